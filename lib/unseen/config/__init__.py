@@ -1,0 +1,1 @@
+"""Load and check params; derive seeds."""

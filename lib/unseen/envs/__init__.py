@@ -1,0 +1,5 @@
+"""Games behind small, seeded Gymnasium interfaces."""
+
+from unseen.envs.tasks import make
+
+__all__ = ["make"]

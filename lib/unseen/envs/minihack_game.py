@@ -1,0 +1,95 @@
+"""MiniHack's own task classes, mended so that they can be seeded. Only this file knows their insides."""
+
+import functools
+import shutil
+import subprocess
+import warnings
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+
+from unseen.config.seeds import derive_seed
+from unseen.errors import UnseenError
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "pkg_resources is deprecated")
+    from minihack import base
+    from minihack.envs.minigrid import MiniGridHack
+    from nle.env.tasks import NetHackStaircase
+
+OBSERVED = ("glyphs", "chars", "colors", "blstats", "message")
+
+
+@functools.cache
+def task_ids() -> tuple[str, ...]:
+    """Every MiniHack task but the templates that need a level file, and Boxoban, which needs a download."""
+    names = (name for name in gym.registry if name.startswith("MiniHack-"))
+    return tuple(name for name in names if "Custom" not in name and "Boxoban" not in name)
+
+
+def build_game(task: str) -> Any:
+    spec = gym.spec(task)
+    kwargs = dict(spec.kwargs)
+    if "Crossing" in task:
+        # MiniHack passes a width and a height, which MiniGrid's crossings refuse.
+        name = kwargs["env_name"]
+        kwargs["env_name"] = EnvSpec(name, lambda width, height: gym.make(name).unwrapped)
+    game_class = type("Game", (_Seeded, load_env_creator(str(spec.entry_point)), _Lean), {})
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*is out of date")  # MiniHack's choice of MiniGrid version.
+        return game_class(observation_keys=OBSERVED, fix_moon_phase=True, **kwargs)
+
+
+class _Lean(NetHackStaircase):
+    """Sits between MiniHack and NLE, so that NLE fills only the buffers that are read."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if self.reward_manager is not None:  # Its events may read any buffer.
+            super().__init__(*args, **kwargs)
+            return
+        super().__init__(*args, observation_keys=OBSERVED, **kwargs)
+        self._observation_keys.append("screen_descriptions")  # MiniHack looks up its index.
+
+    def _quit_game(self, observation: Any, done: bool) -> None:
+        """Quitting would blank the last observation, and a reset ends the game anyway."""
+
+
+class _Seeded(base.MiniHack):
+    """Sits above the task's class, and starts numbered levels."""
+
+    _compiled: str | None = None
+    _grid_level: int | None = None
+
+    def start_level(self, level: int) -> dict[str, np.ndarray]:
+        seed = derive_seed("level", level)
+        if isinstance(self, MiniGridHack) and level != self._grid_level:
+            self.minigrid_env.unwrapped.np_random = np.random.default_rng(seed)
+            self.update(self.get_env_desc())
+            self._grid_level = level
+        # The base class's methods: the MiniGrid ports' `seed` raises, and their `reset` redraws the map.
+        base.MiniHack.seed(self, seed, seed, reseed=False)
+        return base.MiniHack.reset(self)[0]
+
+    def _patch_nhdat(self, des_file: str) -> None:
+        """Compile a level. MiniHack's script ignores failures, and fails in a path with a space."""
+        text = (Path(base.PATH_DAT_DIR) / des_file).read_text() if des_file.endswith(".des") else des_file
+        if text == self._compiled:
+            return
+        home = Path(self.nethack._vardir)
+        library = home / "lib"
+        if not library.exists():
+            shutil.copytree(base.LIB_DIR, library, copy_function=shutil.copyfile)
+        (home / "mylevel.des").write_text(text)
+        _run_tool(library, "lev_comp", "../mylevel.des")
+        _run_tool(library, "dlb", "cf", "nhdat", *sorted(path.name for path in library.iterdir()))
+        (library / "nhdat").replace(home / "nhdat")
+        self._compiled = text
+
+
+def _run_tool(folder: Path, tool: str, *arguments: str) -> None:
+    done = subprocess.run([Path(base.HACKDIR) / tool, *arguments], cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        raise UnseenError(f"NetHack's {tool} could not build the level: {done.stderr or done.stdout}")

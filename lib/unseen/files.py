@@ -1,0 +1,62 @@
+"""Atomic writes, and the versioned JSON that describes each stored format."""
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from unseen.errors import UnseenError
+
+
+@contextlib.contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path for a file or a folder, which becomes `path` only if the block finishes."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    replaced = path.with_name(f".{path.name}.{os.getpid()}.old")
+    try:
+        _remove(scratch)
+        yield scratch
+        if scratch.is_dir() and path.is_dir():
+            path.rename(replaced)  # A rename cannot overwrite a folder that has files.
+        scratch.replace(path)
+        _remove(replaced)
+    finally:
+        _remove(scratch)
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2, sort_keys=True) + "\n")
+
+
+def read_manifest(path: Path, kind: str, version: int) -> dict[str, Any]:
+    """The JSON at `path`, if it describes a `kind` in a format that this release reads."""
+    try:
+        manifest = json.loads(path.read_text(encoding="utf-8-sig"))
+    except (FileNotFoundError, NotADirectoryError):
+        raise UnseenError(f"{path.parent} is not a {kind}: it has no {path.name}.") from None
+    except (ValueError, RecursionError) as error:
+        raise UnseenError(f"{path} is damaged: {error}.") from None
+    if not isinstance(manifest, dict) or manifest.get("format") != f"unseen-{kind}":
+        raise UnseenError(f"{path} does not describe a {kind}.")
+    if manifest.get("version") != version:
+        raise UnseenError(
+            f"{path} has format version {manifest.get('version')}, and this release reads version {version}. "
+            "Upgrade unseen."
+        )
+    return manifest

@@ -1,0 +1,1 @@
+"""In-context learning of new tasks (Raparthy et al. 2023)."""

@@ -1,0 +1,100 @@
+"""What an agent is, and the built-in ones, which need no training."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from unseen.envs.minihack_env import Observation
+from unseen.in_context.episodes import MOVES, Episode, State, state_of
+from unseen.in_context.expert import Expert
+
+
+@dataclass(frozen=True)
+class Briefing:
+    """All that an agent is given before an episode."""
+
+    demonstrations: Sequence[Episode]
+    rng: np.random.Generator
+
+
+class Agent(Protocol):
+    """Plays a batch of episodes in step."""
+
+    def start(self, briefings: Sequence[Briefing]) -> None: ...
+
+    def act(self, observations: dict[int, Observation]) -> list[int]:
+        """An action for each episode still running. Keys are places in `briefings`, in rising order."""
+        ...
+
+
+Player = Callable[[Observation], int]
+
+
+class Separately:
+    """An agent made of one independent player for each episode."""
+
+    def __init__(self, new_player: Callable[[Briefing], Player]) -> None:
+        self._new_player = new_player
+        self._players: list[Player] = []
+
+    def start(self, briefings: Sequence[Briefing]) -> None:
+        self._players = [self._new_player(briefing) for briefing in briefings]
+
+    def act(self, observations: dict[int, Observation]) -> list[int]:
+        return [self._players[place](observation) for place, observation in observations.items()]
+
+
+def random_player(briefing: Briefing) -> Player:
+    return lambda observation: int(briefing.rng.integers(len(MOVES)))
+
+
+def expert_player(briefing: Briefing) -> Player:
+    return Expert(int(briefing.rng.integers(2**31))).act
+
+
+def hashmap_player(briefing: Briefing) -> Player:
+    """Repeats the latest action shown in the same place with the same view; else moves at random."""
+
+    def key(state: State) -> bytes:
+        return state["glyphs"].tobytes() + state["status"][:2].tobytes()
+
+    shown = {
+        key({"glyphs": glyphs, "status": status}): int(action)
+        for episode in briefing.demonstrations
+        for glyphs, status, action in zip(*map(episode.steps.get, ("glyphs", "status", "action")), strict=True)
+    }
+    guess = random_player(briefing)
+
+    def act(observation: Observation) -> int:
+        action = shown.get(key(state_of(observation)))
+        return guess(observation) if action is None else action
+
+    return act
+
+
+def nearest_player(briefing: Briefing) -> Player:
+    """Repeats the action of the nearest shown step: by place, then by view, then the latest."""
+    if not briefing.demonstrations:
+        return random_player(briefing)
+    glyphs, status, actions = (
+        np.concatenate([episode.steps[name] for episode in briefing.demonstrations])[::-1]
+        for name in ("glyphs", "status", "action")
+    )
+
+    def act(observation: Observation) -> int:
+        state = state_of(observation)
+        distance = np.abs(status[:, :2] - state["status"][:2]).sum(axis=1)
+        closest = np.flatnonzero(distance == distance.min())
+        return int(actions[closest[(glyphs[closest] != state["glyphs"]).sum(axis=(1, 2)).argmin()]])
+
+    return act
+
+
+BUILT_IN = {
+    "random": random_player,
+    "hashmap": hashmap_player,
+    "nearest": nearest_player,
+    "expert": expert_player,
+}

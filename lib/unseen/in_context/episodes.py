@@ -1,0 +1,57 @@
+"""What is kept of a step, and of an episode."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from unseen.envs.minihack_env import Observation
+
+CROP = 12  # The paper's view. The player stands at row and column CROP // 2.
+STONE = 2359  # The glyph of solid rock, and of what has not been seen.
+MESSAGE = 80  # The width of the terminal's message line.
+# (dx, dy) of the eight actions, in NetHack's order: N, E, S, W, NE, SE, SW, NW.
+MOVES = ((0, -1), (1, 0), (0, 1), (-1, 0), (1, -1), (1, 1), (-1, 1), (-1, -1))
+MOVE_KEYS = tuple(b"kljhunby")
+
+# name -> (dtype, shape of one step)
+STATE: dict[str, tuple[str, tuple[int, ...]]] = {
+    "glyphs": ("int16", (CROP, CROP)),
+    "status": ("int32", (27,)),  # NetHack's status line; it starts with x and y.
+    "message": ("uint8", (MESSAGE,)),
+}
+FIELDS = STATE | {
+    "action": ("uint8", ()),  # What the player chose.
+    "executed": ("uint8", ()),  # What the game received, after stickiness.
+    "label": ("uint8", ()),  # What the expert advised: the action, except on a detour.
+    "reward": ("float32", ()),
+}
+
+State = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    task: str
+    level: int
+    success: bool
+    steps: dict[str, np.ndarray]  # FIELDS, each with a leading axis of time.
+    detours: bool = False
+
+    def __len__(self) -> int:
+        return len(self.steps["action"])
+
+
+def state_of(observation: Observation) -> State:
+    """The part of an observation that models and baselines read."""
+    status, glyphs = observation["blstats"], observation["glyphs"]
+    left, top = int(status[0]) - CROP // 2, int(status[1]) - CROP // 2
+    seen = glyphs[max(top, 0) : top + CROP, max(left, 0) : left + CROP]
+    crop = np.full((CROP, CROP), STONE, np.int16)
+    row, column = max(-top, 0), max(-left, 0)
+    crop[row : row + seen.shape[0], column : column + seen.shape[1]] = seen
+    return {"glyphs": crop, "status": status.astype(np.int32), "message": observation["message"][:MESSAGE]}
+
+
+def opposite(action: int) -> int:
+    dx, dy = MOVES[action]
+    return MOVES.index((-dx, -dy))

@@ -1,0 +1,71 @@
+"""The paper's model: a plain causal transformer over state and action tokens, with learned positions."""
+
+import numpy as np
+import torch
+from nle import nethack
+from torch import Tensor, nn
+from torch.nn import functional
+
+from unseen.config.schema import Learner
+from unseen.in_context.episodes import CROP, MESSAGE
+from unseen.in_context.models.steps import PAD, Steps
+from unseen.in_context.models.transformer import Attend, Cache, Policy, ages, with_past
+
+
+class StateEncoder(nn.Module):
+    """The NetHack embedding network: convolutions over the view and the message, and an MLP of the status."""
+
+    def __init__(self, glyph_width: int, width: int) -> None:
+        super().__init__()
+        self.glyph = nn.Embedding(nethack.MAX_GLYPH + 1, glyph_width)
+        self.view = nn.Sequential(
+            nn.Conv2d(glyph_width, 16, 3), nn.ELU(), nn.Conv2d(16, 8, 3), nn.ELU(), nn.Flatten()
+        )
+        self.status = nn.Sequential(nn.Linear(29, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU())
+        self.character = nn.Embedding(256, 16)
+        self.message = nn.Sequential(nn.Conv1d(16, 32, 5), nn.ReLU(), nn.AdaptiveMaxPool1d(1), nn.Flatten())
+        self.join = nn.Sequential(nn.Linear(8 * (CROP - 4) ** 2 + 64, width), nn.LayerNorm(width))
+
+    def forward(self, glyphs: Tensor, status: Tensor, message: Tensor) -> Tensor:
+        view = self.view(self.glyph(glyphs.int()).permute(0, 3, 1, 2))
+        place = status[:, :2] / torch.tensor([20.0, 5.0]) - 2
+        numbers = self.status(torch.cat([place, status.sign() * status.abs().log1p() / 4], dim=1))
+        # A batch has only a handful of different messages, so each is encoded once.
+        lines = message.numpy().view(f"V{MESSAGE}").ravel()
+        _, first, which = np.unique(lines, return_index=True, return_inverse=True)
+        words = self.message(self.character(message[first].int()).transpose(1, 2))[which]
+        return self.join(torch.cat([view, numbers, words], dim=1))
+
+
+class PaperModel(Policy):
+    """A step is two tokens: the action before it, then its state, from which the action is predicted."""
+
+    architecture = "paper"
+    tokens_per_step = 2
+    learns_from_query_only = False
+
+    def __init__(self, settings: Learner) -> None:
+        super().__init__(settings, settings.width)
+        self.state = StateEncoder(settings.glyph_width, settings.width)
+        self.action = nn.Embedding(PAD + 1, settings.width)
+        self.position = nn.Embedding(settings.context, settings.width)
+        nn.init.normal_(self.position.weight, std=0.1)
+
+    def read(self, steps: Steps, cache: Cache | None) -> tuple[Tensor, list[Attend]]:
+        actions, real = self.action(steps.previous), steps.valid
+        states = torch.zeros_like(actions)
+        states[real] = self.state(steps.glyphs[real], steps.status[real], steps.message[real])
+        x = torch.stack([actions, states], dim=2).flatten(1, 2)
+        valid = with_past(cache, "valid", real.repeat_interleave(2, dim=1)[..., None])[..., 0]
+        # Padding takes up no position, and no token reads it.
+        x = x + self.position((valid.cumsum(1)[:, -x.shape[1] :] - 1).clamp(min=0))
+        mask = None
+        if cache is not None:  # Without a cache, all padding is at the end, and causality hides it.
+            age = ages(x.shape[1], valid.shape[1])
+            mask = ((age > 0) & valid[:, None, None]) | (age == 0)
+
+        def attend(q: Tensor, k: Tensor, v: Tensor) -> Tensor:
+            attended = functional.scaled_dot_product_attention(q, k, v, mask, is_causal=mask is None)
+            return attended.transpose(1, 2).flatten(2)
+
+        return x, [attend] * len(self.blocks)

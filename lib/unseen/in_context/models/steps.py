@@ -1,0 +1,59 @@
+"""A batch of step sequences, as the tensors that every model reads."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from unseen.in_context.episodes import FIELDS, STATE, Episode, State
+
+PAD = 31  # The paper's padding action, which here also means "no action shown".
+
+
+class Steps(NamedTuple):
+    """Each field is (batch, time, ...). Sequences are padded at the end."""
+
+    glyphs: Tensor
+    status: Tensor
+    message: Tensor
+    action: Tensor
+    previous: Tensor  # The action of the step before, across the borders of episodes.
+    label: Tensor
+    valid: Tensor  # False on padding.
+    query: Tensor  # True in the episode being played, False in the demonstrations before it.
+
+    @classmethod
+    def of_sequences(cls, sequences: Sequence[Sequence[Episode]], last_is_query: bool = True) -> Self:
+        lengths = torch.tensor([sum(map(len, sequence)) for sequence in sequences])
+        time = torch.arange(int(lengths.max()))
+        fields = {}
+        for name in (*STATE, "action", "label"):
+            dtype, shape = FIELDS[name]
+            array = np.full((len(sequences), len(time), *shape), 0 if name in STATE else PAD, dtype)
+            for row, sequence in enumerate(sequences):
+                if sequence:
+                    array[row, : lengths[row]] = np.concatenate([episode.steps[name] for episode in sequence])
+            fields[name] = torch.from_numpy(array) if name in STATE else torch.from_numpy(array).long()
+        previous = fields["action"].roll(1, 1)
+        previous[:, :1] = PAD
+        valid = time < lengths[:, None]
+        played = torch.tensor([len(sequence[-1]) if last_is_query else 0 for sequence in sequences])
+        query = valid & (time >= (lengths - played)[:, None])
+        return cls(**fields, previous=previous, valid=valid, query=query)
+
+    @classmethod
+    def of_states(cls, states: Sequence[State], previous: Sequence[int]) -> Self:
+        """The next step of each episode in play, whose action is still to be chosen."""
+        fields = {name: torch.from_numpy(np.stack([state[name] for state in states])[:, None]) for name in STATE}
+        unknown, yes = torch.full((len(states), 1), PAD), torch.ones(len(states), 1, dtype=torch.bool)
+        before = torch.tensor(previous)[:, None]
+        return cls(**fields, action=unknown, previous=before, label=unknown, valid=yes, query=yes)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(torch.cat(field, dim=1) for field in zip(*parts, strict=True)))
+
+    def take(self, rows: Tensor | slice = slice(None), time: slice = slice(None)) -> Self:
+        return type(self)(*(field[rows, time] for field in self))

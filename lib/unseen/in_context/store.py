@@ -1,0 +1,88 @@
+"""The trajectory store: one memory-mapped array for each field, and a JSON manifest."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unseen.errors import UnseenError
+from unseen.files import atomic, read_manifest, write_json
+from unseen.in_context.episodes import FIELDS, Episode
+
+VERSION = 1
+_INDEX = np.dtype([("task", "<i4"), ("level", "<i8"), ("length", "<i4"), ("success", "?"), ("detours", "?")])
+
+
+class Dataset:
+    """Episodes on disk. `index` has a row for each; steps are read only when asked for."""
+
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+        self.manifest = read_manifest(self.path / "manifest.json", "dataset", VERSION)
+        try:
+            self.tasks: list[str] = self.manifest["tasks"]
+            self.origin: dict[str, Any] = self.manifest["origin"]
+            self.index = self._open("episodes", _INDEX, (self.manifest["episodes"],))
+        except KeyError as error:
+            raise UnseenError(f"the manifest of {self.path} is damaged: it lacks {error}.") from None
+        self._ends = np.cumsum(self.index["length"], dtype=np.int64)
+        steps = int(self.index["length"].sum())
+        self.arrays = {name: self._open(name, kind, (steps, *shape)) for name, (kind, shape) in FIELDS.items()}
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def __getitem__(self, number: int) -> Episode:
+        row = self.index[number]
+        span = slice(self._ends[number] - row["length"], self._ends[number])
+        steps = {name: array[span] for name, array in self.arrays.items()}
+        task = self.tasks[row["task"]]
+        return Episode(task, int(row["level"]), bool(row["success"]), steps, bool(row["detours"]))
+
+    def _open(self, name: str, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:
+        path = self.path / f"{name}.npy"
+        try:
+            array = np.load(path, mmap_mode="r", allow_pickle=False)
+        except (OSError, ValueError, EOFError) as error:
+            raise UnseenError(f"{path} is missing or damaged ({error}). Collect the dataset again.") from None
+        if array.shape != shape or array.dtype != dtype:
+            raise UnseenError(f"{path} does not match its manifest. Collect the dataset again.")
+        return np.asarray(array)
+
+
+def write_dataset(path: Path, episodes: Sequence[Episode], origin: dict[str, Any]) -> None:
+    tasks = sorted({episode.task for episode in episodes})
+    rows = [(tasks.index(e.task), e.level, len(e), e.success, e.detours) for e in episodes]
+    with atomic(path) as scratch:
+        _write_index(scratch, np.array(rows, _INDEX), tasks, origin)
+        for name, (dtype, shape) in FIELDS.items():
+            parts = [np.empty((0, *shape), dtype), *(episode.steps[name] for episode in episodes)]
+            np.save(scratch / f"{name}.npy", np.concatenate(parts))
+
+
+def merge_datasets(path: Path, parts: Sequence[Path], origin: dict[str, Any]) -> None:
+    """Join datasets in order. One part is open at a time, so memory and open files stay flat."""
+    tasks: list[str] = []
+    indices = []
+    for part in map(Dataset, parts):
+        tasks += [task for task in part.tasks if task not in tasks]
+        index = part.index.copy()
+        index["task"] = [tasks.index(part.tasks[task]) for task in index["task"]]
+        indices.append(index)
+    index = np.concatenate(indices)
+    with atomic(path) as scratch:
+        _write_index(scratch, index, tasks, origin)
+        for name, (dtype, shape) in FIELDS.items():
+            with (scratch / f"{name}.npy").open("wb") as file:
+                whole = (int(index["length"].sum()), *shape)
+                header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": whole}
+                np.lib.format.write_array_header_1_0(file, header)
+                for folder in parts:
+                    file.write(np.load(folder / f"{name}.npy", allow_pickle=False).tobytes())
+
+
+def _write_index(folder: Path, index: np.ndarray, tasks: list[str], origin: dict[str, Any]) -> None:
+    manifest = {"format": "unseen-dataset", "version": VERSION, "tasks": tasks, "episodes": len(index)}
+    write_json(folder / "manifest.json", manifest | {"origin": origin})
+    np.save(folder / "episodes.npy", index)

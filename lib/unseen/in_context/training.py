@@ -1,0 +1,146 @@
+"""Training by cross-entropy on the expert's actions. A killed run resumes, to the same weights."""
+
+import json
+import math
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch.nn import functional
+
+from unseen.config.schema import Learner
+from unseen.config.seeds import derive_seed, generator
+from unseen.errors import UnseenError
+from unseen.files import atomic
+from unseen.in_context.checkpoints import build_model, load_checkpoint, read_config, save_checkpoint
+from unseen.in_context.models.steps import Steps
+from unseen.in_context.models.transformer import Policy
+from unseen.in_context.models.unseen import turned
+from unseen.in_context.sampler import Sampler
+from unseen.in_context.store import Dataset
+from unseen.jobs import report_share
+from unseen.provenance import code_fingerprint, fingerprint, versions
+
+_WARM_UP = 0.05  # The share of steps over which the learning rate rises.
+_LOG_POINTS = 100
+
+
+@dataclass(frozen=True)
+class Run:
+    agent: str
+    settings: Learner
+    single: bool  # The control: one episode in a sequence, and as many labelled episodes in a batch.
+    seed: int
+    dataset: Path
+
+    @property
+    def key(self) -> str:
+        data = Dataset(self.dataset).origin
+        settings = asdict(self.settings)
+        return fingerprint(self.agent, settings, self.single, self.seed, data["key"], code_fingerprint(__name__))
+
+
+def is_trained(run: Run, out: Path) -> bool:
+    try:
+        return read_config(out)["origin"].get("key") == run.key and load_checkpoint(out) is not None
+    except UnseenError:
+        return False
+
+
+def train(run: Run, out: Path, save_every: float = 10.0) -> None:
+    """Train into the checkpoint `out`, keeping a state to resume from every `save_every` seconds."""
+    torch.set_num_threads(1)  # Runs share the cores, and sums come out the same on any number of them.
+    torch.manual_seed(derive_seed("weights", run.seed))
+    settings, dataset = run.settings, Dataset(run.dataset)
+    model = build_model(settings).train()
+    sampler, batch = _sampler_for(run, model, dataset)
+    optimizer = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.95), weight_decay=0.01, fused=True)
+    state = out.with_name(f".{out.name}.{run.key}.resume")
+    history, sampler.redrawn = _resume(state, model, optimizer)
+    saved = time.monotonic()
+    for step in range(len(history), settings.steps):
+        # Each step seeds itself, so a resumed run needs no generator's state.
+        rng = generator("batch", run.seed, step)
+        torch.manual_seed(derive_seed("dropout", run.seed, step))
+        steps = Steps.of_sequences([sampler.draw(rng) for _ in range(batch)])
+        if model.learns_from_query_only:
+            steps = turned(steps, int(rng.integers(8)))
+        optimizer.param_groups[0]["lr"] = learning_rate(settings, step)
+        history.append(_learn(model, optimizer, steps))
+        if not math.isfinite(history[-1][0]):
+            raise UnseenError(f"{run.agent} diverged at step {step}. Lower its learning_rate.")
+        report_share(step / settings.steps)
+        if time.monotonic() - saved >= save_every:
+            _keep(state, model, optimizer, history, sampler.redrawn)
+            saved = time.monotonic()
+    origin = {
+        "key": run.key,
+        "seed": run.seed,
+        "single": run.single,
+        "dataset": dataset.origin,
+        "code": code_fingerprint(__name__),
+        "versions": versions(),
+    }
+    save_checkpoint(out, run.agent, model, origin, _log(history) | {"redrawn": sampler.redrawn})
+    for leftover in out.parent.glob(f".{out.name}.*.resume"):
+        leftover.unlink()
+
+
+def learning_rate(settings: Learner, step: int) -> float:
+    """A short linear rise, under a cosine from the first rate to the final one."""
+    share = (1 + math.cos(math.pi * step / max(settings.steps - 1, 1))) / 2
+    rate = settings.final_learning_rate + (settings.learning_rate - settings.final_learning_rate) * share
+    return rate * min(1.0, (step + 1) / (_WARM_UP * settings.steps))
+
+
+def _sampler_for(run: Run, model: Policy, dataset: Dataset) -> tuple[Sampler, int]:
+    settings, ours = run.settings, model.learns_from_query_only
+    episodes = 1 if run.single else settings.episodes_per_sequence
+    batch = settings.batch if ours else settings.batch * settings.episodes_per_sequence // episodes
+    return Sampler(dataset, episodes, settings.burstiness, model.max_steps, ours, ours), batch
+
+
+def _learn(model: Policy, optimizer: torch.optim.Optimizer, steps: Steps) -> tuple[float, float]:
+    """One update. Returns the loss, and the accuracy on the last episode of each sequence."""
+    logits = model(steps)
+    scored = steps.query if model.learns_from_query_only else steps.valid
+    loss = functional.cross_entropy(logits[scored], steps.label[scored])
+    optimizer.zero_grad()
+    loss.backward()
+    torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+    optimizer.step()
+    return loss.item(), (logits.argmax(2) == steps.label)[steps.query].float().mean().item()
+
+
+def _log(history: list[tuple[float, float]]) -> dict[str, list[float]]:
+    spans = np.array_split(np.array(history), min(_LOG_POINTS, len(history)))
+    loss, accuracy = np.array([span.mean(axis=0) for span in spans]).round(4).T.tolist()
+    return {"step": np.cumsum([len(span) for span in spans]).tolist(), "loss": loss, "accuracy": accuracy}
+
+
+def _keep(path: Path, model: Policy, optimizer: torch.optim.Optimizer, history: list, redrawn: int) -> None:
+    tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
+    for number, moments in optimizer.state_dict()["state"].items():
+        tensors |= {f"{number}/{name}": value for name, value in moments.items()}
+    with atomic(path) as scratch:
+        scratch.write_bytes(save(tensors, {"progress": json.dumps([history, redrawn])}))
+
+
+def _resume(path: Path, model: Policy, optimizer: torch.optim.Optimizer) -> tuple[list, int]:
+    groups: dict[str, dict[str, torch.Tensor]] = {}
+    try:
+        with safe_open(path, "pt") as file:
+            history, redrawn = json.loads(file.metadata()["progress"])
+            for key in file.keys():  # noqa: SIM118
+                group, name = key.split("/")
+                groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
+    except (FileNotFoundError, SafetensorError):  # Starting again gives the same weights.
+        return [], 0
+    model.load_state_dict(groups.pop("model"))
+    moments = {int(number): group for number, group in groups.items()}
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+    return history, redrawn
