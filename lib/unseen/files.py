@@ -1,12 +1,15 @@
 """Atomic writes, and the versioned JSON that describes each stored format."""
 
 import contextlib
+import glob
 import json
 import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from unseen.errors import UnseenError
 
@@ -18,7 +21,7 @@ def atomic(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     replaced = path.with_name(f".{path.name}.{os.getpid()}.old")
     try:
-        _remove(scratch)
+        _remove_abandoned(path)
         yield scratch
         if scratch.is_dir() and path.is_dir():
             path.rename(replaced)  # A rename cannot overwrite a folder that has files.
@@ -26,6 +29,14 @@ def atomic(path: Path) -> Iterator[Path]:
         _remove(replaced)
     finally:
         _remove(scratch)
+
+
+def _remove_abandoned(path: Path) -> None:
+    """Clear the scratch that killed writers of `path` left behind."""
+    for scratch in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
+        writer = scratch.name[len(path.name) + 2 : -len(".tmp")]
+        if writer.isdecimal() and (int(writer) == os.getpid() or not psutil.pid_exists(int(writer))):
+            _remove(scratch)
 
 
 def _remove(path: Path) -> None:

@@ -56,9 +56,7 @@ def run_jobs(label: str, jobs: Sequence[Job], workers: int = 0) -> None:
                         future.result()
                     progress.update(finished + sum(job.cost * shares[i] for i, job in enumerate(todo)))
             except BrokenProcessPool:
-                raise UnseenError(
-                    f"{label}: a worker died, perhaps for lack of memory. Run again to resume."
-                ) from None
+                raise UnseenError(f"{label}: a worker died, perhaps for lack of memory. Run again to resume.") from None
             except BaseException:
                 held.close()
                 raise

@@ -4,6 +4,7 @@ import ast
 import functools
 import hashlib
 import json
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -22,22 +23,35 @@ def fingerprint(*values: Any) -> str:
 
 @functools.cache
 def code_fingerprint(module: str) -> str:
-    """Covers `module` and all of `unseen` that it imports, but not comments, docstrings or layout."""
-    sources: dict[str, str] = {}
-    waiting = [module]
+    """The fingerprint of one of our modules, with all of ours that it imports."""
+    return source_fingerprint([f"import {module}"])
+
+
+def source_fingerprint(sources: Sequence[str]) -> str:
+    """Covers `sources` and all of `unseen` that they import, but not comments, docstrings or layout."""
+    trees = [ast.parse(source) for source in sources]
+    code = {str(number): _without_docstrings(tree) for number, tree in enumerate(trees)}
+    waiting = [name for tree in trees for name in _imports(tree)]
     while waiting:
         name = waiting.pop()
-        inner = name.removeprefix("unseen.")
-        path = PACKAGE / inner.replace(".", "/")
+        path = PACKAGE.joinpath(*name.split("."))
         path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-        if name in sources or inner in _PLUMBING or not path.is_file():
-            continue
-        tree = ast.parse(path.read_text(encoding="utf-8"))
-        sources[name] = _without_docstrings(tree)
-        for node in ast.walk(tree):
-            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("unseen."):
-                waiting += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return fingerprint(sources)
+        if name not in code and name not in _PLUMBING and path.is_file():
+            tree = ast.parse(path.read_text(encoding="utf-8"))
+            code[name] = _without_docstrings(tree)
+            waiting += _imports(tree)
+    return fingerprint(code)
+
+
+def _imports(tree: ast.Module) -> list[str]:
+    """What may be a module of ours among the imports, named from the package's root."""
+    names = []
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            names += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            names += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return [name.removeprefix("unseen.") for name in names if name.startswith("unseen.")]
 
 
 def _without_docstrings(tree: ast.Module) -> str:

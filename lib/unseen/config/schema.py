@@ -82,7 +82,7 @@ class Learner:
 class UnseenLearner(Learner):
     view: Annotated[Count, Field(le=5)]
     reach: Annotated[Count, Field(le=20)]
-    glyph_dropout: Dropout
+    wall_dropout: Probability
 
 
 @dataclass(frozen=True, config=_CHECKED)

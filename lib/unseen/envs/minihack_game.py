@@ -36,8 +36,9 @@ def build_game(task: str) -> Any:
     if "Crossing" in task:
         # MiniHack passes a width and a height, which MiniGrid's crossings refuse.
         name = kwargs["env_name"]
-        kwargs["env_name"] = EnvSpec(name, lambda width, height: gym.make(name).unwrapped)
-    game_class = type("Game", (_Seeded, load_env_creator(str(spec.entry_point)), _Lean), {})
+        kwargs["env_name"] = EnvSpec(name, lambda **size: gym.make(name).unwrapped)
+    task_class: Any = load_env_creator(str(spec.entry_point))
+    game_class = type("Game", (_Seeded, task_class, _Lean), {})
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*is out of date")  # MiniHack's choice of MiniGrid version.
         return game_class(observation_keys=OBSERVED, fix_moon_phase=True, **kwargs)

@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from unseen.envs.minihack_env import Observation
-from unseen.in_context.episodes import MOVES, Episode, State, state_of
+from unseen.in_context.episodes import CROP, MOVES, Episode, State, state_of
 from unseen.in_context.expert import Expert
 
 
@@ -54,37 +54,47 @@ def expert_player(briefing: Briefing) -> Player:
     return Expert(int(briefing.rng.integers(2**31))).act
 
 
+def _identity(state: State) -> bytes:
+    """The place, and the cells beside it. On validation levels, every wider view made a weaker Hashmap."""
+    beside = slice(CROP // 2 - 1, CROP // 2 + 2)
+    return state["glyphs"][beside, beside].tobytes() + state["status"][:2].tobytes()
+
+
 def hashmap_player(briefing: Briefing) -> Player:
-    """Repeats the latest action shown in the same place with the same view; else moves at random."""
-
-    def key(state: State) -> bytes:
-        return state["glyphs"].tobytes() + state["status"][:2].tobytes()
-
+    """Repeats the latest action shown in the same state; else moves at random."""
     shown = {
-        key({"glyphs": glyphs, "status": status}): int(action)
+        _identity({"glyphs": glyphs, "status": status}): int(action)
         for episode in briefing.demonstrations
         for glyphs, status, action in zip(*map(episode.steps.get, ("glyphs", "status", "action")), strict=True)
     }
     guess = random_player(briefing)
 
     def act(observation: Observation) -> int:
-        action = shown.get(key(state_of(observation)))
+        action = shown.get(_identity(state_of(observation)))
         return guess(observation) if action is None else action
 
     return act
 
 
 def nearest_player(briefing: Briefing) -> Player:
-    """Repeats the action of the nearest shown step: by place, then by view, then the latest."""
+    """Repeats the action of the nearest shown step: by place, then by view, then the latest.
+
+    When its last move changed nothing it moves at random, or it would walk into one wall for ever.
+    """
     if not briefing.demonstrations:
         return random_player(briefing)
     glyphs, status, actions = (
         np.concatenate([episode.steps[name] for episode in briefing.demonstrations])[::-1]
         for name in ("glyphs", "status", "action")
     )
+    guess, before = random_player(briefing), b""
 
     def act(observation: Observation) -> int:
+        nonlocal before
         state = state_of(observation)
+        stuck, before = _identity(state) == before, _identity(state)
+        if stuck:
+            return guess(observation)
         distance = np.abs(status[:, :2] - state["status"][:2]).sum(axis=1)
         closest = np.flatnonzero(distance == distance.min())
         return int(actions[closest[(glyphs[closest] != state["glyphs"]).sum(axis=(1, 2)).argmin()]])
@@ -92,9 +102,4 @@ def nearest_player(briefing: Briefing) -> Player:
     return act
 
 
-BUILT_IN = {
-    "random": random_player,
-    "hashmap": hashmap_player,
-    "nearest": nearest_player,
-    "expert": expert_player,
-}
+BUILT_IN = {"random": random_player, "hashmap": hashmap_player, "nearest": nearest_player, "expert": expert_player}

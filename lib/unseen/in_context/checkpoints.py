@@ -1,5 +1,6 @@
 """Checkpoints: a folder with the weights as safetensors, and a JSON config."""
 
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,8 @@ def read_config(path: Path) -> dict[str, Any]:
     config = read_manifest(path / "config.json", "checkpoint", VERSION)
     if missing := {"agent", "architecture", "settings", "origin"} - set(config):
         raise UnseenError(f"{path / 'config.json'} is damaged: it lacks {', '.join(sorted(missing))}.")
+    if not re.fullmatch(r"\w[\w.-]*", str(config["agent"])):  # It goes into tables, where "=" starts a formula.
+        raise UnseenError(f"{path / 'config.json'}: an agent's name has only letters, digits and _.-")
     return config
 
 

@@ -27,7 +27,8 @@ def record(env: gym.Env, task: str, level: int, episode: int, detours: bool = Fa
     """One episode of the expert. With `detours` it strays now and then, and each step keeps its advice."""
     observation, info = env.reset(seed=level, options={"episode": episode})
     expert, rng = Expert(level), generator("detours", level, episode)
-    rows, way_back, straying, retrace, ended = [], [], 0, False, False
+    way_back: list[int] = []
+    rows, straying, retrace, ended = [], 0, False, False
     while not ended:
         action = label = expert.act(observation)
         if detours and not straying and not way_back and rng.random() < _DETOUR_RATE:

@@ -40,6 +40,12 @@ class Episode:
     def __len__(self) -> int:
         return len(self.steps["action"])
 
+    @property
+    def layout(self) -> bytes:
+        """The first view, the start and the end. Successful episodes of one map agree on them."""
+        start, last = self.steps["status"][[0, -1], :2]
+        return self.steps["glyphs"][0].tobytes() + bytes([*start, *(last + MOVES[self.steps["executed"][-1]])])
+
 
 def state_of(observation: Observation) -> State:
     """The part of an observation that models and baselines read."""

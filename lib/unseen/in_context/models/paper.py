@@ -18,9 +18,7 @@ class StateEncoder(nn.Module):
     def __init__(self, glyph_width: int, width: int) -> None:
         super().__init__()
         self.glyph = nn.Embedding(nethack.MAX_GLYPH + 1, glyph_width)
-        self.view = nn.Sequential(
-            nn.Conv2d(glyph_width, 16, 3), nn.ELU(), nn.Conv2d(16, 8, 3), nn.ELU(), nn.Flatten()
-        )
+        self.view = nn.Sequential(nn.Conv2d(glyph_width, 16, 3), nn.ELU(), nn.Conv2d(16, 8, 3), nn.ELU(), nn.Flatten())
         self.status = nn.Sequential(nn.Linear(29, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU())
         self.character = nn.Embedding(256, 16)
         self.message = nn.Sequential(nn.Conv1d(16, 32, 5), nn.ReLU(), nn.AdaptiveMaxPool1d(1), nn.Flatten())

@@ -6,7 +6,7 @@ It departs from the paper's model in four ways. docs/models.md gives the reasons
 2. There are no positions in time. A learned table scores each earlier step by where it was, relative to
    the player, and each head also reports where what it read lies (Shaw et al. 2018).
 3. Attention breaks a stick from the newest token back (Tan et al. 2024): a head reads the latest match.
-4. In training, kinds of glyph are blanked at random, and sequences are turned and mirrored.
+4. In training, walls are at times drawn as bare rock, and sequences are turned and mirrored.
 """
 
 import functools
@@ -21,6 +21,7 @@ from unseen.in_context.episodes import CROP, MOVES, STONE
 from unseen.in_context.models.steps import PAD, Steps
 from unseen.in_context.models.transformer import Attend, Cache, Policy, ages, with_past
 
+_WALLS = 11  # The glyphs of walls follow that of rock.
 _HIDDEN = -1e4  # A logit that gives a token no weight.
 _TABLE_GAIN = 8.0  # Lets the tables' logits cross their range within a short run.
 
@@ -71,8 +72,8 @@ class UnseenModel(Policy):
         near = slice(CROP // 2 - self.settings.view, CROP // 2 + self.settings.view + 1)
         glyphs = steps.glyphs[..., near, near].flatten(2).long()
         if self.training:
-            blanked = torch.rand(len(glyphs), self.glyph.num_embeddings) < self.settings.glyph_dropout
-            glyphs = glyphs.masked_fill(blanked.gather(1, glyphs.flatten(1)).view_as(glyphs), STONE)
+            blanked = torch.rand(len(glyphs), 1, 1) < self.settings.wall_dropout
+            glyphs = glyphs.masked_fill(blanked & (glyphs > STONE) & (glyphs <= STONE + _WALLS), STONE)
         x = self.view(_TABLE_GAIN * self.glyph(glyphs).flatten(2))
         x = x + self.action(steps.action.masked_fill(steps.query, PAD))
         relation = self._relations(steps, cache)

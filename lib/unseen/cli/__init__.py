@@ -1,0 +1,1 @@
+"""Arguments, the stage runner, and workspaces."""

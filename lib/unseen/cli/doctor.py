@@ -1,0 +1,91 @@
+"""`unseen doctor`: try each thing that the study needs."""
+
+import platform
+import shutil
+import sysconfig
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+
+from unseen.config.workspace import Workspace, find_root
+from unseen.errors import UnseenError
+from unseen.jobs import available_cores
+from unseen.provenance import PACKAGE
+
+_REINSTALL = "Run `make setup` in the checkout, or install unseen again."
+
+
+def doctor() -> None:
+    print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
+    checks: dict[str, Callable[[], str]] = {
+        "machine": _machine,
+        "MiniHack": _minihack,
+        "PyTorch": _torch,
+        "commands": _commands,
+        "Jupyter": _kernel,
+        "workspace": _workspace,
+    }
+    failed = []
+    for name, check in checks.items():
+        try:
+            print(f"ok    {name}: {check()}", flush=True)
+        except Exception as error:
+            failed.append(name)
+            advice = "" if isinstance(error, UnseenError) else f" ({type(error).__name__}). {_REINSTALL}"
+            print(f"FAIL  {name}: {error}{advice}", flush=True)
+    if failed:
+        raise UnseenError(f"to mend: {', '.join(failed)}.")
+
+
+def _machine() -> str:
+    memory, disk = psutil.virtual_memory().total / 1e9, shutil.disk_usage(Path.cwd()).free / 1e9
+    found = f"{available_cores()} cores, {memory:.1f} GB of memory, {disk:.0f} GB of disk free"
+    if memory < 4 or disk < 1:
+        raise UnseenError(f"{found}. The headline wants 4 GB of memory (or `workers: 1`) and 1 GB of disk.")
+    return found
+
+
+def _minihack() -> str:
+    from unseen.in_context.demonstrations import demonstrate, make_navigation
+
+    task = "MiniHack-MultiRoom-N6-v0"
+    with make_navigation(task, 0.0) as env:
+        return f"the expert solved level 0 of {task} in {len(demonstrate(env, task, 0, 1, 0)[0])} steps"
+
+
+def _torch() -> str:
+    import torch
+
+    torch.ones(2, requires_grad=True).sum().backward()
+    return f"version {torch.__version__}; the study runs on the CPU"
+
+
+def _commands() -> str:
+    scripts = Path(sysconfig.get_path("scripts"))
+    for name in ("unseen", "dvc"):
+        if not shutil.which(name):
+            raise UnseenError(f"`{name}` is not on PATH, and `dvc repro` needs it. Run: source {scripts}/activate")
+    return "unseen and dvc are on PATH"
+
+
+def _kernel() -> str:
+    from jupyter_client.kernelspec import get_kernel_spec
+
+    return f"kernel '{get_kernel_spec('python3').display_name}'"
+
+
+def _workspace() -> str:
+    from unseen.in_context.headline.layout import check_headline
+
+    if find_root() is None:
+        return "none here; `unseen init DIR` makes one"
+    workspace = Workspace.open()
+    check_headline(workspace.params.headline)
+    library = workspace.root / "lib" / "unseen"
+    if library.resolve() != PACKAGE.resolve():
+        mend = "Activate this checkout's .venv."
+        if library.is_symlink() or not library.exists():
+            mend = f"Run: mkdir -p '{library.parent}' && ln -sfn '{PACKAGE}' '{library}'"
+        raise UnseenError(f"lib/unseen is not the library that runs, so DVC would miss new code. {mend}")
+    return f"{workspace.root}; params.yaml is valid; profile {workspace.params.profile}"

@@ -1,0 +1,95 @@
+"""The `unseen` command's arguments. Each command imports its own code, so that errors come quickly."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from unseen import __version__
+from unseen.config.schema import PROFILES
+from unseen.errors import UnseenError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = vars(_parser().parse_args(argv))
+    module, function = arguments.pop("run").split(":")
+    try:
+        getattr(importlib.import_module(f"unseen.cli.{module}"), function)(**arguments)
+    except (UnseenError, OSError) as error:
+        print(f"unseen: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("unseen: interrupted.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="unseen", description="What lets an agent act well in a new task?")
+    parser.add_argument("--version", action="version", version=f"unseen {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, run: str, summary: str) -> Callable[..., object]:
+        subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        subparser.set_defaults(run=run)
+        return subparser.add_argument
+
+    def playing(add: Callable[..., object]) -> None:
+        add("--task", required=True, help="a task id, such as MiniHack-MazeWalk-15x15-v0")
+        add("--levels", required=True, type=_levels, metavar="A:B", help="from level A up to, but without, B")
+        add("--episodes", type=_at_least(1), default=5, metavar="N", help="for each level (default: 5)")
+        add("--sticky", type=_chance, default=0.1, metavar="P", help="chance of a repeated action (default: 0.1)")
+
+    add = command("init", "init:init", "make a workspace of its own: notebooks, dvc.yaml and params.yaml")
+    add("folder", type=Path, metavar="DIR", help="a new or empty folder")
+    add("--profile", type=str.lower, choices=PROFILES, default="laptop", help="(default: laptop)")
+
+    command("doctor", "doctor:doctor", "say what works on this machine, and how to mend the rest")
+
+    add = command("collect", "play:collect", "record the expert's episodes as a dataset; run again to resume")
+    playing(add)
+    add("--workers", type=_at_least(0), default=0, metavar="N", help="processes (default: one for each core)")
+    add("--out", required=True, type=Path, metavar="DIR", help="a new or empty folder")
+
+    add = command("evaluate", "play:evaluate", "play levels online, and write a row for each episode")
+    add("--agent", required=True, help="random, hashmap, nearest, expert, a trained agent, or a checkpoint")
+    playing(add)
+    add("--shots", type=_shots, default=[1], metavar="K,K", help="numbers of demonstrations (default: 1)")
+    add("--seed", type=_at_least(0), default=0, help="of the play, and of a trained agent's name (default: 0)")
+    add("--out", required=True, type=Path, metavar="F.csv")
+
+    command("plan", "stages:plan", "for dvc.yaml: check params.yaml, and note what each stage depends on")
+    add = command("stage", "stages:stage", "for dvc.yaml: run a notebook through papermill")
+    add("notebook", type=Path)
+    command("report", "report:report", "for dvc.yaml: judge the claims, and build the HTML report")
+    return parser
+
+
+def _at_least(least: int) -> Callable[[str], int]:
+    def whole(text: str) -> int:
+        if not text.strip().isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"should be a whole number from {least} up, not '{text}'")
+        return int(text)
+
+    return whole
+
+
+def _levels(text: str) -> range:
+    first, _, end = text.partition(":")
+    if not (first.isdecimal() and end.isdecimal() and int(first) < int(end) < 2**63):
+        raise argparse.ArgumentTypeError(f"should be A:B with A below B, such as 0:20, not '{text}'")
+    return range(int(first), int(end))
+
+
+def _shots(text: str) -> list[int]:
+    return sorted({_at_least(0)(part) for part in text.split(",")})
+
+
+def _chance(text: str) -> float:
+    try:
+        if 0 <= float(text) <= 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"should be a number from 0 to 1, not '{text}'")

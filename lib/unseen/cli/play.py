@@ -1,0 +1,75 @@
+"""`unseen collect` and `unseen evaluate`."""
+
+import sys
+from pathlib import Path
+
+import pandas as pd
+
+from unseen.config.workspace import Workspace, find_root
+from unseen.envs.tasks import check_task
+from unseen.errors import UnseenError, suggest
+from unseen.in_context import collection
+from unseen.in_context.agents import BUILT_IN
+from unseen.in_context.evaluation import COLUMNS, demonstrations_for, load_agent, score
+from unseen.in_context.headline.layout import LEARNERS, checkpoint_path
+from unseen.progress import Progress
+from unseen.tables import write_csv
+
+_LEVELS_AT_ONCE = 20
+
+
+def collect(task: str, levels: range, episodes: int, sticky: float, workers: int, out: Path) -> None:
+    plan = collection.Collection((check_task(task),), (levels.start, levels.stop), episodes, 0, sticky)
+    dataset = collection.collect(plan, out, workers)
+    print(f"The expert solved {len(dataset)} of {len(levels) * episodes} episodes. They are in {out}.")
+
+
+def evaluate(
+    agent: str, task: str, levels: range, episodes: int, sticky: float, shots: list[int], seed: int, out: Path
+) -> None:
+    check_task(task)
+    if out.is_dir():
+        raise UnseenError(f"--out: {out} is a folder. Name a file, such as {out / 'scores.csv'}.")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    source = _find_agent(agent, seed)
+    name, player = load_agent(source)
+    if isinstance(source, Path):
+        _warn_if_seen(source, task, levels)
+    reads_demonstrations = source not in ("random", "expert")
+    rows, progress = [], Progress("evaluate", len(levels))
+    for start in range(0, len(levels), _LEVELS_AT_ONCE):
+        part = levels[start : start + _LEVELS_AT_ONCE]
+        shown = demonstrations_for(task, part, max(shots) * reads_demonstrations, sticky, seed)
+        for count in reversed(shots):  # The longest context first: if it does not fit, say so at once.
+            first = {level: demonstrations[:count] for level, demonstrations in shown.items()}
+            rows += [row | {"shots": count} for row in score(name, player, task, first, episodes, sticky, seed)]
+        progress.update(start + len(part))
+    progress.finish()
+    table = pd.DataFrame(rows, columns=COLUMNS).sort_values(["shots", "level", "episode"])
+    write_csv(out, table)
+    print(table.groupby("shots", as_index=False)[["return", "success", "steps"]].mean().round(3).to_string(index=False))
+    print(f"A row for each episode is in {out}.")
+
+
+def _find_agent(agent: str, seed: int) -> str | Path:
+    if agent in BUILT_IN:
+        return agent
+    path = Path(agent)
+    if agent in LEARNERS and not (path / "config.json").exists():
+        trained = find_root() and checkpoint_path(Workspace.open(), agent, seed)
+        if not trained or not trained.exists():
+            raise UnseenError(f"--agent: {agent} is not trained here for seed {seed}. Run `dvc repro train`.")
+        return trained
+    if not path.exists():
+        hint = suggest(agent, [*BUILT_IN, *LEARNERS])
+        raise UnseenError(f"--agent: '{agent}' is neither an agent nor a checkpoint's folder. {hint}")
+    return path.parent if path.name in ("config.json", "model.safetensors") else path
+
+
+def _warn_if_seen(checkpoint: Path, task: str, levels: range) -> None:
+    from unseen.in_context.checkpoints import read_config  # It needs torch.
+
+    data = read_config(checkpoint)["origin"].get("dataset", {}).get("params")
+    if data and task in data["tasks"] and levels.start < data["levels"][1] and data["levels"][0] < levels.stop:
+        first, end = data["levels"]
+        print(f"unseen: note: this model was trained on levels {first}:{end} of {task}.", file=sys.stderr)

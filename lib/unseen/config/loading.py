@@ -1,0 +1,103 @@
+"""Reading params.yaml: the chosen profile laid over the settings above it, and checked."""
+
+import dataclasses
+import reprlib
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent
+
+from unseen.config.schema import PROFILES, Params
+from unseen.errors import UnseenError, suggest
+
+_MAX_BYTES = 100_000
+_MAX_DEPTH = 12
+
+
+def load_params(path: Path, profile: str | None = None) -> Params:
+    """The settings of `profile`, or of the one that the file chooses. Every profile is checked."""
+    base = _read_yaml(path)
+    overlays = base.pop("profiles", None) or {}
+    if not isinstance(overlays, dict) or not all(isinstance(each or {}, dict) for each in overlays.values()):
+        raise UnseenError(f"{path}: profiles: should map each profile's name to the settings that it changes.")
+    for name in overlays:
+        if name not in PROFILES:
+            raise UnseenError(f"{path}: profiles.{name}: unknown profile. {suggest(str(name), PROFILES)}")
+    _check(path, base, "")
+    chosen = profile or base["profile"].lower()
+    if chosen not in PROFILES:
+        raise UnseenError(f"{path}: profile: unknown profile '{chosen}'. {suggest(chosen, PROFILES)}")
+    if chosen not in overlays:
+        raise UnseenError(f"{path}: profiles.{chosen}: missing. If it changes nothing, write `{chosen}: {{}}`.")
+    checked = {
+        name: _check(path, _overlaid(base, overlay or {}) | {"profile": name}, f"profiles.{name}.")
+        for name, overlay in overlays.items()
+    }
+    return checked[chosen]
+
+
+def _read_yaml(path: Path) -> dict[Any, Any]:
+    try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise UnseenError(f"{path} is larger than {_MAX_BYTES:,} bytes, the limit for params.")
+        text = path.read_text(encoding="utf-8-sig")
+        depth = 0
+        for event in YAML(typ="safe", pure=True).parse(text):
+            depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+            if depth > _MAX_DEPTH:
+                raise UnseenError(f"{path} is nested deeper than {_MAX_DEPTH} levels, the limit for params.")
+        document = YAML(typ="safe", pure=True).load(text)  # YAML 1.2, as in DVC: `1e-4` is a number.
+    except OSError as error:
+        raise UnseenError(f"cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UnseenError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except YAMLError as error:
+        raise UnseenError(f"{path} is not valid YAML: {str(error).split('To suppress')[0].strip()}") from None
+    if not isinstance(document, dict):
+        raise UnseenError(f"{path} should hold `key: value` settings. `unseen init` writes a fresh one.")
+    return document
+
+
+def _overlaid(base: dict[Any, Any], overlay: dict[Any, Any]) -> dict[Any, Any]:
+    merged = base | overlay
+    for key, value in overlay.items():
+        if isinstance(value, dict) and isinstance(base.get(key), dict):
+            merged[key] = _overlaid(base[key], value)
+    return merged
+
+
+def _check(path: Path, settings: dict[Any, Any], prefix: str) -> Params:
+    try:
+        return TypeAdapter(Params).validate_python(settings)
+    except ValidationError as error:
+        problems = error.errors()
+    # A misspelt key is also a missing one, and a bad item also empties its list: name only the cause.
+    problems = [p for p in problems if p["type"] in ("unexpected_keyword_argument", "invalid_key")] or [
+        p for p in problems if not any(q["loc"][:-1] == p["loc"] for q in problems if q is not p)
+    ]
+    lines = [f"{path}: {prefix}{'.'.join(map(str, p['loc']))}: {_explain(p)}" for p in problems[:10]]
+    raise UnseenError("\n".join(lines))
+
+
+def _explain(problem: Any) -> str:
+    *parents, key = problem["loc"]
+    found = reprlib.repr(problem["input"])
+    match problem["type"]:
+        case "unexpected_keyword_argument" | "invalid_key":
+            section: Any = Params
+            for parent in parents:
+                section = section.__annotations__[parent]
+            keys = [field.name for field in dataclasses.fields(section)] + ["profiles"] * (not parents)
+            return f"unknown key. {suggest(str(key), keys)}"
+        case "missing":
+            return "missing. `unseen init` writes a params.yaml with every key."
+        case "tuple_type":
+            return f"should be a list in square brackets, not {found}."
+        case "dataclass_type":
+            return f"should hold indented `key: value` settings, not {found}."
+        case "value_error":
+            return f"{problem['ctx']['error']}."
+        case _:
+            return f"{problem['msg'].removeprefix('Input ')}, not {found}."

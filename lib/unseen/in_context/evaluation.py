@@ -1,0 +1,68 @@
+"""Scoring an agent on levels of a task, with demonstrations from the level played or from another."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from unseen.errors import UnseenError
+from unseen.in_context.agents import BUILT_IN, Agent, Separately
+from unseen.in_context.demonstrations import demonstrate, make_navigation
+from unseen.in_context.episodes import Episode
+from unseen.in_context.rollouts import Trial, play
+
+COLUMNS = ["agent", "task", "level", "shots", "episode", "return", "success", "steps"]
+
+Shown = dict[int, list[Episode]]  # The demonstrations for each level to be played.
+
+
+def load_agent(source: str | Path) -> tuple[str, Agent]:
+    """A built-in agent by its name, or a checkpoint by its path; and the name that it has in tables."""
+    if isinstance(source, str):
+        return source, Separately(BUILT_IN[source])
+    # Imported here, so that the built-in agents start without torch.
+    import torch
+
+    from unseen.in_context.checkpoints import load_checkpoint, read_config
+    from unseen.in_context.decoding import ModelAgent
+
+    torch.set_num_threads(1)  # So that scores do not depend on the number of cores.
+    return read_config(source)["agent"], ModelAgent(load_checkpoint(source))
+
+
+def demonstrations_for(task: str, levels: range, shots: int, sticky: float, seed: int) -> Shown:
+    with make_navigation(task, sticky) as env:
+        return {level: demonstrate(env, task, level, shots, seed) for level in levels}
+
+
+def from_other_levels(shown: Shown, spare_tasks: Sequence[str], sticky: float, seed: int) -> Shown:
+    """Give each level the demonstrations of the next level with another map.
+
+    A task with a single map has no such level, and borrows from the first of `spare_tasks` that has one.
+    """
+    levels = list(shown)
+
+    def donors(place: int) -> Iterator[list[Episode]]:
+        yield from (shown[level] for level in levels[place + 1 :] + levels[:place])
+        for task in spare_tasks:
+            with make_navigation(task, sticky) as env:
+                borrowed = demonstrate(env, task, levels[place], len(shown[levels[place]]), seed)
+            yield borrowed
+
+    swapped = {}
+    for place, level in enumerate(levels):
+        other = next((each for each in donors(place) if each[0].layout != shown[level][0].layout), None)
+        if other is None:
+            raise UnseenError(f"no level has another map than level {level} of {shown[level][0].task}.")
+        swapped[level] = other
+    return swapped
+
+
+def score(name: str, agent: Agent, task: str, shown: Shown, episodes: int, sticky: float, seed: int) -> list[dict]:
+    """A row of COLUMNS for each episode, with the actions that replay it."""
+    trials = [Trial(level, episode, shown[level]) for level in shown for episode in range(episodes)]
+    rows: list[dict[str, Any]] = []
+    for trial, outcome in zip(trials, play(agent, task, trials, sticky, seed), strict=True):
+        played = (name, task, trial.level, len(trial.demonstrations), trial.episode)
+        result = (round(outcome.reward, 6), int(outcome.success), len(outcome.executed))
+        rows.append(dict(zip(COLUMNS, played + result, strict=True), executed="".join(map(str, outcome.executed))))
+    return rows

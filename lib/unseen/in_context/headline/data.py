@@ -1,0 +1,35 @@
+"""The headline's training set."""
+
+import pandas as pd
+
+from unseen.config.schema import SPLITS
+from unseen.config.workspace import Workspace
+from unseen.in_context.collection import Collection, collect
+from unseen.in_context.headline.layout import check_headline, dataset_path
+from unseen.in_context.store import Dataset
+
+
+def collect_training_set(workspace: Workspace) -> Dataset:
+    check_headline(workspace.params.headline)
+    data = workspace.params.headline.data
+    levels = SPLITS["train"][: data.levels // len(data.tasks)]
+    plan = Collection(data.tasks, (levels.start, levels.stop), data.episodes, data.detour_episodes, data.sticky)
+    return collect(plan, dataset_path(workspace), workspace.params.workers, replace=True)
+
+
+def describe(dataset: Dataset) -> pd.DataFrame:
+    """For each task, with and without detours: how often the expert succeeded, and on how many maps."""
+    episodes = pd.DataFrame(
+        (episode.task, episode.detours, episode.layout, len(episode), float(episode.steps["reward"].sum()))
+        for episode in map(dataset.__getitem__, range(len(dataset)))
+    ).set_axis(["task", "detours", "layout", "steps", "reward"], axis=1)
+    summary = episodes.groupby(["task", "detours"], as_index=False).agg(
+        episodes=("steps", "size"),
+        distinct_maps=("layout", "nunique"),
+        mean_steps=("steps", "mean"),
+        mean_return=("reward", "mean"),
+    )
+    plan = dataset.origin["params"]
+    per_level = summary["detours"].map({False: plan["episodes"], True: plan["detour_episodes"]})
+    summary["expert_success"] = summary["episodes"] / (per_level * len(range(*plan["levels"])))
+    return summary.round(3)

@@ -1,0 +1,1 @@
+"""Plots, claims and the site."""

@@ -1,0 +1,52 @@
+"""The two papers' claims, each with the verdict that this workspace's results give."""
+
+import pandas as pd
+
+from unseen.report.headline import PUBLISHED, Results
+
+# id -> (the claim, where the paper makes it). A is Raparthy et al. 2023, and B is Gruppi et al. 2024.
+CLAIMS = {
+    "A1": ("A model trained on several episodes a sequence beats one trained on single episodes, one-shot", "text"),
+    "A2": ("Demonstrations of a new MiniHack task put the model ahead of behavioural cloning", "figure 3"),
+    "A3": ("Demonstrations of a new Procgen game put the model ahead of behavioural cloning", "figure 4"),
+    "A4": ("Burstier training sequences give a higher return", "figure 5"),
+    "A5": ("Sticky actions in training help, whether or not the test has them", "figures 6 and 17"),
+    "A6": ("More training levels help, up to about 30,000", "figure 7"),
+    "A7": ("Larger models help, up to about 30M parameters", "figure 8"),
+    "A8": ("More training tasks help, up to 8", "figures 9 and 16"),
+    "A9": ("Tasks fall into four clusters by in-context action accuracy and return", "figure 10"),
+    "A10": ("Adding reward tokens changes nothing", "figure 11"),
+    "A11": ("New levels of a training task go well, with or without demonstrations", "figures 12 to 15"),
+    "B1": ("Text agents learn faster and better with a language model than with Hash or Simple", "figures 2 and 7"),
+    "B2": ("On known objects, a fixed language model matches agents with knowledge graphs", "table 3"),
+    "B3": ("A fixed language model copes with new objects, and Hash does not", "table 4"),
+    "B4": ("A fine-tuned encoder learns less well than a fixed one", "figure 3"),
+    "B5": ("Fine-tuning on Zork pulls related words apart, and unrelated ones together", "figures 1 and 4"),
+    "B6": ("Reworded text hurts fine-tuned encoders and Hash, but not fixed ones", "figures 5 and 8"),
+    "B7": ("A fixed encoder also wins in other Jericho games", "figure 9"),
+}
+_COLUMNS = ["id", "claim", "paper", "ours", "low", "high", "verdict", "model", "scale", "reason"]
+
+
+def judge_claims(results: Results) -> pd.DataFrame:
+    """A paper's claim is judged with the paper's model. What our own model shows is added to the reason."""
+    theirs, ours = results.finding("paper"), results.finding("unseen")
+    several, one = (PUBLISHED[agent][0] for agent in ("paper", "single"))
+    judged = {
+        "A1": {
+            "paper": f"lead of {several - one:.3f} ({several:.3f} against {one:.3f})",
+            "ours": theirs.lead.mean,
+            "low": theirs.lead.low,
+            "high": theirs.lead.high,
+            "verdict": theirs.verdict,
+            "model": theirs.model,
+            "scale": results.scale(),
+            "reason": f"{theirs.reason} With our model, unseen, the lead is {ours.lead}: {ours.verdict}.",
+        }
+    }
+    not_run = {"verdict": "not run", "reason": "The study has no experiment for this claim."}
+    rows = [
+        {"id": name, "claim": claim, "paper": where} | judged.get(name, not_run)
+        for name, (claim, where) in CLAIMS.items()
+    ]
+    return pd.DataFrame(rows, columns=_COLUMNS)

@@ -1,0 +1,47 @@
+"""A workspace's notebooks: their sources, their last runs, and the two joined as HTML."""
+
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+from unseen.config.workspace import Workspace
+from unseen.errors import UnseenError
+
+
+def notebook_paths(workspace: Workspace) -> list[Path]:
+    paths = (workspace.root / "notebooks").rglob("*.ipynb")
+    return sorted(path for path in paths if path.parent.name != ".ipynb_checkpoints")
+
+
+def executed_path(workspace: Workspace, source: Path) -> Path:
+    return workspace.artifacts / source.relative_to(workspace.root)
+
+
+def read_notebook(path: Path) -> NotebookNode:
+    try:
+        return nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise UnseenError(f"{path} is not a valid notebook: {str(error)[:200]}") from None
+
+
+def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
+
+
+def render_notebook(source: Path, executed: Path) -> tuple[str, str]:
+    """The title and the HTML of a notebook: its present prose, around the code and outputs of its last run."""
+    from nbconvert import HTMLExporter  # Slow to import, and the plan stage must be quick.
+
+    notebook, ran = read_notebook(source), read_notebook(executed)
+    if len(code_cells(notebook)) != len(code_cells(ran)):
+        raise UnseenError(f"the code of {source} has changed since it ran. Run `dvc repro`.")
+    for cell, past in zip(code_cells(notebook), code_cells(ran), strict=True):
+        cell.source, cell.outputs = past.source, past.outputs
+    # The basic template is bare HTML: the others load scripts from the web.
+    exporter = HTMLExporter(
+        template_name="basic", exclude_anchor_links=True, exclude_input_prompt=True, exclude_output_prompt=True
+    )
+    lines = (line for cell in notebook.cells if cell.cell_type == "markdown" for line in cell.source.splitlines())
+    title = next((line[2:] for line in lines if line.startswith("# ")), source.stem)
+    return title, exporter.from_notebook_node(notebook)[0]

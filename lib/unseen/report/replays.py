@@ -1,0 +1,97 @@
+"""Animations of a demonstration beside the episodes that followed it, replayed in the real game."""
+
+import base64
+import html
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from unseen.config.workspace import Workspace
+from unseen.envs import make
+from unseen.envs.tasks import short_name
+from unseen.files import atomic
+from unseen.in_context.headline.layout import scores_path
+from unseen.in_context.headline.scores import read_scores
+from unseen.report.style import AGENTS
+
+_CELL, _MARGIN, _HEADER, _NARROWEST = 13, 12, 44, 230  # Pixels.
+_MOST_FRAMES = 200
+_FONT = ImageFont.load_default(13)
+_UNSEEN, _WALL, _OTHER = "#ffffff", "#55585e", "#CC79A7"
+_COLOURS = {" ": _UNSEEN, "|": _WALL, "-": _WALL, "+": "#E69F00", ">": "#009E73"} | dict.fromkeys(".#<@", "#dcdee2")
+
+
+@dataclass(frozen=True)
+class Replay:
+    maps: np.ndarray  # (steps + 1, 21, 79) characters, as the player saw them.
+    places: np.ndarray  # (steps + 1, 2) x and y.
+    reward: float
+    success: bool
+
+
+def replay(task: str, level: int, executed: str) -> Replay:
+    with make(task) as env:
+        seen, total, info = [env.reset(seed=level)[0]], 0.0, {}
+        for action in executed:
+            observation, reward, _, _, info = env.step(int(action))
+            seen.append(observation)
+            total += float(reward)
+    maps, places = (np.array([each["chars"] for each in seen]), np.array([each["blstats"][:2] for each in seen]))
+    return Replay(maps, places, total, info["success"])
+
+
+def animate_headline(workspace: Workspace) -> str:
+    """Write a GIF for each task, and return them as HTML. Each shows the first episode played, not the best."""
+    seed, folder, figures = workspace.params.seeds[0], workspace.reports / "figures" / "replays", []
+    with atomic(folder) as scratch:
+        scratch.mkdir()
+        for task in workspace.params.headline.evaluation.tasks:
+            panels = {}
+            for agent in ("unseen", "unseen_single"):
+                scores = read_scores(scores_path(workspace, agent, seed, task, 1))
+                level, executed = (scores["episodes"][0][key] for key in ("level", "executed"))
+                panels["expert"] = replay(task, level, scores["demonstrations"][str(level)][0])
+                panels[agent] = replay(task, level, executed)
+            path = scratch / f"{short_name(task)}.gif"
+            _animate({name: panels[name] for name in ("expert", "unseen", "unseen_single")}, path)
+            name, data = (html.escape(f"{short_name(task)}, level {level}"), base64.b64encode(path.read_bytes()))
+            figures.append(f'<p>{name}<br><img alt="{name}" src="data:image/gif;base64,{data.decode()}"></p>')
+    return "\n".join(figures)
+
+
+def _animate(panels: dict[str, Replay], path: Path) -> None:
+    """It runs until the demonstration and our agent are done; the last frame shows how every episode ended."""
+    rows, columns = np.nonzero(np.any([(each.maps != ord(" ")).any(axis=0) for each in panels.values()], axis=0))
+    window = slice(rows.min(), rows.max() + 1), slice(columns.min(), columns.max() + 1)
+    width = max((int(np.ptp(columns)) + 1) * _CELL, _NARROWEST) + 2 * _MARGIN
+    height = (int(np.ptp(rows)) + 1) * _CELL + _HEADER + _MARGIN
+    running = min(max(len(panels[name].maps) for name in ("expert", "unseen")), _MOST_FRAMES)
+    frames = []
+    for step in [*range(running), max(len(each.maps) for each in panels.values())]:
+        frame = Image.new("RGB", (width * len(panels), height), _UNSEEN)
+        for place, (name, episode) in enumerate(panels.items()):
+            _draw(ImageDraw.Draw(frame), place * width + _MARGIN, name, episode, step, window)
+        frames.append(frame)
+    palette = frames[-1].quantize(64)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    first.save(path, save_all=True, append_images=rest, loop=0, duration=[120] * (running - 1) + [1200, 3000])
+
+
+def _draw(
+    draw: ImageDraw.ImageDraw, left: int, name: str, episode: Replay, step: int, window: tuple[slice, slice]
+) -> None:
+    last = len(episode.maps) - 1
+    step, (title, colour) = min(step, last), AGENTS[name]
+    ending = f"{'solved' if episode.success else 'failed'} after {last} steps, return {episode.reward:.2f}"
+    draw.text((left, 4), "demonstration (planner)" if name == "expert" else title, "#000000", _FONT)
+    draw.text((left, 22), ending if step == last else f"step {step}", _WALL, _FONT)
+    cells = episode.maps[step][window]
+    for row, column in np.argwhere(cells != ord(" ")).tolist():
+        x, y = left + column * _CELL, _HEADER + row * _CELL
+        draw.rectangle((x, y, x + _CELL - 1, y + _CELL - 1), _COLOURS.get(chr(cells[row, column]), _OTHER))
+    corner = np.array([window[1].start, window[0].start])
+    trail = (episode.places[: step + 1] - corner) * _CELL + np.array([left, _HEADER]) + _CELL // 2
+    draw.line(trail.ravel().tolist() * (1 if step else 2), colour, 2)
+    draw.circle(tuple(trail[-1].tolist()), _CELL // 2 - 1, colour)

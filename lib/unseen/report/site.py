@@ -1,0 +1,50 @@
+"""The static HTML report. It needs no network and no script."""
+
+import shutil
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from unseen.config.workspace import Workspace
+from unseen.envs.tasks import short_name
+from unseen.files import atomic, write_text
+from unseen.in_context.headline.layout import CONTROLS
+from unseen.provenance import versions
+from unseen.report.claims import judge_claims
+from unseen.report.headline import PUBLISHED, Results
+from unseen.report.notebooks import executed_path, notebook_paths, render_notebook
+from unseen.report.style import SMOKE_WARNING
+from unseen.stats import estimate
+from unseen.tables import write_table
+
+
+def build_site(workspace: Workspace) -> Path:
+    """Write claims.csv and the site, and return the front page's path."""
+    results, reports = Results.read(workspace), workspace.reports
+    claims = judge_claims(results)
+    write_table(reports / "claims.csv", claims, results.profile)
+    pages = Environment(loader=PackageLoader("unseen.report"), autoescape=True, undefined=StrictUndefined)
+    pages.filters.update(short_name=short_name, estimate=estimate)
+    pages.globals["warning"] = SMOKE_WARNING if results.profile == "smoke" else ""
+    with atomic(reports / "site") as site:
+        for folder in ("figures", "tables"):
+            shutil.copytree(reports / folder, site / folder, ignore=shutil.ignore_patterns(".*"))
+        shutil.copyfile(reports / "claims.csv", site / "tables" / "claims.csv")
+        titles = {}
+        for source in notebook_paths(workspace):
+            if (executed := executed_path(workspace, source)).exists():
+                name = "-".join(source.relative_to(workspace.root / "notebooks").with_suffix(".html").parts)
+                titles[name], body = render_notebook(source, executed)
+                write_text(site / name, pages.get_template("notebook.html").render(title=titles[name], body=body))
+        front = pages.get_template("index.html").render(
+            results=results,
+            findings=[results.finding(model) for model in CONTROLS],
+            published=PUBLISHED,
+            claims=claims.to_dict("records"),
+            params=workspace.params,
+            notebooks=titles,
+            tables=sorted(path.name for path in (site / "tables").iterdir()),
+            versions=versions(),
+        )
+        write_text(site / "index.html", front)
+    return reports / "site" / "index.html"
