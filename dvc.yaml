@@ -53,7 +53,7 @@ stages:
   report:
     cmd: unseen report
     deps:
-      - lib/unseen/report
+      - lib/unseen
       - notebooks
       - artifacts/notebooks
       - reports/tables

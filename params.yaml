@@ -24,7 +24,7 @@ headline:                       # claim A1: learn a new task from one demonstrat
     episodes_per_sequence: 3
     burstiness: 1.0             # the chance that two episodes of a sequence share a level
     batch: 8                    # sequences
-    steps: 600                  # updates
+    steps: 400                  # updates
     learning_rate: 2e-3         # falls along a cosine to the next
     final_learning_rate: 1e-4
 

@@ -29,14 +29,15 @@ def plot_headline(workspace: Workspace) -> Figure:
                 colour, name = AGENTS[agent][1], f"Raparthy et al., {agent}: {mean:.3f} ± {deviation}"
                 returns.axvspan(mean - deviation, mean + deviation, color=colour, alpha=0.12, lw=0)
                 returns.axvline(mean, color=colour, ls="--", lw=1, label=name.replace("-", "−"))
-            returns.legend(loc="lower left", fontsize=8, framealpha=0.9)
+            returns.legend(loc="lower left", bbox_to_anchor=(0.11, 0), fontsize=7, framealpha=0.9)
     grid[0, 0].set_yticks(range(len(results.conditions)), [label(*pair) for pair in results.conditions])
     grid[0, 0].set_ylim(len(results.conditions) - 0.4, -0.8)
     title = "Playing a task never seen in training, after one demonstration"
     figure.suptitle(SMOKE_WARNING if results.profile == "smoke" else title, fontweight="bold")
     scaled = "" if results.profile == "paper" else " The paper's model is scaled down."
     figure.supxlabel(
-        f"Dots: means. Lines: 95% intervals. Ticks: seeds. {results.scale().capitalize()}.\n"
+        f"Dots: means (triangles: off the scale). Lines: 95% intervals. Ticks: seeds.\n"
+        f"{results.scale().capitalize()}.\n"
         f"Demonstrations come from a planner, not from people.{scaled}",
         fontsize=9,
     )
@@ -54,7 +55,7 @@ def _dots(axes: Axes, results: Results, task: str, column: str, limits: tuple[fl
         x = max(found.mean, limits[0] + 0.04)
         axes.plot(x, row, "o" if x == found.mean else "<", color=colour, mfc=face, ms=7)
         side = "right" if x > limits[1] - 0.1 else "left" if x < limits[0] + 0.1 else "center"
-        text = f"{found.mean:.2f}".replace("-", "−")
+        text = f"{found.mean:.3f}".replace("-", "−")
         axes.annotate(text, (x, row), (0, 4.5), textcoords="offset points", ha=side, fontsize=7.5)
     axes.set_xlim(limits)
     axes.grid(axis="x", alpha=0.25)

@@ -1,0 +1,37 @@
+PYTHON ?= $(shell python3.11 -V >/dev/null 2>&1 && echo python3.11 || echo python3)
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+
+PIP = .venv/bin/python -m pip --disable-pip-version-check
+TORCH = $(shell grep '^torch==' requirements.lock)
+
+.PHONY: study test setup lab lock
+
+study: setup  ## Run the headline experiment, and build the report.
+	.venv/bin/dvc repro report
+	@echo "Open $(CURDIR)/reports/site/index.html"
+
+test: setup  ## Lint, check types, and run the tests, the smoke graph among them.
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/pytest
+
+lab: setup  ## Open the notebooks.
+	.venv/bin/jupyter lab
+
+setup: .venv/installed  ## Install everything into .venv.
+
+# PyPI's Linux build of torch brings 3 GB of CUDA. Without a GPU, take a local wheel or PyTorch's CPU build
+# first; if neither can be had, the next line installs PyPI's.
+.venv/installed: pyproject.toml requirements.lock
+	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+	command -v nvidia-smi >/dev/null \
+		|| $(PIP) install --quiet --no-deps --no-index $(TORCH) 2>/dev/null \
+		|| $(PIP) install --quiet --no-deps --index-url https://download.pytorch.org/whl/cpu $(TORCH) \
+		|| true
+	$(PIP) install --constraint requirements.lock --editable ".[dev]"
+	touch $@
+
+lock:  ## Pin the versions that are now in .venv.
+	{ head -n 1 requirements.lock; $(PIP) freeze --all --exclude-editable --exclude pip | sed 's/+cpu//'; } > .venv/lock
+	mv .venv/lock requirements.lock

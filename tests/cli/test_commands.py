@@ -1,0 +1,104 @@
+import os
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from unseen.cli.main import main
+from unseen.config.loading import load_params
+from unseen.config.schema import PROFILES
+from unseen.in_context.store import Dataset
+from unseen.in_context.training import Run, train
+
+MAZE = "MiniHack-MazeWalk-9x9-v0"
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def unseen(line):
+    try:
+        return main(line.split())
+    except SystemExit as stop:
+        return stop.code
+
+
+def test_collect_stores_the_levels_asked_for_once(capsys):
+    for _ in range(2):
+        assert unseen(f"collect --task {MAZE} --levels 3:6 --episodes 2 --out data") == 0
+    assert Dataset("data").index["level"].tolist() == [3, 3, 4, 4, 5, 5]
+    assert capsys.readouterr().out.count("up to date") == 1
+
+
+def test_evaluate_writes_a_row_for_each_episode():
+    assert unseen(f"evaluate --agent hashmap --task {MAZE} --levels 0:3 --shots 0,1,3 --sticky 0 --out a/b.csv") == 0
+    table = pd.read_csv("a/b.csv")
+    assert list(table) == ["agent", "task", "level", "shots", "episode", "return", "success", "steps"]
+    assert len(table.drop_duplicates(["level", "shots", "episode"])) == len(table) == 3 * 3 * 5
+    returns = table.groupby("shots")["return"].mean()
+    assert returns[0] < returns[1] == returns[3] == 1
+
+
+def test_evaluate_takes_a_checkpoint_and_notes_levels_that_it_trained_on(smoke, dataset, capsys):
+    train(Run("unseen", smoke.headline.unseen, False, 0, dataset.path), Path("mine"))
+    for levels, noted in (("59:60", True), ("60:61", False)):
+        assert (
+            unseen(f"evaluate --agent mine --task {dataset.tasks[0]} --levels {levels} --episodes 1 --out s.csv") == 0
+        )
+        assert ("was trained on levels 0:60" in capsys.readouterr().err) == noted
+    assert pd.read_csv("s.csv")["agent"].tolist() == ["unseen"]
+
+
+@pytest.mark.parametrize(
+    ("option", "message"),
+    [
+        ("--agent hashmpa", "Did you mean 'hashmap'?"),
+        ("--agent unseen", "Run `dvc repro train`"),
+        ("--agent .", "is not a checkpoint"),
+        ("--task MazeWalk-9x9", f"Did you mean '{MAZE}'?"),
+        ("--levels 5:5", "--levels: should be A:B"),
+        ("--shots 1,x", "--shots: should be a whole number"),
+        ("--sticky nan", "--sticky: should be a number from 0 to 1"),
+        ("--out .", "is a folder"),
+    ],
+)
+def test_a_bad_argument_is_named_and_the_old_result_stays(option, message, capsys):
+    Path("old.csv").write_text("kept")
+    assert unseen(f"evaluate --agent random --task {MAZE} --levels 0:1 --out old.csv {option}") != 0
+    assert message in capsys.readouterr().err
+    assert Path("old.csv").read_text() == "kept"
+
+
+@pytest.mark.parametrize("chosen", PROFILES)
+def test_a_workspace_has_its_profile_on_top_and_keeps_the_others(root, chosen):
+    assert unseen(f"init work --profile {chosen}") == 0
+    path = Path("work/params.yaml")
+    assert load_params(path).profile == chosen
+    for profile in PROFILES:
+        assert load_params(path, profile) == load_params(root / "params.yaml", profile)
+    assert f"{chosen}: {{}}" in path.read_text()
+    assert "# split evenly among the tasks" in path.read_text()
+
+
+def test_init_leaves_a_used_folder_alone(capsys):
+    Path("params.yaml").write_text("mine")
+    assert unseen("init .") == 1
+    assert "not an empty folder" in capsys.readouterr().err
+    assert [path.read_text() for path in Path().iterdir()] == ["mine"]
+
+
+def test_doctor_passes_here_and_says_how_to_mend_what_is_broken(monkeypatch, capsys):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    unseen("init work")
+    monkeypatch.chdir("work")
+    assert unseen("doctor") == 0
+    Path("lib/unseen").unlink()
+    monkeypatch.setenv("PATH", "")
+    assert unseen("doctor") == 1
+    failures = [line for line in capsys.readouterr().out.splitlines() if line.startswith("FAIL")]
+    assert len(failures) == 2
+    assert "activate" in failures[0]
+    assert "ln -sfn" in failures[1]

@@ -1,0 +1,74 @@
+import re
+
+import pytest
+
+from unseen.config.loading import load_params
+from unseen.config.seeds import derive_seed
+from unseen.errors import UnseenError
+
+
+@pytest.fixture
+def edited(root, tmp_path):
+    def load(old, new):
+        text = (root / "params.yaml").read_text()
+        assert old in text
+        (tmp_path / "params.yaml").write_text(text.replace(old, new, 1))
+        return load_params(tmp_path / "params.yaml")
+
+    return load
+
+
+def test_a_profile_changes_only_the_keys_that_it_lists(edited):
+    params = edited("profile: laptop", "profile: Paper")
+    assert params.profile == "paper"
+    assert (params.headline.paper.width, params.headline.paper.learning_rate) == (512, 1e-4)
+    assert params.headline.paper.context == 900
+
+
+def test_exponents_are_numbers(edited):
+    assert edited("learning_rate: 2e-3", "learning_rate: 1e-4").headline.paper.learning_rate == 0.0001
+    assert repr(edited("levels: 800", "levels: 1e4").headline.data.levels) == "10000"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("burstiness: 1.0", "burstyness: 1.0", "headline.paper.burstyness: unknown key. Did you mean 'burstiness'?"),
+        ("seeds: [0, 1, 2]", "Seeds: [0, 1, 2]", "Seeds: unknown key. Did you mean 'seeds'?"),
+        ("\nprofiles:", "\nprofils:", "profils: unknown key. Did you mean 'profiles'?"),
+        ("{levels: 8,", "{levles: 8,", "profiles.smoke.headline.data.levles: unknown key. Did you mean 'levels'?"),
+        ("profile: laptop", "profile: labtop", "profile: unknown profile 'labtop'. Did you mean 'laptop'?"),
+        ("sticky: 0.1", "sticky: 10", "headline.data.sticky: should be less than or equal to 1, not 10."),
+        ("sticky: 0.1", "sticky: 0,1", "headline.data.sticky: should be a valid number, not '0,1'."),
+        ("sticky: 0.1", "sticky: .nan", "headline.data.sticky: should be"),
+        ("layers: 2", "layers: true", "headline.paper.layers: should be a valid integer, not True."),
+        ("layers: 2", "layers: 2.5", "headline.paper.layers: should be a valid integer, not 2.5."),
+        ("heads: 4", "heads: 5", "headline.paper: width (64) must be a multiple of heads (5)."),
+        ("seeds: [0, 1, 2]", "seeds: 3", "seeds: should be a list in square brackets, not 3."),
+        ("seeds: [0, 1, 2]", "seeds: [1, 1]", "seeds: lists a value twice."),
+        ("split: test", "split: train", "headline.evaluation.split: should be 'validation' or 'test', not 'train'."),
+        ("levels: 800", "levels: 2000000", "headline.data.levels: should be less than or equal to 1000000"),
+        ("workers: 0", "", "workers: missing."),
+        ("workers: 0", "workers: 0\nworkers: 1", 'duplicate key "workers"'),
+        ("workers: 0", "workers: [", "is not valid YAML"),
+        ("workers: 0", "workers: !!python/name:os.system", "is not valid YAML"),
+        pytest.param("workers: 0", "workers: " + "[" * 5000, "nested deeper than 12", id="deep"),
+        pytest.param("workers: 0", "#" * 100_000, "larger than 100,000 bytes", id="large"),
+    ],
+)
+def test_a_mistake_is_named_with_its_fix(edited, old, new, message):
+    with pytest.raises(UnseenError, match=re.escape(message)):
+        edited(old, new)
+
+
+def test_windows_files_read_the_same_and_other_encodings_are_named(root, tmp_path):
+    text, path = (root / "params.yaml").read_text(), tmp_path / "params.yaml"
+    path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert load_params(path) == load_params(root / "params.yaml")
+    path.write_bytes(text.encode("utf-16"))
+    with pytest.raises(UnseenError, match="Save it as UTF-8"):
+        load_params(path)
+
+
+def test_seeds_differ_by_every_name_and_its_boundaries():
+    assert len({derive_seed("a", 1, 23), derive_seed("a", 12, 3), derive_seed("b", 1, 23)}) == 3

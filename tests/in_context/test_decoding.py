@@ -1,0 +1,54 @@
+import dataclasses
+
+import numpy as np
+import pytest
+import torch
+
+from unseen.errors import UnseenError
+from unseen.in_context.agents import Briefing
+from unseen.in_context.decoding import ModelAgent
+from unseen.in_context.demonstrations import make_navigation
+from unseen.in_context.episodes import STATE, Episode, state_of
+from unseen.in_context.models.steps import Steps
+
+
+class Checked(ModelAgent):
+    def logits(self, observations):
+        self.last = super().logits(observations)
+        return self.last
+
+
+def test_cached_batched_play_agrees_with_full_decoding_of_each_episode_alone(model, dataset):
+    """Contexts differ in length, one is empty, one episode ends early, and the memory overflows twice."""
+    contexts = [[dataset[0]], [], [dataset[3], dataset[4]], [dataset[6]]]
+    agent, task, memory = Checked(model), dataset[0].task, model.settings.memory
+    agent.start([Briefing(context, np.random.default_rng(0)) for context in contexts])
+    envs = [make_navigation(task, 0.0) for _ in contexts]
+    running = {place: env.reset(seed=max(place - 1, 0))[0] for place, env in enumerate(envs)}
+    played, oldest = {place: [] for place in running}, 0
+    for step in range(2 * memory):
+        if step == 5:
+            del running[0]
+        if step - oldest == memory:
+            oldest += memory // 2
+        for row, (place, action) in enumerate(zip(list(running), agent.act(running), strict=True)):
+            played[place].append(state_of(running[place]) | {"action": action, "label": 0})
+            kept = {
+                name: np.array([each[name] for each in played[place][oldest:]]) for name in (*STATE, "action", "label")
+            }
+            steps = Steps.of_sequences([[*contexts[place], Episode(task, 0, False, kept)]])
+            if oldest:
+                steps.previous[0, oldest - step - 1] = played[place][oldest - 1]["action"]
+            torch.testing.assert_close(agent.last[row], model(steps)[0, -1], atol=1e-4, rtol=0)
+            running[place] = envs[place].step(action)[0]
+    assert oldest == memory
+
+
+def test_a_demonstration_that_outgrows_the_context_is_refused(model, dataset, monkeypatch):
+    briefing = Briefing([dataset[0], dataset[1]], np.random.default_rng(0))
+    exact = (len(dataset[0]) + len(dataset[1]) + model.settings.memory) * model.tokens_per_step
+    monkeypatch.setattr(model, "settings", dataclasses.replace(model.settings, context=exact))
+    ModelAgent(model).start([briefing])
+    monkeypatch.setattr(model, "settings", dataclasses.replace(model.settings, context=exact - 1))
+    with pytest.raises(UnseenError, match=r"2 demonstration\(s\) of level 0 .* Use fewer shots"):
+        ModelAgent(model).start([briefing])

@@ -1,0 +1,74 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+from unseen.config.loading import load_params
+from unseen.config.schema import PROFILES, SPLITS
+from unseen.errors import UnseenError
+from unseen.in_context import rollouts
+from unseen.in_context.evaluation import demonstrations_for, from_other_levels, load_agent, score
+from unseen.in_context.headline.layout import check_headline, levels_for
+from unseen.report.replays import replay
+
+ROOMS, MAZE, LABYRINTH = (f"MiniHack-{name}-v0" for name in ("MultiRoom-N6", "MazeWalk-15x15", "Labyrinth-Small"))
+
+
+@pytest.mark.parametrize("agent", ["hashmap", "nearest"])
+def test_lookup_replays_a_deterministic_level_and_is_lost_without_a_demonstration(agent):
+    shown = demonstrations_for(LABYRINTH, range(2), 1, 0.0, 0)
+    rows = score(*load_agent(agent), LABYRINTH, shown, 1, 0.0, 0)
+    assert [(row["return"], row["steps"]) for row in rows] == [(1.0, len(shown[level][0])) for level in shown]
+    (lost,) = score(*load_agent(agent), LABYRINTH, {0: []}, 1, 0.0, 0)
+    assert (lost["success"], lost["steps"], lost["shots"]) == (0, 400, 0)
+
+
+def test_scores_do_not_depend_on_the_batch_and_replay_exactly(monkeypatch):
+    shown = demonstrations_for(MAZE, range(4), 1, 0.3, 0)
+    together = score(*load_agent("hashmap"), MAZE, shown, 2, 0.3, 0)
+    monkeypatch.setattr(rollouts, "_BATCH", 3)
+    assert score(*load_agent("hashmap"), MAZE, shown, 2, 0.3, 0) == together
+    for row in together:
+        again = replay(MAZE, row["level"], row["executed"])
+        assert (again.reward, again.success) == (pytest.approx(row["return"]), row["success"])
+
+
+def test_an_agent_does_not_get_the_sticky_draws_of_its_demonstration():
+    shown = demonstrations_for(LABYRINTH, range(3), 1, 0.3, 0)
+    for row in score(*load_agent("expert"), LABYRINTH, shown, 1, 0.3, 0):
+        assert row["executed"] != "".join(map(str, shown[row["level"]][0].steps["executed"]))
+
+
+def test_another_level_means_another_map():
+    mazes = from_other_levels(demonstrations_for(MAZE, range(3), 1, 0.1, 0), [], 0.1, 0)
+    assert {level: episodes[0].level for level, episodes in mazes.items()} == {0: 1, 1: 2, 2: 0}
+    one_map = demonstrations_for(LABYRINTH, range(3), 1, 0.1, 0)
+    assert {each[0].task for each in from_other_levels(one_map, [LABYRINTH, MAZE], 0.1, 0).values()} == {MAZE}
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_train_validation_and_test_levels_are_disjoint(root, profile):
+    params = load_params(root / "params.yaml", profile)
+    blocks = [SPLITS["train"][: params.headline.data.levels]] + [
+        levels_for(dataclasses.replace(params.headline.evaluation, split=split, levels=1000), seed)
+        for split in ("validation", "test")
+        for seed in (*params.seeds, 999)
+    ]
+    levels = np.concatenate(blocks)
+    assert len(set(levels)) == len(levels) == params.headline.data.levels + 2000 * (len(params.seeds) + 1)
+    check_headline(params.headline)
+
+
+def test_test_levels_are_other_maps_than_training_levels(dataset, smoke):
+    trained = {dataset[number].layout for number in range(len(dataset))}
+    held_out = demonstrations_for(
+        ROOMS, levels_for(dataclasses.replace(smoke.headline.evaluation, levels=20), 0), 1, 0.1, 0
+    )
+    assert not trained & {episodes[0].layout for episodes in held_out.values()}
+    assert demonstrations_for(ROOMS, range(1), 1, 0.1, 0)[0][0].layout in trained
+
+
+def test_a_test_task_cannot_enter_training(smoke):
+    data = dataclasses.replace(smoke.headline.data, tasks=(ROOMS, MAZE))
+    with pytest.raises(UnseenError, match=f"{MAZE} is also in headline.data.tasks"):
+        check_headline(dataclasses.replace(smoke.headline, data=data))

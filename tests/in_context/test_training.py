@@ -1,0 +1,83 @@
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+import torch
+
+from unseen.config.loading import load_params
+from unseen.errors import UnseenError
+from unseen.in_context import training
+from unseen.in_context.checkpoints import load_checkpoint, read_config, save_checkpoint
+from unseen.in_context.evaluation import demonstrations_for, load_agent, score
+from unseen.in_context.models.steps import Steps
+from unseen.in_context.training import Run, is_trained, learning_rate, train
+
+
+@pytest.mark.parametrize("agent", ["paper", "unseen"])
+def test_a_stopped_run_resumes_to_the_same_bytes(smoke, dataset, tmp_path, monkeypatch, agent):
+    run = Run(agent, dataclasses.replace(getattr(smoke.headline, agent), dropout=0.2), False, 1, dataset.path)
+    train(run, tmp_path / "whole")
+    shares = []
+
+    def stop_once(share):
+        shares.append(share)
+        if len(shares) == 7:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(training, "report_share", stop_once)
+    with pytest.raises(KeyboardInterrupt):
+        train(run, tmp_path / "resumed", save_every=0)
+    assert not is_trained(run, tmp_path / "resumed")
+    train(run, tmp_path / "resumed")
+    assert shares[7:] == [0.6, 0.7, 0.8, 0.9]
+    for name in ("model.safetensors", "config.json"):
+        assert (tmp_path / "resumed" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["resumed", "whole"]
+    assert is_trained(run, tmp_path / "resumed")
+    assert not is_trained(dataclasses.replace(run, seed=2), tmp_path / "resumed")
+
+
+@pytest.mark.parametrize(("agent", "labelled"), [("paper", 6), ("unseen", 2)])
+def test_a_control_sees_single_episodes_and_as_many_labelled_ones(
+    smoke, dataset, tmp_path, monkeypatch, agent, labelled
+):
+    batches = []
+    monkeypatch.setattr(training, "_learn", lambda model, optimizer, steps: batches.append(steps) or (0.0, 0.0))
+    train(Run(agent, getattr(smoke.headline, agent), True, 0, dataset.path), tmp_path / "control")
+    assert [(len(steps.valid), torch.equal(steps.query, steps.valid)) for steps in batches] == [(labelled, True)] * 10
+
+
+def test_unseen_learns_to_follow_a_demonstration_of_another_task(root, dataset, tmp_path):
+    settings = dataclasses.replace(load_params(root / "params.yaml").headline.unseen, steps=200)
+    train(Run("unseen", settings, False, 0, dataset.path), tmp_path / "unseen")
+    task = "MiniHack-Labyrinth-Big-v0"  # Not a test task. Its path is over 300 steps long.
+    shown = demonstrations_for(task, range(4), 1, 0.1, 0)
+    solved = [
+        np.mean([row["success"] for row in score(*load_agent(tmp_path / "unseen"), task, given, 1, 0.1, 0)])
+        for given in (shown, {level: [] for level in shown})
+    ]
+    assert solved[0] >= 0.75
+    assert solved[1] == 0
+
+
+def test_the_learning_rate_rises_and_then_follows_the_cosine(smoke):
+    settings = dataclasses.replace(smoke.headline.paper, steps=101, learning_rate=1e-4, final_learning_rate=1e-6)
+    assert [learning_rate(settings, step) for step in (0, 50, 100)] == pytest.approx([1e-4 / 5.05, 5.05e-5, 1e-6])
+
+
+def test_a_checkpoint_restores_the_model_and_bad_ones_are_refused_by_name(model, dataset, tmp_path):
+    path, steps = tmp_path / "model", Steps.of_sequences([[dataset[0], dataset[1]]])
+    save_checkpoint(path, "mine", model, {}, {})
+    torch.testing.assert_close(load_checkpoint(path)(steps), model(steps))
+    config = read_config(path)
+    torch.save(model.state_dict(), path / "model.safetensors")
+    for change, message in [
+        ({}, r"model\.safetensors is missing or damaged"),
+        ({"version": 2}, "format version 2"),
+        ({"architecture": "other"}, "does not describe a known model"),
+        ({"agent": "=1+1"}, "an agent's name"),
+    ]:
+        (path / "config.json").write_text(json.dumps(config | change))
+        with pytest.raises(UnseenError, match=message):
+            load_checkpoint(path)

@@ -1,0 +1,33 @@
+import pandas as pd
+import pytest
+
+from unseen.errors import UnseenError
+from unseen.files import atomic, write_text
+from unseen.tables import read_table, write_table
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    write_text(tmp_path / "result", "old")
+    with pytest.raises(OSError, match="full"), atomic(tmp_path / "result") as scratch:
+        scratch.write_text("half")
+        raise OSError("the disk is full")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("result", "old")]
+
+
+def test_a_folder_is_replaced_whole_and_a_dead_writers_scratch_is_cleared(tmp_path):
+    write_text(tmp_path / "site" / "old", "")
+    write_text(tmp_path / ".site.99999999.tmp" / "half", "")
+    with atomic(tmp_path / "site") as scratch:
+        write_text(scratch / "new", "")
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["new", "site"]
+
+
+def test_tables_carry_their_profile_and_version(tmp_path):
+    path = tmp_path / "table.csv"
+    write_table(path, pd.DataFrame({"seed": [0, 1], "return": [0.123456, -1e-9]}), "smoke")
+    assert path.read_text() == "seed,return,profile,format_version\n0,0.1235,smoke,1\n1,0.0,smoke,1\n"
+    assert read_table(path)["return"].tolist() == [0.1235, 0.0]
+    for damaged in (path.read_text().replace("smoke,1", "smoke,2"), path.read_text()[:-6]):
+        path.write_text(damaged)
+        with pytest.raises(UnseenError, match=r"table\.csv is not a whole result table"):
+            read_table(path)

@@ -1,0 +1,36 @@
+import functools
+import os
+import time
+
+import pytest
+
+from unseen.errors import UnseenError
+from unseen.jobs import Job, run_jobs
+from unseen.progress import Progress
+
+
+def test_only_unfinished_jobs_run(tmp_path, capsys):
+    run_jobs("touch", [Job((tmp_path / name).touch, done=name == "b") for name in "abcd"], workers=2)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a", "c", "d"]
+    assert "touch: resuming at 25%" in capsys.readouterr().out
+
+
+def test_one_failure_stops_the_other_jobs(tmp_path):
+    jobs = [Job(functools.partial(time.sleep, 3600)), Job((tmp_path / "missing").read_text)]
+    with pytest.raises(FileNotFoundError):
+        run_jobs("fail", jobs, workers=2)
+
+
+def test_a_dead_worker_is_a_clear_error():
+    with pytest.raises(UnseenError, match="a worker died"):
+        run_jobs("die", [Job(functools.partial(os._exit, 9))])
+
+
+def test_time_left_counts_only_this_runs_work(monkeypatch, capsys):
+    clock = iter([0, 30, 31])
+    monkeypatch.setattr(time, "monotonic", lambda: next(clock))
+    progress = Progress("train", total=100, done=50)
+    progress.update(60)
+    progress.update(61)
+    monkeypatch.undo()
+    assert capsys.readouterr().out.splitlines() == ["train: resuming at 50%", "train: 60%, about 2 min 0 s left"]

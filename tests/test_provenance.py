@@ -1,0 +1,36 @@
+import shutil
+
+import pytest
+
+from unseen import provenance
+
+STAGES = {
+    "collect": "from unseen.in_context.headline import data",
+    "train": "from unseen.in_context.headline import learners",
+    "evaluate": "from unseen.in_context.headline import scores",
+    "plot": "from unseen.report import plots",
+}
+
+
+@pytest.mark.parametrize(
+    ("file", "addition", "expected"),
+    [
+        ("report/plots.py", "x = 1", {"plot"}),
+        ("in_context/agents.py", "x = 1", {"evaluate"}),
+        ("in_context/models/unseen.py", "x = 1", {"train", "evaluate"}),
+        ("in_context/expert.py", "x = 1", {"collect", "evaluate"}),
+        ("in_context/expert.py", "# A comment.", set()),
+    ],
+)
+def test_an_edit_reaches_just_the_stages_that_import_it(tmp_path, monkeypatch, file, addition, expected):
+    monkeypatch.setattr(provenance, "PACKAGE", shutil.copytree(provenance.PACKAGE, tmp_path / "unseen"))
+    before = {stage: provenance.source_fingerprint([code]) for stage, code in STAGES.items()}
+    with (tmp_path / "unseen" / file).open("a") as source:
+        source.write(f"\n{addition}\n")
+    assert {s for s, code in STAGES.items() if provenance.source_fingerprint([code]) != before[s]} == expected
+
+
+def test_docstrings_do_not_count():
+    plain = provenance.source_fingerprint(["def f():\n    return 1"])
+    assert provenance.source_fingerprint(['def f():\n    "One."\n    return (1)']) == plain
+    assert provenance.source_fingerprint(["def f():\n    return 2"]) != plain
