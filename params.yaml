@@ -19,12 +19,12 @@ headline:                       # claim A1: learn a new task from one demonstrat
     glyph_width: 8              # the size of a glyph's embedding
     dropout: 0.0
     context: 900                # tokens; a step is two
-    memory: 128                 # steps of its own episode that it keeps in play; demonstrations get the rest
+    memory: 64                  # steps of its own episode that it keeps in play; demonstrations get the rest
     temperature: 1.0            # of its actions in play; 0 is greedy
     episodes_per_sequence: 3
     burstiness: 1.0             # the chance that two episodes of a sequence share a level
     batch: 8                    # sequences
-    steps: 400                  # updates
+    steps: 300                  # updates
     learning_rate: 2e-3         # falls along a cosine to the next
     final_learning_rate: 1e-4
 
@@ -71,6 +71,7 @@ profiles:
         width: 512
         heads: 8
         glyph_width: 64
+        memory: 128
         dropout: 0.2
         batch: 64
         steps: 65000

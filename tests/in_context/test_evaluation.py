@@ -26,7 +26,7 @@ def test_lookup_replays_a_deterministic_level_and_is_lost_without_a_demonstratio
 def test_scores_do_not_depend_on_the_batch_and_replay_exactly(monkeypatch):
     shown = demonstrations_for(MAZE, range(4), 1, 0.3, 0)
     together = score(*load_agent("hashmap"), MAZE, shown, 2, 0.3, 0)
-    monkeypatch.setattr(rollouts, "_BATCH", 3)
+    monkeypatch.setattr(rollouts, "_BATCH_WITHOUT_MODEL", 3)
     assert score(*load_agent("hashmap"), MAZE, shown, 2, 0.3, 0) == together
     for row in together:
         again = replay(MAZE, row["level"], row["executed"])

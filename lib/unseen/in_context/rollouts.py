@@ -1,16 +1,19 @@
 """Online play: a batch of episodes, each in its own game, stepped together."""
 
-import contextlib
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import gymnasium as gym
+
 from unseen.config.seeds import derive_seed, generator
-from unseen.in_context.agents import Agent, Briefing
+from unseen.in_context.agents import Agent, Briefing, Separately
 from unseen.in_context.demonstrations import make_navigation
 from unseen.in_context.episodes import Episode
 from unseen.jobs import report_share
 
-_BATCH = 50
+_BATCH = 100
+_BATCH_WITHOUT_MODEL = 5  # Few enough games to stay in the processor's cache, which doubles their speed.
 
 
 @dataclass(frozen=True)
@@ -29,24 +32,30 @@ class Outcome:
 
 def play(agent: Agent, task: str, trials: Sequence[Trial], sticky: float, seed: int) -> list[Outcome]:
     """Play each trial to the task's own end. A trial's random draws do not depend on its batch."""
-    outcomes = [Outcome() for _ in trials]
-    with contextlib.ExitStack() as stack:
-        envs = [stack.enter_context(make_navigation(task, sticky)) for _ in trials[:_BATCH]]
-        for first in range(0, len(trials), _BATCH):
-            batch = trials[first : first + _BATCH]
-            agent.start([Briefing(t.demonstrations, generator("agent", seed, t.level, t.episode)) for t in batch])
-            running = {}
-            for place, trial in enumerate(batch):
-                options = {"episode": derive_seed("trial", seed, trial.episode)}
-                running[place], _ = envs[place].reset(seed=trial.level, options=options)
-            while running:
-                for place, action in zip(list(running), agent.act(running), strict=True):
-                    running[place], reward, terminated, truncated, info = envs[place].step(action)
-                    outcome = outcomes[first + place]
-                    outcome.reward += float(reward)
-                    outcome.success = info["success"]
-                    outcome.executed.append(info["executed_action"])
-                    if terminated or truncated:
-                        del running[place]
-            report_share((first + len(batch)) / len(trials))
+    outcomes, envs = [Outcome() for _ in trials], _games(task, sticky)
+    size = _BATCH_WITHOUT_MODEL if isinstance(agent, Separately) else _BATCH
+    envs += [make_navigation(task, sticky) for _ in trials[len(envs) : size]]
+    for first in range(0, len(trials), size):
+        batch = trials[first : first + size]
+        agent.start([Briefing(t.demonstrations, generator("agent", seed, t.level, t.episode)) for t in batch])
+        running = {}
+        for place, trial in enumerate(batch):
+            options = {"episode": derive_seed("trial", seed, trial.episode)}
+            running[place], _ = envs[place].reset(seed=trial.level, options=options)
+        while running:
+            for place, action in zip(list(running), agent.act(running), strict=True):
+                running[place], reward, terminated, truncated, info = envs[place].step(action)
+                outcome = outcomes[first + place]
+                outcome.reward += float(reward)
+                outcome.success = info["success"]
+                outcome.executed.append(info["executed_action"])
+                if terminated or truncated:
+                    del running[place]
+        report_share((first + len(batch)) / len(trials))
     return outcomes
+
+
+@functools.lru_cache(maxsize=1)
+def _games(task: str, sticky: float) -> list[gym.Env]:
+    """The last task's games, kept for the next call: building them takes longer than a good agent's play."""
+    return []
