@@ -1,9 +1,16 @@
+import json
+import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
 from unseen.config.loading import load_params
+from unseen.envs.household.catalogue import items
+from unseen.envs.household.generator import generate_game
+from unseen.envs.household.house import read_house
+from unseen.envs.household.simulator import Simulator
 from unseen.in_context.collection import Collection, collect
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -25,3 +32,41 @@ def dataset(tmp_path_factory):
     """60 real levels of the training task, each with two clean episodes and one with detours."""
     plan = Collection(("MiniHack-MultiRoom-N6-v0",), (0, 60), 2, 1, 0.1)
     return collect(plan, tmp_path_factory.mktemp("data") / "rooms")
+
+
+@pytest.fixture(scope="session")
+def minilm():
+    return "sentence-transformers/all-MiniLM-L6-v2"
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("a cache")
+
+
+@pytest.fixture(scope="session")
+def write_game(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("games")
+
+    def write(difficulty, number, held_out=False):
+        path = folder / f"{difficulty}-{number}-{held_out}.json"
+        path.write_text(json.dumps(generate_game(difficulty, items(held_out), np.random.default_rng(number))))
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def open_games(write_game):
+    def simulators(difficulty, numbers, held_out=False):
+        return [Simulator(read_house(write_game(difficulty, number, held_out))) for number in numbers]
+
+    return simulators
+
+
+@pytest.fixture(scope="session")
+def benchmark_games(root):
+    folder = Path(os.environ.get("UNSEEN_TWC", root / "data/twc"))
+    if not folder.is_dir():
+        pytest.skip("needs the benchmark's games: run `unseen data twc`, or set UNSEEN_TWC to their folder")
+    return folder
