@@ -7,7 +7,8 @@ TORCH = $(shell grep '^torch==' requirements.lock)
 .PHONY: study test setup lab lock
 
 study: setup  ## Run the headline experiment, and build the report.
-	.venv/bin/dvc repro report
+	.venv/bin/dvc repro headline
+	.venv/bin/dvc repro --single-item report
 	@echo "Open $(CURDIR)/reports/site/index.html"
 
 test: setup  ## Lint, check types, and run the tests, the smoke graph among them.
@@ -19,7 +20,7 @@ test: setup  ## Lint, check types, and run the tests, the smoke graph among them
 lab: setup  ## Open the notebooks.
 	.venv/bin/jupyter lab
 
-setup: .venv/installed  ## Install everything into .venv.
+setup: .venv/installed .venv/wordnet  ## Install everything into .venv.
 
 # PyPI's Linux build of torch brings 3 GB of CUDA. Without a GPU, take a local wheel or PyTorch's CPU build
 # first; if neither can be had, the next line installs PyPI's.
@@ -30,6 +31,16 @@ setup: .venv/installed  ## Install everything into .venv.
 		|| $(PIP) install --quiet --no-deps --index-url https://download.pytorch.org/whl/cpu $(TORCH) \
 		|| true
 	$(PIP) install --constraint requirements.lock --editable ".[dev]"
+	touch $@
+
+# WordNet: the system's, or Debian's package unpacked without root, or NLTK's copy. Only the text games need it.
+APT = apt-get -qq -o Dir::State::Lists="$$PWD" -o Dir::Cache="$$PWD" -o Debug::NoLocking=1 -o APT::Sandbox::User=$$(id -un)
+.venv/wordnet: | .venv/installed
+	test -f /usr/share/wordnet/data.noun \
+		|| (cd "$$(mktemp -d)" && trap 'rm -r "$$PWD"' EXIT && mkdir partial && $(APT) update && $(APT) download wordnet-base \
+			&& dpkg -x wordnet-base*.deb . && cp -r usr/share/wordnet "$(CURDIR)/.venv/share/") \
+		|| .venv/bin/python -c "import nltk, sys; sys.exit(not nltk.download('wordnet', '.venv/nltk_data'))" \
+		|| echo "WordNet could not be had. 'unseen doctor' says how to get it."
 	touch $@
 
 lock:  ## Pin the versions that are now in .venv.

@@ -12,6 +12,7 @@ stages:
     outs:
       - artifacts/plan: {cache: false, persist: true}
 
+  # The headline. `dvc repro headline` runs this part alone.
   collect:
     cmd: unseen stage notebooks/in_context/01_collect.ipynb
     deps: [artifacts/plan/in_context/01_collect.json]
@@ -50,6 +51,80 @@ stages:
       - reports/figures/headline_training.svg: {cache: false, persist: true}
       - reports/figures/replays: {cache: false, persist: true}
 
+  # TextWorld Commonsense. `dvc repro twc` runs this part alone.
+  twc_games:
+    cmd: unseen stage notebooks/text/01_games.ipynb
+    deps: [artifacts/plan/text/01_games.json, data]
+    outs:
+      - artifacts/twc/games: {persist: true}
+      - artifacts/notebooks/text/01_games.ipynb: {cache: false, persist: true}
+
+  twc_reword:
+    cmd: unseen stage notebooks/text/02_reword.ipynb
+    deps: [artifacts/plan/text/02_reword.json, artifacts/twc/games]
+    outs:
+      - artifacts/notebooks/text/02_reword.ipynb: {cache: false, persist: true}
+      - reports/tables/twc_rewording.csv: {cache: false, persist: true}
+      - reports/tables/twc_samples.csv: {cache: false, persist: true}
+
+  twc_fixed:
+    cmd: unseen stage notebooks/text/03_fixed.ipynb
+    deps: [artifacts/plan/text/03_fixed.json, artifacts/twc/games]
+    outs:
+      - artifacts/twc/fixed: {persist: true}
+      - artifacts/twc/checks: {persist: true}
+      - artifacts/notebooks/text/03_fixed.ipynb: {cache: false, persist: true}
+
+  twc_finetune:
+    cmd: unseen stage notebooks/text/04_finetune.ipynb
+    deps: [artifacts/plan/text/04_finetune.json, artifacts/twc/games, artifacts/twc/fixed]
+    outs:
+      - artifacts/twc/finetuned: {persist: true}
+      - artifacts/notebooks/text/04_finetune.ipynb: {cache: false, persist: true}
+
+  twc_unseen:
+    cmd: unseen stage notebooks/text/05_unseen.ipynb
+    deps: [artifacts/plan/text/05_unseen.json, artifacts/twc/games]
+    outs:
+      - artifacts/twc/unseen: {persist: true}
+      - artifacts/notebooks/text/05_unseen.ipynb: {cache: false, persist: true}
+
+  degeneration:
+    cmd: unseen stage notebooks/text/06_degeneration.ipynb
+    deps: [artifacts/plan/text/06_degeneration.json, artifacts/twc/fixed, artifacts/twc/finetuned]
+    outs:
+      - artifacts/notebooks/text/06_degeneration.ipynb: {cache: false, persist: true}
+      - reports/tables/degeneration.csv: {cache: false, persist: true}
+      - reports/figures/degeneration.png: {cache: false, persist: true}
+      - reports/figures/degeneration.svg: {cache: false, persist: true}
+      - reports/figures/degeneration_tsne.png: {cache: false, persist: true}
+      - reports/figures/degeneration_tsne.svg: {cache: false, persist: true}
+
+  twc:
+    cmd: unseen stage notebooks/text/07_results.ipynb
+    deps:
+      - artifacts/plan/text/07_results.json
+      - artifacts/twc/fixed
+      - artifacts/twc/checks
+      - artifacts/twc/finetuned
+      - artifacts/twc/unseen
+      - reports/tables/degeneration.csv
+      - reports/tables/twc_rewording.csv
+      - reports/tables/twc_samples.csv
+    outs:
+      - artifacts/notebooks/text/07_results.ipynb: {cache: false, persist: true}
+      - reports/tables/twc.csv: {cache: false, persist: true}
+      - reports/tables/twc_checks.csv: {cache: false, persist: true}
+      - reports/tables/twc_generated.csv: {cache: false, persist: true}
+      - reports/tables/twc_training.csv: {cache: false, persist: true}
+      - reports/figures/twc_learning.png: {cache: false, persist: true}
+      - reports/figures/twc_learning.svg: {cache: false, persist: true}
+      - reports/figures/twc_perturbations.png: {cache: false, persist: true}
+      - reports/figures/twc_perturbations.svg: {cache: false, persist: true}
+      - reports/figures/twc_scores.png: {cache: false, persist: true}
+      - reports/figures/twc_scores.svg: {cache: false, persist: true}
+
+  # It reports whichever parts have tables: `dvc repro --single-item report` runs no other stage.
   report:
     cmd: unseen report
     deps:

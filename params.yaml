@@ -24,7 +24,7 @@ headline:                       # claim A1: learn a new task from one demonstrat
     episodes_per_sequence: 3
     burstiness: 1.0             # the chance that two episodes of a sequence share a level
     batch: 8                    # sequences
-    steps: 300                  # updates
+    steps: 200                  # updates
     learning_rate: 2e-3         # falls along a cosine to the next
     final_learning_rate: 1e-4
 
@@ -54,6 +54,78 @@ headline:                       # claim A1: learn a new task from one demonstrat
     episodes: 5                 # for each level
     sticky: 0.1
 
+twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
+  games:
+    source: benchmark           # its 45 games if they can be had, else our own; or `generated`, always our own
+    engine: simulator           # or `textworld`, which gives the same turns far more slowly
+    difficulties: [easy, medium, hard]
+    per_split: 5                # games in each of train, valid and test; at most 5
+    steps: 50                   # the most in an episode
+    compared_steps: 60          # of random play in each game, on which the simulator must match TextWorld
+  focus: medium                 # the difficulty at which encoders are fine-tuned and text is reworded
+  seeds: [0, 1, 2, 3, 4]        # for fixed encoders, the controls and `unseen`
+  episodes: 100                 # of training; each plays every training game
+  evaluation_episodes: 5        # of each valid and test game
+
+  models:                       # name: `hash`, `words:` and a GloVe file or a model, or a Hugging Face name or folder
+    hash: hash
+    simple: words:sentence-transformers/all-MiniLM-L6-v2  # a stand-in; the paper's is words:glove.6B.300d.txt
+    albert: albert/albert-base-v2
+    roberta: FacebookAI/roberta-base
+    mpnet: sentence-transformers/all-mpnet-base-v2        # a stand-in; the paper's is microsoft/mpnet-base
+    xlnet: xlnet/xlnet-base-cased
+    minilm: sentence-transformers/all-MiniLM-L6-v2
+  encoders: [hash, simple, albert, roberta, mpnet, minilm]  # those that play, fixed
+
+  agent:                        # the paper's agent
+    algorithm: td               # or `actor_critic`
+    reader: mean                # how token vectors become one: `mean`, or the paper's `gru`
+    phrases: 2                  # read from the start of the observation, and of the room's description
+    width: 64
+    at_once: 5                  # episodes stepped together; td updates once a step
+    learning_rate: 1e-3
+    discount: 0.9
+    clip: 5.0                   # the largest norm of a gradient
+    temperature: 0.1            # td: of the softmax over commands; 0 is greedy
+    batch: 64                   # td: transitions
+    replay: 10000               # td: transitions kept; half of a batch comes from the best episodes
+    target_every: 100           # td: updates between copies to the target network
+    horizon: 5                  # actor_critic: steps between updates
+    entropy: 0.01               # actor_critic: the weight of its bonus
+
+  finetuning:                   # by the agent's own loss, in bursts spread over its training
+    encoders: [minilm]          # with every seed below; the first also gets the sweep and the cures
+    once: [albert]              # with the first seed alone
+    seeds: [0, 1, 2]
+    learning_rate: 1e-4
+    bursts: 8
+    once_bursts: 3
+    updates: 10                 # in a burst
+    batch: 16
+    sweep: [1e-5, 1e-3]         # other learning rates
+    lora_rank: 8                # a cure; 0 leaves it out
+    lora_learning_rate: 1e-3
+    anchor: 1.0                 # a cure: the weight of a penalty on moving from the pretrained vectors; 0 leaves it out
+
+  unseen:                       # our agent
+    encoder: mpnet
+    episodes: 100               # of random play to learn from
+    discount: 0.5               # the worth of a command that leads to a score, against one that scores
+    patience: 0.5               # the share of that worth left after each try
+    generated_games: 100        # with held-out objects, to confirm its test scores
+
+  paraphrase:                   # a stand-in; the paper's is eugenesiow/bart-paraphrase, with the prompt "{text}"
+    model: google/flan-t5-base
+    prompt: "Write a sentence with these words: {words}"  # {words} is the phrase without its articles
+  substitution: 0.5             # the chance that a word gives way to a synonym or a hypernym
+
+  checks:                       # what might explain a gap to the paper's tables
+    encoder: roberta
+    seeds: [0, 1, 2]
+    actor_critic: [easy, medium, hard]  # where it is also trained by actor-critic
+    gru: [easy]                 # where it is also trained with GRUs
+    temperatures: [0.0, 1.0]    # at which every fixed encoder also plays
+
 profiles:
   laptop: {}                    # real conclusions, on two cores
   smoke:                        # every stage runs, and no number means anything
@@ -63,6 +135,18 @@ profiles:
       paper: {layers: 1, width: 16, heads: 2, batch: 2, steps: 10}
       unseen: {width: 16, heads: 2, batch: 2, steps: 10}
       evaluation: {levels: 2, episodes: 1}
+    twc:
+      games: {source: generated, difficulties: [easy, medium], per_split: 1, steps: 12, compared_steps: 20}
+      focus: easy
+      seeds: [0, 1]
+      episodes: 4
+      evaluation_episodes: 1
+      encoders: [hash, simple, minilm]
+      agent: {width: 16, at_once: 2, batch: 8}
+      finetuning: {once: [], seeds: [0], bursts: 1, updates: 2, batch: 2, sweep: [1e-3]}
+      unseen: {encoder: minilm, episodes: 10, generated_games: 4}
+      paraphrase: {model: google/flan-t5-small}
+      checks: {encoder: minilm, seeds: [0], actor_critic: [easy]}
   paper:                        # the paper's sizes; `steps` is 25 epochs
     headline:
       data: {levels: 100000, episodes: 5}
@@ -78,3 +162,10 @@ profiles:
         learning_rate: 1e-4
         final_learning_rate: 1e-6
       unseen: {layers: 4, width: 128, batch: 64, steps: 20000, learning_rate: 1e-3, final_learning_rate: 1e-5}
+    twc:                        # it needs GloVe's file in the workspace
+      models: {simple: "words:glove.6B.300d.txt", mpnet: microsoft/mpnet-base}
+      encoders: [hash, simple, albert, roberta, mpnet, xlnet]
+      agent: {reader: gru, phrases: 200, width: 128, at_once: 1, learning_rate: 1e-4, horizon: 20, entropy: 1e-4}
+      finetuning: {encoders: [albert, roberta], once: [], seeds: [0, 1, 2, 3, 4], bursts: 99, updates: 50, batch: 64}
+      paraphrase: {model: eugenesiow/bart-paraphrase, prompt: "{text}"}
+      checks: {gru: []}

@@ -14,7 +14,7 @@ from unseen import __version__
 PACKAGE = Path(__file__).parent
 
 # Modules that can change how a result is checked, scheduled or filed, but not its value.
-_PLUMBING = {"errors", "files", "jobs", "progress", "provenance", "config.loading", "config.schema"}
+_PLUMBING = {"errors", "files", "jobs", "progress", "provenance", "config.loading", "config.schema", "text.memo"}
 
 
 def fingerprint(*values: Any) -> str:

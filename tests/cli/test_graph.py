@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -35,7 +36,7 @@ def killed(tmp_path_factory):
     """A workspace whose first run got `kill -9` during training, and the processes that outlived it."""
     folder = tmp_path_factory.mktemp("graph") / "my study"
     init(folder, "smoke")
-    with psutil.Popen(["dvc", "repro"], cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as dvc:
+    with psutil.Popen(["dvc", "repro", "headline"], cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as dvc:
         while not list(folder.glob("artifacts/train/*/seed-*")):
             assert dvc.poll() is None
             time.sleep(0.02)
@@ -50,7 +51,8 @@ def killed(tmp_path_factory):
 def finished(killed):
     status, stages, output = repro(killed[0])
     assert status == 0, output
-    assert stages[0] == "train"
+    assert "train" in stages
+    assert "collect" not in stages
     return killed[0]
 
 
@@ -67,7 +69,7 @@ def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_weights(killed, 
 
 def test_the_table_has_a_row_for_each_seed_and_condition(finished):
     table = pd.read_csv(finished / "reports/tables/headline.csv")
-    assert len(table.drop_duplicates(["seed", "agent", "task", "shots"])) == len(table) == 2 * 11 * 2
+    assert len(table.drop_duplicates(["seed", "agent", "task", "shots"])) == len(table) == 2 * 10 * 2
     assert set(table["profile"]) == {"smoke"}
     assert table.query("agent == 'expert'")["success"].tolist() == [1] * 4
     assert pd.read_csv(finished / "reports/claims.csv")["verdict"][0] == "inconclusive"
@@ -76,7 +78,7 @@ def test_the_table_has_a_row_for_each_seed_and_condition(finished):
 def test_the_report_is_whole_offline_and_warns_of_smoke(finished):
     site = finished / "reports/site"
     pages = {page.name: page.read_text() for page in site.glob("*.html")}
-    assert len(pages) == 1 + len(list(finished.glob("notebooks/*/*.ipynb")))
+    assert len(pages) == 2 + len(list(finished.glob("notebooks/*/*.ipynb")))
     for text in pages.values():
         assert "these numbers mean nothing" in text
         assert "<script" not in text
@@ -84,6 +86,35 @@ def test_the_report_is_whole_offline_and_warns_of_smoke(finished):
     animations = re.findall(r'src="([^"]*\.gif)"', pages["index.html"])
     assert [Image.open(site / name).n_frames > 5 for name in animations] == [True, True]
     assert pages["in_context-04_headline.html"].count("data:image/png") == 2
+
+
+def test_the_text_tables_have_every_agent_and_say_that_the_games_are_ours(finished):
+    table = pd.read_csv(finished / "reports/tables/twc.csv")
+    assert not table.duplicated(["seed", "agent", "tuning", "difficulty", "split", "perturbation"]).any()
+    assert table.groupby("tuning")["agent"].agg(set).to_dict() == {
+        "fixed": {"hash", "simple", "minilm", "random", "no_repeat", "unseen", "unseen_no_lm", "unseen_no_memory"},
+        "finetuned": {"minilm", "minilm_lr0.001", "minilm_lora", "minilm_anchor"},
+    }
+    for path in [*finished.glob("reports/tables/twc*.csv"), finished / "reports/tables/degeneration.csv"]:
+        assert set(pd.read_csv(path)["games"]) == {"generated"}
+    for path in [*finished.glob("reports/figures/[td]*.svg"), finished / "reports/site/text.html"]:
+        assert "Games of our own" in path.read_text()
+    claims = pd.read_csv(finished / "reports/claims.csv", index_col="id")["verdict"]
+    assert claims[["B1", "B2", "B3", "B4", "B6"]].tolist() == ["inconclusive", "not run", *["inconclusive"] * 3]
+
+
+def test_only_fine_tuned_encoders_drift(finished):
+    drift = pd.read_csv(finished / "reports/tables/degeneration.csv").query("measure == 'cka'")
+    least = drift.groupby(["encoder", "tuning"])["value"].min()
+    assert least["minilm_lr0.001", "finetuned"] < least["minilm", "finetuned"] < least["minilm", "fixed"] == 1
+
+
+def test_one_part_alone_gives_a_report_that_says_what_has_not_run(finished, tmp_path):
+    shutil.copytree(finished, tmp_path / "copy", symlinks=True, ignore=shutil.ignore_patterns(".*", "twc*", "text"))
+    subprocess.run(["unseen", "report"], cwd=tmp_path / "copy", env=ENVIRONMENT, check=True)
+    claims = pd.read_csv(tmp_path / "copy/reports/claims.csv", index_col="id")
+    assert claims.loc["B1", ["verdict", "reason"]].tolist() == ["not run", "Run `dvc repro twc`."]
+    assert "text.html" not in (tmp_path / "copy/reports/site/index.html").read_text()
 
 
 def test_a_second_run_does_nothing(finished):

@@ -1,13 +1,16 @@
 """`unseen doctor`: try each thing that the study needs."""
 
+import json
 import platform
 import shutil
 import sysconfig
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 import psutil
 
+from unseen.config.seeds import generator
 from unseen.config.workspace import Workspace, find_root
 from unseen.errors import UnseenError
 from unseen.jobs import available_cores
@@ -21,10 +24,13 @@ def doctor() -> None:
     checks: dict[str, Callable[[], str]] = {
         "machine": _machine,
         "MiniHack": _minihack,
+        "TextWorld": _textworld,
+        "WordNet": _wordnet,
         "PyTorch": _torch,
         "commands": _commands,
         "Jupyter": _kernel,
         "workspace": _workspace,
+        "games": _games,
     }
     failed = []
     for name, check in checks.items():
@@ -52,6 +58,24 @@ def _minihack() -> str:
     task = "MiniHack-MultiRoom-N6-v0"
     with make_navigation(task, 0.0) as env:
         return f"the expert solved level 0 of {task} in {len(demonstrate(env, task, 0, 1, 0)[0])} steps"
+
+
+def _textworld() -> str:
+    from unseen.envs.household.catalogue import items
+    from unseen.envs.household.generator import generate_game
+    from unseen.envs.household.interpreter import check_simulator
+
+    with tempfile.TemporaryDirectory() as folder:
+        path, random = Path(folder) / "game.json", generator("doctor")
+        path.write_text(json.dumps(generate_game("easy", items(False), random)))
+        check_simulator(path, Path(folder), 20, random)
+    return "it compiled a game, and the simulator agrees with it"
+
+
+def _wordnet() -> str:
+    from unseen.text.substitution import substitutes
+
+    return f"a sofa is also a {substitutes('sofa')[0]}"
 
 
 def _torch() -> str:
@@ -89,3 +113,14 @@ def _workspace() -> str:
             mend = f"Run: mkdir -p '{library.parent}' && ln -sfn '{PACKAGE}' '{library}'"
         raise UnseenError(f"lib/unseen is not the library that runs, so DVC would miss new code. {mend}")
     return f"{workspace.root}; params.yaml is valid; profile {workspace.params.profile}"
+
+
+def _games() -> str:
+    from unseen.envs.household.benchmark import verify
+    from unseen.text.twc.layout import benchmark_path
+
+    root = find_root()
+    if root is None or not benchmark_path(root).exists():
+        return "TextWorld Commonsense is not here yet; `unseen data twc` gets it, and `dvc repro` tries to"
+    verify(benchmark_path(root))
+    return "TextWorld Commonsense is here, and its checksums agree"

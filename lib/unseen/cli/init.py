@@ -16,15 +16,15 @@ from unseen.provenance import PACKAGE
 
 # A wheel carries the files to copy; an editable install takes them from the checkout.
 TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
-_IGNORED = ("/artifacts/", "/reports/site/", "/lib/unseen", ".ipynb_checkpoints/", ".*.tmp", ".*.old")
+_IGNORED = ("/artifacts/", "/.cache/", "/reports/site/", "/lib/unseen", ".ipynb_checkpoints/", ".*.tmp", ".*.old")
 
 
 def init(folder: Path, profile: str) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UnseenError(f"{folder} exists and is not an empty folder. It was left as it is: choose another.")
     params = _params_for(profile)
-    (folder / ".dvc").mkdir(parents=True)
-    for name in ("dvc.yaml", ".dvcignore", ".dvc/config"):
+    for name in ("dvc.yaml", ".dvcignore", ".dvc/config", "data/.gitignore"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(TEMPLATE / name, folder / name)
     shutil.copytree(TEMPLATE / "notebooks", folder / "notebooks", ignore=shutil.ignore_patterns(".*"))
     (folder / ".gitignore").write_text("\n".join(_IGNORED) + "\n")

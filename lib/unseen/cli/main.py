@@ -47,6 +47,10 @@ def _parser() -> argparse.ArgumentParser:
 
     command("doctor", "doctor:doctor", "say what works on this machine, and how to mend the rest")
 
+    add = command("data", "data:data", "download a benchmark's games, or import them; both are checksummed")
+    add("name", type=str.lower, choices=["twc"], help="twc is TextWorld Commonsense")
+    add("--from", dest="source", type=Path, metavar="DIR", help="a folder that has the games, at any depth")
+
     add = command("collect", "play:collect", "record the expert's episodes as a dataset; run again to resume")
     playing(add)
     add("--workers", type=_at_least(0), default=0, metavar="N", help="processes (default: one for each core)")
@@ -58,6 +62,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--shots", type=_shots, default=[1], metavar="K,K", help="numbers of demonstrations (default: 1)")
     add("--seed", type=_at_least(0), default=0, help="of the play, and of a trained agent's name (default: 0)")
     add("--out", required=True, type=Path, metavar="F.csv")
+
+    add = command("bench", "bench:bench", "measure our speed beside a peer's")
+    add("names", nargs="*", metavar="NAME", help="twc_training or twc_engine (default: all)")
+    add("--out", type=Path, metavar="F.csv")
 
     command("plan", "stages:plan", "for dvc.yaml: check params.yaml, and note what each stage depends on")
     add = command("stage", "stages:stage", "for dvc.yaml: run a notebook through papermill")

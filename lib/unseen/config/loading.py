@@ -95,9 +95,9 @@ def _explain(problem: Any) -> str:
             return "missing. `unseen init` writes a params.yaml with every key."
         case "tuple_type":
             return f"should be a list in square brackets, not {found}."
-        case "dataclass_type":
+        case "dataclass_type" | "dict_type":
             return f"should hold indented `key: value` settings, not {found}."
         case "value_error":
-            return f"{problem['ctx']['error']}."
+            return f"{problem['ctx']['error']}.".replace("?.", "?")
         case _:
             return f"{problem['msg'].removeprefix('Input ')}, not {found}."

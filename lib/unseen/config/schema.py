@@ -1,9 +1,12 @@
 """The shape of params.yaml, which also documents each key."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.dataclasses import dataclass
+
+from unseen.errors import suggest
 
 # Level numbers are split once and for all, so that no setting can put a test level into training.
 SPLIT_SIZE = 1_000_000
@@ -13,6 +16,9 @@ SPLITS = {
 }
 LEVELS_PER_SEED = 1000  # Seed s is scored on the s-th block of this many levels of its split.
 PROFILES = ("smoke", "laptop", "paper")
+DIFFICULTIES = ("easy", "medium", "hard")
+HASH, WORDS = "hash", "words:"  # The sources of an encoder that is not a language model.
+TEXT_AGENTS = ("random", "no_repeat", "unseen")  # Those not named after an encoder.
 
 
 def _whole(value: object) -> object:
@@ -30,6 +36,13 @@ def _distinct(values: tuple) -> tuple:
     return values
 
 
+def _plain(name: str) -> str:
+    """It becomes a folder's name and a table's cell."""
+    if not re.fullmatch(r"[a-z][a-z0-9-]{0,39}", name):
+        raise ValueError(f"'{name}' should be a short name of letters, digits and hyphens, listed in twc.models")
+    return name
+
+
 Natural = Annotated[int, Field(strict=True, ge=0), BeforeValidator(_whole)]
 Count = Annotated[int, Field(strict=True, ge=1), BeforeValidator(_whole)]
 Amount = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
@@ -37,6 +50,13 @@ Probability = Annotated[float, Field(strict=True, ge=0, le=1)]
 Dropout = Annotated[float, Field(strict=True, ge=0, lt=1)]
 Tasks = Annotated[tuple[str, ...], Field(min_length=1), AfterValidator(_distinct)]
 Seed = Annotated[int, Field(strict=True, ge=0, lt=SPLIT_SIZE // LEVELS_PER_SEED)]
+Seeds = Annotated[tuple[Seed, ...], Field(min_length=1), AfterValidator(_distinct)]
+Rate = Annotated[Amount, Field(gt=0)]
+Source = Annotated[str, Field(min_length=1)]
+Name = Annotated[str, BeforeValidator(_lower), AfterValidator(_plain)]
+Names = Annotated[tuple[Name, ...], AfterValidator(_distinct)]
+Difficulty = Annotated[Literal["easy", "medium", "hard"], BeforeValidator(_lower)]
+Difficulties = Annotated[tuple[Difficulty, ...], AfterValidator(_distinct)]
 
 _CHECKED = ConfigDict(extra="forbid")
 
@@ -66,7 +86,7 @@ class Learner:
     burstiness: Probability
     batch: Count
     steps: Count
-    learning_rate: Annotated[Amount, Field(gt=0)]
+    learning_rate: Rate
     final_learning_rate: Amount
 
     @model_validator(mode="after")
@@ -103,8 +123,126 @@ class Headline:
 
 
 @dataclass(frozen=True, config=_CHECKED)
+class TextAgent:
+    algorithm: Annotated[Literal["td", "actor_critic"], BeforeValidator(_lower)]
+    reader: Annotated[Literal["mean", "gru"], BeforeValidator(_lower)]
+    phrases: Count
+    width: Count
+    at_once: Count
+    learning_rate: Rate
+    discount: Probability
+    clip: Rate
+    temperature: Amount
+    batch: Count
+    replay: Count
+    target_every: Count
+    horizon: Count
+    entropy: Amount
+
+
+@dataclass(frozen=True, config=_CHECKED)
+class Finetuning:
+    encoders: Names
+    once: Names
+    seeds: Seeds
+    learning_rate: Rate
+    bursts: Count
+    once_bursts: Count
+    updates: Count
+    batch: Count
+    sweep: Annotated[tuple[Rate, ...], AfterValidator(_distinct)]
+    lora_rank: Natural
+    lora_learning_rate: Rate
+    anchor: Amount
+
+
+@dataclass(frozen=True, config=_CHECKED)
+class TextUnseen:
+    encoder: Name
+    episodes: Count
+    discount: Probability
+    patience: Probability
+    generated_games: Annotated[Count, Field(ge=len(DIFFICULTIES))]
+
+
+@dataclass(frozen=True, config=_CHECKED)
+class Paraphrase:
+    model: Source
+    prompt: str
+
+    @model_validator(mode="after")
+    def _has_a_gap(self) -> Self:
+        if "{text}" not in self.prompt and "{words}" not in self.prompt:
+            raise ValueError("prompt needs {text} or {words}, where the phrase goes")
+        return self
+
+
+@dataclass(frozen=True, config=_CHECKED)
+class Checks:
+    encoder: Name
+    seeds: Seeds
+    actor_critic: Difficulties
+    gru: Difficulties
+    temperatures: Annotated[tuple[Amount, ...], AfterValidator(_distinct)]
+
+
+@dataclass(frozen=True, config=_CHECKED)
+class Games:
+    source: Annotated[Literal["benchmark", "generated"], BeforeValidator(_lower)]
+    engine: Annotated[Literal["simulator", "textworld"], BeforeValidator(_lower)]
+    difficulties: Annotated[Difficulties, Field(min_length=1)]
+    per_split: Annotated[Count, Field(le=5)]
+    steps: Count
+    compared_steps: Count
+
+
+@dataclass(frozen=True, config=_CHECKED)
+class Twc:
+    games: Games
+    focus: Difficulty
+    seeds: Seeds
+    episodes: Count
+    evaluation_episodes: Count
+    models: dict[Name, Source]
+    encoders: Annotated[Names, Field(min_length=1)]
+    agent: TextAgent
+    finetuning: Finetuning
+    unseen: TextUnseen
+    paraphrase: Paraphrase
+    substitution: Probability
+    checks: Checks
+
+    @model_validator(mode="after")
+    def _agrees(self) -> Self:
+        tuned = (*self.finetuning.encoders, *self.finetuning.once)
+        for key, names, among, choices in (
+            ("encoders", self.encoders, "twc.models", self.models),
+            ("unseen.encoder", [self.unseen.encoder], "twc.models", self.models),
+            ("finetuning", tuned, "twc.encoders", self.encoders),
+            ("checks.encoder", [self.checks.encoder], "twc.encoders", self.encoders),
+            ("focus", [self.focus], "twc.games.difficulties", self.games.difficulties),
+        ):
+            for name in names:
+                if name not in choices:
+                    raise ValueError(f"{key}: '{name}' is not in {among}. {suggest(name, choices).rstrip('.')}")
+        if taken := set(self.models) & set(TEXT_AGENTS):
+            raise ValueError(f"models: '{taken.pop()}' is the name of another agent")
+        if len(set(tuned)) < len(tuned):
+            raise ValueError("finetuning: an encoder is in both `encoders` and `once`")
+        for name in tuned:
+            if self.models[name] == HASH or self.models[name].startswith(WORDS):
+                raise ValueError(f"finetuning: '{name}' is not a language model")
+        if not set(self.finetuning.seeds) <= set(self.seeds):
+            raise ValueError("finetuning.seeds: each should be in twc.seeds, to be paired with a fixed run")
+        if self.episodes <= self.agent.at_once:
+            raise ValueError(f"episodes ({self.episodes}) must be more than agent.at_once ({self.agent.at_once})")
+        return self
+
+
+@dataclass(frozen=True, config=_CHECKED)
 class Params:
     profile: str
-    seeds: Annotated[tuple[Seed, ...], Field(min_length=1), AfterValidator(_distinct)]
+    seeds: Seeds
     workers: Natural
     headline: Headline
+    twc: Twc

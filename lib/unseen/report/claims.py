@@ -1,8 +1,13 @@
 """The two papers' claims, each with the verdict that this workspace's results give."""
 
+from typing import Any
+
 import pandas as pd
 
 from unseen.report.headline import PUBLISHED, Results
+from unseen.report.twc.results import Results as TextResults
+from unseen.report.twc.verdicts import findings
+from unseen.stats import Estimate
 
 # id -> (the claim, where the paper makes it). A is Raparthy et al. 2023, and B is Gruppi et al. 2024.
 CLAIMS = {
@@ -25,28 +30,44 @@ CLAIMS = {
     "B6": ("Reworded text hurts fine-tuned encoders and Hash, but not fixed ones", "figures 5 and 8"),
     "B7": ("A fixed encoder also wins in other Jericho games", "figure 9"),
 }
+_STAGES = {"headline": ["A1"], "twc": ["B1", "B2", "B3", "B4", "B6"]}
 _COLUMNS = ["id", "claim", "paper", "ours", "low", "high", "verdict", "model", "scale", "reason"]
 
 
-def judge_claims(results: Results) -> pd.DataFrame:
-    """A paper's claim is judged with the paper's model. What our own model shows is added to the reason."""
+def judge_claims(headline: Results | None, text: TextResults | None) -> pd.DataFrame:
+    """A paper's claim is judged with the paper's model. A part that has no table leaves its claims not run."""
+    judged = (_headline(headline) if headline else {}) | (_text(text) if text else {})
+    rows = []
+    for name, (claim, where) in CLAIMS.items():
+        stage = next((stage for stage, names in _STAGES.items() if name in names), None)
+        reason = f"Run `dvc repro {stage}`." if stage else "The study has no experiment for this claim."
+        row = {"id": name, "claim": claim, "paper": where, "verdict": "not run", "reason": reason}
+        rows.append(row | judged.get(name, {}))
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _headline(results: Results) -> dict[str, dict[str, Any]]:
+    """What our own model shows is added to the reason."""
     theirs, ours = results.finding("paper"), results.finding("unseen")
     several, one = (PUBLISHED[agent][0] for agent in ("paper", "single"))
-    judged = {
-        "A1": {
-            "paper": f"lead of {several - one:.3f} ({several:.3f} against {one:.3f})",
-            "ours": theirs.lead.mean,
-            "low": theirs.lead.low,
-            "high": theirs.lead.high,
-            "verdict": theirs.verdict,
-            "model": theirs.model,
-            "scale": results.scale(),
-            "reason": f"{theirs.reason} With our model, unseen, the lead is {ours.lead}: {ours.verdict}.",
-        }
+    row = _measured(theirs.lead) | {
+        "paper": f"lead of {several - one:.3f} ({several:.3f} against {one:.3f})",
+        "verdict": theirs.verdict,
+        "model": theirs.model,
+        "scale": results.scale(),
+        "reason": f"{theirs.reason} With our model, unseen, the lead is {ours.lead}: {ours.verdict}.",
     }
-    not_run = {"verdict": "not run", "reason": "The study has no experiment for this claim."}
-    rows = [
-        {"id": name, "claim": claim, "paper": where} | judged.get(name, not_run)
-        for name, (claim, where) in CLAIMS.items()
-    ]
-    return pd.DataFrame(rows, columns=_COLUMNS)
+    return {"A1": row}
+
+
+def _text(results: TextResults) -> dict[str, dict[str, Any]]:
+    return {
+        name: {"verdict": found.verdict, "reason": f"{found.reason} {results.caveat}".strip()}
+        | (_measured(found.effect) | {"model": found.model, "scale": results.scale()} if found.effect else {})
+        | ({"paper": found.paper} if found.paper and results.on_benchmark else {})
+        for name, found in findings(results).items()
+    }
+
+
+def _measured(effect: Estimate) -> dict[str, Any]:
+    return {"ours": effect.mean, "low": effect.low, "high": effect.high}

@@ -103,9 +103,8 @@ class Results:
                 judge(task, "success of at least 0.8", solved, solved.mean >= 0.8)
             lead = estimate(ours - self.per_seed("hashmap", task))
             judge(task, "lead over hashmap, with its interval above 0", lead, lead.low > 0)
-            for shots, how in ((1, "shown the demonstration"), (0, "shown none")):
-                lead = estimate(ours - self.per_seed("unseen_single", task, shots=shots))
-                judge(task, f"lead of at least 0.5 over unseen_single {how}", lead, lead.mean >= 0.5)
+            lead = estimate(ours - self.per_seed("unseen_single", task))
+            judge(task, "lead of at least 0.5 over unseen_single", lead, lead.mean >= 0.5)
             gain = (ours - alone).mean()
             left = estimate(self.per_seed("unseen_other_level", task) - alone)
             target = f"gain from another level's demonstration below a fifth of its own level's ({gain:.3f})"

@@ -7,6 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from unseen.config.workspace import Workspace
 from unseen.envs.tasks import short_name
+from unseen.errors import UnseenError
 from unseen.files import atomic, write_text
 from unseen.in_context.headline.layout import CONTROLS
 from unseen.provenance import versions
@@ -14,18 +15,24 @@ from unseen.report.claims import judge_claims
 from unseen.report.headline import PUBLISHED, Results
 from unseen.report.notebooks import executed_path, notebook_paths, render_notebook
 from unseen.report.style import SMOKE_WARNING
+from unseen.report.twc import summaries
+from unseen.report.twc.results import Results as TextResults
 from unseen.stats import estimate
 from unseen.tables import write_table
 
 
 def build_site(workspace: Workspace) -> Path:
     """Write claims.csv and the site, and return the front page's path."""
-    results, reports = Results.read(workspace), workspace.reports
-    claims = judge_claims(results)
-    write_table(reports / "claims.csv", claims, results.profile)
+    reports = workspace.reports
+    results = Results.read(workspace) if (reports / "tables" / "headline.csv").exists() else None
+    text = TextResults(workspace) if (reports / "tables" / "twc.csv").exists() else None
+    if not (parts := [part for part in (results, text) if part]):
+        raise UnseenError(f"{reports} has no results yet. Run `dvc repro`.")
+    claims = judge_claims(results, text)
+    write_table(reports / "claims.csv", claims, parts[0].profile)
     pages = Environment(loader=PackageLoader("unseen.report"), autoescape=True, undefined=StrictUndefined)
     pages.filters.update(short_name=short_name, estimate=estimate)
-    pages.globals["warning"] = SMOKE_WARNING if results.profile == "smoke" else ""
+    pages.globals["warning"] = SMOKE_WARNING if any(part.profile == "smoke" for part in parts) else ""
     with atomic(reports / "site") as site:
         for folder in ("figures", "tables"):
             shutil.copytree(reports / folder, site / folder, ignore=shutil.ignore_patterns(".*"))
@@ -36,12 +43,14 @@ def build_site(workspace: Workspace) -> Path:
                 name = "-".join(source.relative_to(workspace.root / "notebooks").with_suffix(".html").parts)
                 titles[name], body = render_notebook(source, executed)
                 write_text(site / name, pages.get_template("notebook.html").render(title=titles[name], body=body))
+        shared = {"text": text, "summaries": summaries, "claims": claims.to_dict("records"), "params": workspace.params}
+        if text:
+            write_text(site / "text.html", pages.get_template("text.html").render(shared))
         front = pages.get_template("index.html").render(
+            shared,
             results=results,
-            findings=[results.finding(model) for model in CONTROLS],
+            findings=[results.finding(model) for model in CONTROLS] if results else [],
             published=PUBLISHED,
-            claims=claims.to_dict("records"),
-            params=workspace.params,
             notebooks=titles,
             tables=sorted(path.name for path in (site / "tables").iterdir()),
             versions=versions(),

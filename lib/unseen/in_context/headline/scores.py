@@ -25,7 +25,6 @@ _CONDITIONS = (
     *((agent, agent, "same_level") for agent in (*LEARNERS, *BUILT_IN)),
     ("unseen_other_level", "unseen", "other_level"),
     ("unseen", "unseen", "none"),
-    ("unseen_single", "unseen_single", "none"),
 )
 
 

@@ -1,0 +1,63 @@
+"""Pretrained models, by Hugging Face name or from a local folder."""
+
+import functools
+import hashlib
+from pathlib import Path
+from typing import Any
+
+from unseen.errors import UnseenError
+
+_MEND = "Check its name in params.yaml and your connection to huggingface.co, or give the path of a local copy there."
+
+
+@functools.cache
+def revision(source: str) -> str:
+    """What tells this model from any other: its commit on the hub, or a digest of its files."""
+    path = Path(source).expanduser()
+    if path.exists():
+        digest = hashlib.blake2b(digest_size=20)
+        for file in [path] if path.is_file() else sorted(filter(Path.is_file, path.iterdir())):
+            with file.open("rb") as stream:
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+        return digest.hexdigest()
+    if source.startswith(("/", ".", "~")) or source.endswith(".txt"):
+        raise UnseenError(f"the model '{source}' does not exist on this machine. Correct its path in params.yaml.")
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        cached = try_to_load_from_cache(source, "config.json")
+        return Path(cached if isinstance(cached, str) else hf_hub_download(source, "config.json")).parent.name
+    except Exception as error:
+        raise UnseenError(f"cannot get the model '{source}' ({_brief(error)}). {_MEND}") from None
+
+
+def load(source: str, task: str = "AutoModel") -> tuple[Any, Any]:
+    """The model, for inference, and its tokenizer. No code of the model's own is run."""
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    revision(source)
+    path = Path(source).expanduser()
+    if path.exists() and not any(path.glob("*.safetensors")):
+        raise UnseenError(
+            f"the model folder '{source}' has no .safetensors file, and other formats can run code. "
+            "Save the model and its tokenizer there with `save_pretrained`."
+        )
+    name, safe = (str(path), True) if path.exists() else (source, None)
+    for offline in (True, False):  # Asking the hub about files that are already here takes seconds.
+        try:
+            options = {"local_files_only": offline, "trust_remote_code": False}
+            model = getattr(transformers, task).from_pretrained(name, use_safetensors=safe, dtype="float32", **options)
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name, padding_side="right", **options)
+            if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+                raise ValueError("its tokenizer's files are missing")
+            tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+            return model.eval(), tokenizer
+        except Exception as error:
+            cause = _brief(error)
+    raise UnseenError(f"cannot load the model '{source}' ({cause}). {_MEND}")
+
+
+def _brief(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:160]}"

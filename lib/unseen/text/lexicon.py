@@ -1,0 +1,93 @@
+"""Numbers for texts, and the network's input for each number."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from unseen.text.encoders import Encoder
+from unseen.text.view import Text, View
+
+
+class State(NamedTuple):
+    texts: np.ndarray  # The numbers of the observation, the description and the inventory.
+    commands: np.ndarray
+
+
+class Lexicon:
+    """Keeps each text's input until `forget`, which is for when the encoder has changed."""
+
+    def __init__(self, encoder: Encoder, pooled: bool, limit: int, sample: Sequence[View]) -> None:
+        """`sample` sets the mean and the spread that inputs are standardized by.
+
+        Without that, the vectors of RoBERTa are so alike that a small network cannot tell them apart.
+        """
+        self._encoder, self.pooled, self._limit = encoder, pooled, limit
+        self._numbers: dict[Text, int] = {}
+        self._texts: list[Text] = []
+        for view in sample:
+            self.state(view)
+        with torch.no_grad():
+            vectors = torch.cat(encoder(sorted({phrase for text in self._texts for phrase in text})))
+        self._mean, self.spread = vectors.mean(0), vectors.std(0) + 1e-4
+        self.width = len(self._mean)
+        self.keeps = True  # The benchmark's peer turns it off.
+        self.forget()
+
+    def forget(self) -> None:
+        self._phrases: dict[str, Tensor] = {}
+        self._table, self._filled = torch.empty(0, self.width), np.zeros(0, bool)
+
+    def state(self, view: View) -> State:
+        texts = [*view.texts(self._limit), *zip(view.commands)]
+        for text in texts:
+            if text not in self._numbers:
+                self._numbers[text] = len(self._texts)
+                self._texts.append(text)
+        numbers = np.fromiter(map(self._numbers.__getitem__, texts), np.int64, len(texts))
+        return State(numbers[:3], numbers[3:])
+
+    def inputs(self, groups: Sequence[np.ndarray], live: bool = False) -> list[Tensor] | list[list[Tensor]]:
+        """For each group of numbers, (texts, width) if pooled, and otherwise a (tokens, width) for each text.
+
+        `live` inputs come straight from the encoder, with its gradients.
+        """
+        numbers = np.concatenate(groups)
+        if not self.keeps:
+            self.forget()
+        if self.pooled and not live:
+            self._fill(numbers)
+            return [self._table.index_select(0, torch.from_numpy(group)) for group in groups]
+        phrases = self._encode(numbers, {}) if live else self._remember(numbers)
+        tokens = [[self._tokens(number, phrases) for number in group] for group in groups]
+        return [_pooled(texts) for texts in tokens] if self.pooled else tokens
+
+    def _fill(self, numbers: np.ndarray) -> None:
+        if len(self._filled) < len(self._texts):
+            self._table = torch.cat([self._table, torch.empty(len(self._texts), self.width)])
+            self._filled = np.concatenate([self._filled, np.zeros(len(self._texts), bool)])
+        if len(new := np.unique(numbers[~self._filled[numbers]])):
+            phrases = self._remember(new)
+            self._table[new] = _pooled([self._tokens(number, phrases) for number in new])
+            self._filled[new] = True
+
+    @torch.no_grad()
+    def _remember(self, numbers: np.ndarray) -> dict[str, Tensor]:
+        return self._encode(numbers, self._phrases)
+
+    def _encode(self, numbers: np.ndarray, known: dict[str, Tensor]) -> dict[str, Tensor]:
+        if new := sorted({phrase for number in numbers for phrase in self._texts[number]} - known.keys()):
+            for phrase, vectors in zip(new, self._encoder(new), strict=True):
+                known[phrase] = functional.layer_norm((vectors - self._mean) / self.spread, (self.width,))
+        return known
+
+    def _tokens(self, number: int, phrases: dict[str, Tensor]) -> Tensor:
+        text = self._texts[number]
+        return torch.cat([phrases[phrase] for phrase in text]) if len(text) > 1 else phrases[text[0]]
+
+
+def _pooled(texts: list[Tensor]) -> Tensor:
+    return torch.cat([tokens.mean(0, keepdim=True) if len(tokens) > 1 else tokens for tokens in texts])

@@ -1,0 +1,41 @@
+"""Lexical substitution: words give way to their WordNet synonyms and hypernyms."""
+
+import functools
+import re
+
+from unseen.config.seeds import generator
+from unseen.text.wordnet import wordnet
+
+_WORD = re.compile(r"([A-Za-z]+(?:['-][A-Za-z]+)*)")
+# WordNet would take "in" for an inch, and "are" for a unit of area.
+_GRAMMAR = (
+    "a an the some you your it its i me we is are was be been has have had do does can could will would not no "
+    "and or but if so as that this there here what well just on in into from of to at by with for up out over"
+)
+
+
+@functools.lru_cache(maxsize=100_000)
+def substitute(phrase: str, rate: float) -> str:
+    """Each word that has a substitute is replaced with chance `rate`, and at least one is. Same phrase, same result."""
+    parts, random = _WORD.split(phrase), generator("substitution", phrase)
+    verb = 3 if parts[1:2] == ["You"] else 1 if phrase[:1].islower() else None  # In "You put", or in a command.
+    options = {place: substitutes(parts[place].lower(), place == verb) for place in range(1, len(parts), 2)}
+    draws = {place: random.random() for place, words in options.items() if words}
+    for place, draw in draws.items():
+        if draw < rate or draw == min(draws.values()):
+            parts[place] = options[place][random.integers(len(options[place]))]
+    return "".join(parts)
+
+
+@functools.cache
+def substitutes(word: str, verb: bool = False) -> list[str]:
+    """The synonyms and hypernyms of the word's commonest sense, as a verb if so asked, and else not as one."""
+    if word in _GRAMMAR.split():
+        return []
+    senses = [found[0] for part in ("v" if verb else "na") if (found := wordnet().synsets(word, part))]
+    if not senses:
+        return []
+    own = {word, *(wordnet().morphy(word, sense.pos().replace("s", "a")) for sense in senses)}
+    sense = max(senses, key=lambda each: sum(lemma.count() for lemma in each.lemmas() if lemma.name() in own))
+    names = {name.replace("_", " ").lower() for each in (sense, *sense.hypernyms()) for name in each.lemma_names()}
+    return sorted(names - own)

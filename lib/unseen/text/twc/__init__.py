@@ -1,0 +1,1 @@
+"""The experiments on TextWorld Commonsense: claims B1 to B4 and B6."""

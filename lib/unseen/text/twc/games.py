@@ -1,0 +1,161 @@
+"""The games that the experiments play: the benchmark's or our own, each checked against TextWorld."""
+
+import functools
+import hashlib
+import json
+import shutil
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from unseen.config.seeds import generator
+from unseen.config.workspace import Workspace
+from unseen.envs.household import benchmark
+from unseen.envs.household.catalogue import items
+from unseen.envs.household.generator import generate_game
+from unseen.envs.household.house import House, read_house
+from unseen.envs.household.interpreter import Interpreter, check_simulator
+from unseen.envs.household.simulator import Simulator
+from unseen.envs.text_game import TextGame
+from unseen.files import atomic, read_manifest, write_json, write_text
+from unseen.jobs import Job, run_jobs
+from unseen.text.twc.layout import HELD_OUT, SPLITS, benchmark_path, cache_path, stage_path
+from unseen.text.view import View
+
+VERSION = 1
+_PATIENCE = 300  # Steps without a new phrase, after which a survey of a game ends.
+_read_house = functools.cache(lambda path, key: read_house(path))
+
+
+@dataclass(frozen=True)
+class Shelf:
+    """The stored games. Agents get them only as `TextGame`s."""
+
+    folder: Path
+    cache: Path
+    engine: str
+    source: str  # `benchmark` or `generated`
+    key: str
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> Self:
+        folder = stage_path(workspace, "games")
+        manifest = read_manifest(folder / "manifest.json", "games", VERSION)
+        return cls(
+            folder, cache_path(workspace), workspace.params.twc.games.engine, manifest["source"], manifest["key"]
+        )
+
+    def paths(self, difficulty: str, split: str) -> list[Path]:
+        return sorted((self.folder / difficulty / split).glob("*.json"))
+
+    def open(self, difficulty: str, split: str) -> list[TextGame]:
+        if self.engine == "textworld":
+            return [Interpreter(path, self.cache) for path in self.paths(difficulty, split)]
+        return [Simulator(_read_house(path, self.key)) for path in self.paths(difficulty, split)]
+
+    def phrases(self, difficulty: str, split: str, limit: int) -> tuple[set[str], set[str]]:
+        """Nearly all the commands, and the other phrases, that these games can show: to encode them in batches."""
+        surveys = [_survey(path, self.key, limit) for path in self.paths(difficulty, split)]
+        return {each for found, _ in surveys for each in found}, {each for _, found in surveys for each in found}
+
+
+def prepare_games(workspace: Workspace) -> Shelf:
+    twc, source = workspace.params.twc, _choose_source(workspace)
+    with atomic(stage_path(workspace, "games")) as folder:
+        for difficulty in twc.games.difficulties:
+            for split in SPLITS:
+                if source == "generated":
+                    _generate(folder / difficulty / split, twc.games.per_split, split == "test", set())
+                    continue
+                names = [name for name in benchmark.checksums() if name.startswith(f"{difficulty}/{split}/")]
+                (folder / difficulty / split).mkdir(parents=True)
+                for name in sorted(names)[: twc.games.per_split]:
+                    shutil.copyfile(benchmark_path(workspace.root) / name, folder / name)
+        seen = {name.split()[-1] for path in folder.glob("*/train/*") for name in _things(read_house(path))}
+        for place, difficulty in enumerate(twc.games.difficulties):
+            count = len(range(place, twc.unseen.generated_games, len(twc.games.difficulties)))
+            _generate(folder / difficulty / HELD_OUT, count, True, seen)
+        paths = sorted(folder.glob("*/*/*.json"))
+        if twc.games.engine == "simulator":
+            # Our own games all come from one mould, so the first of each difficulty speaks for the rest.
+            compared = [path for path in paths if path.parent.name != HELD_OUT or path.stem == "000"]
+            check = functools.partial(_compare, cache=cache_path(workspace), steps=twc.games.compared_steps)
+            jobs = [Job(functools.partial(check, path)) for path in compared]
+            run_jobs("compare with TextWorld", jobs, workspace.params.workers)
+        key = hashlib.blake2b(b"".join(path.read_bytes() for path in paths), digest_size=8).hexdigest()
+        write_json(
+            folder / "manifest.json", {"format": "unseen-games", "version": VERSION, "source": source, "key": key}
+        )
+    return Shelf.of(workspace)
+
+
+def describe(workspace: Workspace) -> pd.DataFrame:
+    """The size of each set of games, and how many of its objects the training games lack."""
+    shelf, rows = Shelf.of(workspace), []
+    for difficulty in workspace.params.twc.games.difficulties:
+        known = {name for path in shelf.paths(difficulty, "train") for name in _things(read_house(path))}
+        for split in (*SPLITS, HELD_OUT):
+            houses = [read_house(path) for path in shelf.paths(difficulty, split)]
+            things = [name for house in houses for name in _things(house)]
+            row: dict[str, Any] = {"difficulty": difficulty, "split": split, "games": len(houses)}
+            row["source"] = "generated" if split == HELD_OUT else shelf.source
+            row["objects a game"] = len(things) / len(houses)
+            row["places a game"] = sum(len(house.furniture) for house in houses) / len(houses)
+            row["share of objects not in training"] = sum(name not in known for name in things) / len(things)
+            rows.append(row)
+    return pd.DataFrame(rows).set_index(["difficulty", "split"]).round(2)
+
+
+def _choose_source(workspace: Workspace) -> str:
+    folder = benchmark_path(workspace.root)
+    if workspace.params.twc.games.source == "generated":
+        return "generated"
+    if not folder.exists():
+        try:
+            benchmark.download(folder)
+        except benchmark.UnreachableError as error:
+            print(f"Playing games of our own, not the benchmark's: {error}", flush=True)
+            return "generated"
+    benchmark.verify(folder)
+    return "benchmark"
+
+
+def _generate(folder: Path, count: int, held_out: bool, banned: set[str]) -> None:
+    difficulty, split = folder.parts[-2:]
+    pool = [item for item in items(held_out) if item.noun.split()[-1] not in banned]
+    for number in range(count):
+        game = generate_game(difficulty, pool, generator("household", difficulty, split, number))
+        write_text(folder / f"{number:03}.json", json.dumps(game))
+
+
+def _things(house: House) -> list[str]:
+    return [house.entities[key].name for key in house.things]
+
+
+def _compare(path: Path, cache: Path, steps: int) -> None:
+    check_simulator(path, cache, steps, generator("compare", path.name))
+
+
+@functools.cache
+def _survey(path: Path, key: str, limit: int) -> tuple[set[str], set[str]]:
+    """Always take the command least taken, until nothing new turns up."""
+    game, random = Simulator(_read_house(path, key)), generator("survey")
+    taken: Counter[str] = Counter()
+    commands: set[str] = set()
+    others: set[str] = set()
+    turn, idle = game.reset(), 0
+    while idle < _PATIENCE:
+        before = len(commands) + len(others)
+        commands.update(turn.commands)
+        others.update(*View(turn).texts(limit))
+        idle = idle + 1 if len(commands) + len(others) == before else 0
+        if turn.done:
+            turn = game.reset()
+            continue
+        counts = random.random(len(turn.commands)) + [taken[command] for command in turn.commands]
+        taken[command := turn.commands[counts.argmin()]] += 1
+        turn = game.step(command)
+    return commands, others

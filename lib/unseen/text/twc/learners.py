@@ -1,0 +1,166 @@
+"""Runs of the paper's agent: with fixed encoders, in the variants that check it, and fine-tuned."""
+
+import functools
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from unseen.config.schema import HASH, WORDS, TextAgent
+from unseen.config.workspace import Workspace
+from unseen.errors import UnseenError
+from unseen.jobs import report_share
+from unseen.text import drift
+from unseen.text.finetuning import Tuned, Tuning
+from unseen.text.play import mean_outcome
+from unseen.text.training import Trainer
+from unseen.text.twc.batches import fill_in_batches
+from unseen.text.twc.games import Shelf
+from unseen.text.twc.layout import PERTURBATIONS, SPLITS, cache_path, located
+from unseen.text.twc.rewording import Rewording, paraphrase_all
+from unseen.text.twc.runs import Arena, Result, Run, run_all
+from unseen.text.vectors import fixed, identity
+
+_PROBES = 4  # Points in training, after the start, at which drift is measured.
+
+
+def encode_all(workspace: Workspace) -> None:
+    """Encode each phrase once for each fixed encoder. Nothing learns from the phrases of valid and test games."""
+    twc, shelf = workspace.params.twc, Shelf.of(workspace)
+    sources = {name: located(workspace, twc.models[name]) for name in twc.encoders}
+    for source in sources.values():
+        identity(source)  # A missing model stops the stage before any work.
+    paraphrase_all(workspace)
+
+    def phrases(difficulties: Sequence[str], splits: Sequence[str]) -> set[str]:
+        found = (shelf.phrases(each, split, twc.agent.phrases) for each in difficulties for split in splits)
+        return set().union(*(kind for pair in found for kind in pair))
+
+    def read_at(difficulties: Sequence[str]) -> set[str]:
+        reworded = Rewording.of(workspace).variants(phrases([twc.focus], SPLITS[1:]))
+        return phrases(difficulties, SPLITS) | reworded | set(drift.WORDS)
+
+    pooled, cache, everything = twc.agent.reader == "mean", cache_path(workspace), read_at(twc.games.difficulties)
+    wanted = [(source, pooled, everything) for source in sources.values()]
+    wanted.append((sources[twc.checks.encoder], False, phrases(twc.checks.gru, SPLITS)))
+    work = [
+        (functools.partial(fixed, source, mean, cache), texts, 1 if source.startswith((HASH, WORDS)) else 50)
+        for source, mean, texts in wanted
+    ]
+    fill_in_batches("encode", work, workspace.params.workers, size=400)
+
+
+def train_fixed(workspace: Workspace) -> None:
+    twc = workspace.params.twc
+    runs = [
+        _run(workspace, name, name, difficulty, seed, twc.agent)
+        for name in twc.encoders
+        for difficulty in twc.games.difficulties
+        for seed in twc.seeds
+    ]
+    run_all(workspace, "fixed", runs)
+
+
+def train_checks(workspace: Workspace) -> None:
+    twc, checks = workspace.params.twc, workspace.params.twc.checks
+    variants = {
+        "gru": (checks.gru, replace(twc.agent, reader="gru")),
+        "actor_critic": (checks.actor_critic, replace(twc.agent, algorithm="actor_critic")),
+    }
+    runs = [
+        _run(workspace, f"{checks.encoder}_{name}", checks.encoder, difficulty, seed, agent, check=name)
+        for name, (difficulties, agent) in variants.items()
+        for difficulty in difficulties
+        if difficulty in twc.games.difficulties
+        for seed in checks.seeds
+    ]
+    run_all(workspace, "checks", runs)
+
+
+def finetune_all(workspace: Workspace) -> None:
+    twc, settings = workspace.params.twc, workspace.params.twc.finetuning
+    full = Tuning(settings.learning_rate, settings.bursts, settings.updates, settings.batch)
+    plans = [(name, name, replace(full, bursts=settings.once_bursts), settings.seeds[:1]) for name in settings.once]
+    plans += [(name, name, full, settings.seeds) for name in settings.encoders]
+    variants = {f"lr{rate:g}": replace(full, learning_rate=rate) for rate in settings.sweep}
+    if settings.lora_rank:
+        variants["lora"] = replace(full, learning_rate=settings.lora_learning_rate, lora_rank=settings.lora_rank)
+    if settings.anchor:
+        variants["anchor"] = replace(full, anchor=settings.anchor)
+    for first in settings.encoders[:1]:
+        plans += [(f"{first}_{name}", first, tuning, settings.seeds) for name, tuning in variants.items()]
+    runs = [
+        _run(workspace, agent, encoder, twc.focus, seed, twc.agent, tuning)
+        for agent, encoder, tuning, seeds in plans
+        for seed in seeds
+    ]
+    run_all(workspace, "finetuned", runs)
+
+
+def _run(
+    workspace: Workspace,
+    name: str,
+    encoder: str,
+    difficulty: str,
+    seed: int,
+    agent: TextAgent,
+    tuning: Tuning | None = None,
+    check: str = "",
+) -> Run:
+    twc, source = workspace.params.twc, located(workspace, workspace.params.twc.models[encoder])
+    focus = difficulty == twc.focus and not check
+    terms: dict[str, Any] = {
+        "episodes": twc.episodes,
+        "perturbations": PERTURBATIONS if focus else (),
+        "probed": focus and encoder in (*twc.finetuning.encoders, *twc.finetuning.once),
+        "temperatures": () if tuning or check else twc.checks.temperatures,
+    }
+    settings = terms | {"encoder": encoder, "model": twc.models[encoder], "revision": identity(source)}
+    settings |= {"agent": asdict(agent), "tuning": tuning and asdict(tuning), "check": check}
+    work = functools.partial(_train, source=source, settings=agent, tuning=tuning, **terms)
+    cost = 5 if check == "gru" or (tuning and encoder in twc.finetuning.once) else 1
+    return Run(name, "finetuned" if tuning else "fixed", Arena.of(workspace, difficulty, seed), work, settings, cost)
+
+
+def _train(
+    arena: Arena,
+    source: str,
+    settings: TextAgent,
+    tuning: Tuning | None,
+    episodes: int,
+    perturbations: Sequence[str],
+    probed: bool,
+    temperatures: Sequence[float],
+) -> Result:
+    pooled = settings.reader == "mean"
+    torch.manual_seed(arena.seed)  # LoRA's adapters start at random.
+    pretrained, tuned = fixed(source, pooled, arena.shelf.cache), Tuned(source, pooled, tuning) if tuning else None
+    trainer = Trainer(lambda: arena.shelf.open(arena.difficulty, "train"), settings, arena.seed, pretrained, tuned)
+    agent, rounds = trainer.agent, math.ceil(episodes / settings.at_once)
+    result: Result = {"curve": [], "probes": []} | ({"words": []} if probed else {})
+
+    def probe(played: int) -> None:
+        with torch.no_grad():
+            result["words"].append([tokens.mean(0).numpy() for tokens in (tuned or pretrained)(drift.WORDS)])
+        result["probes"].append(
+            {"episodes": played, "steps": trainer.steps, "score": arena.score(agent, "test")["score"]}
+        )
+
+    if probed:
+        probe(0)
+    for number, outcomes in enumerate(trainer.rounds(episodes, arena.steps), 1):
+        played = min(number * settings.at_once, episodes)
+        result["curve"].append({"episodes": played, "steps": trainer.steps} | mean_outcome(outcomes))
+        if probed and number in {math.ceil(rounds * point / _PROBES) for point in range(1, _PROBES + 1)}:
+            probe(played)
+        report_share(0.9 * number / rounds)
+    if tuned and np.array_equal(result["words"][0], result["words"][-1]):
+        raise UnseenError(f"fine-tuning left {source} as it was. Raise its learning rate in params.yaml.")
+    result["scores"] = [arena.score(agent, split, each) for split in SPLITS[1:] for each in ("none", *perturbations)]
+    result["other_temperatures"] = []
+    for agent.temperature in temperatures:
+        result["other_temperatures"] += [arena.score(agent, s) | {"temperature": agent.temperature} for s in SPLITS[1:]]
+    return result

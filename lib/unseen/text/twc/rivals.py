@@ -1,0 +1,68 @@
+"""Runs of `unseen`, of its two ablations, and of the controls."""
+
+import functools
+from dataclasses import asdict
+
+from unseen.config.schema import HASH, TextUnseen
+from unseen.config.seeds import generator
+from unseen.config.workspace import Workspace
+from unseen.text.ours import Sense, Unseen, train_unseen
+from unseen.text.play import CONTROLS
+from unseen.text.twc.batches import fill_in_batches
+from unseen.text.twc.games import Shelf
+from unseen.text.twc.layout import HELD_OUT, PERTURBATIONS, SPLITS, cache_path, located
+from unseen.text.twc.rewording import Rewording, paraphrase_all, reworded_phrases
+from unseen.text.twc.runs import Arena, Result, Run, run_all
+from unseen.text.vectors import fixed, identity
+
+_SCORED = (*SPLITS, HELD_OUT)
+
+
+def play_all(workspace: Workspace) -> None:
+    twc = workspace.params.twc
+    source = located(workspace, twc.models[twc.unseen.encoder])
+    _encode(workspace, source)
+    # Without its language model it has Hash in its place, which still tells one verb from another.
+    variants = {"unseen": (source, True), "unseen_no_lm": (HASH, True), "unseen_no_memory": (source, False)}
+    runs = []
+    for difficulty in twc.games.difficulties:
+        reworded = ("valid", "test") if difficulty == twc.focus else ("test",)
+        for seed in twc.seeds:
+            arena = Arena.of(workspace, difficulty, seed)
+            runs += [Run(name, "fixed", arena, functools.partial(_control, name=name), {}) for name in CONTROLS]
+            for name, (encoder, remembers) in variants.items():
+                work = functools.partial(
+                    _ours, source=encoder, settings=twc.unseen, remembers=remembers, reworded=reworded
+                )
+                settings = {"model": HASH if encoder == HASH else twc.models[twc.unseen.encoder]}
+                terms = {"revision": identity(encoder), "agent": asdict(twc.unseen), "reworded": reworded}
+                runs.append(Run(name, "fixed", arena, work, settings | terms))
+    run_all(workspace, "unseen", runs)
+
+
+def _encode(workspace: Workspace, source: str) -> None:
+    twc, shelf = workspace.params.twc, Shelf.of(workspace)
+    opener = functools.partial(fixed, source, True, cache_path(workspace))
+    encoder = opener()
+    paraphrase_all(workspace)
+    plain = {
+        command
+        for difficulty in twc.games.difficulties
+        for split in _SCORED
+        for command in shelf.phrases(difficulty, split, twc.agent.phrases)[0]
+    }
+    commands = plain | Rewording.of(workspace).variants(reworded_phrases(workspace)["commands"])
+    phrases = Sense(encoder, sorted({command.split()[0] for command in plain})).phrases(sorted(commands))
+    fill_in_batches("encode", [(opener, phrases, 1)], workspace.params.workers, size=200)
+
+
+def _control(arena: Arena, name: str) -> Result:
+    return {"scores": [arena.score(CONTROLS[name](), split) for split in _SCORED]}
+
+
+def _ours(arena: Arena, source: str, settings: TextUnseen, remembers: bool, reworded: tuple[str, ...]) -> Result:
+    games, encoder = arena.shelf.open(arena.difficulty, "train"), fixed(source, True, arena.shelf.cache)
+    sense, weights = train_unseen(games, arena.steps, encoder, settings, generator("unseen", arena.seed))
+    agent = Unseen(sense, weights, settings, remembers)
+    scores = [arena.score(agent, split) for split in _SCORED]
+    return {"scores": scores + [arena.score(agent, split, each) for split in reworded for each in PERTURBATIONS]}

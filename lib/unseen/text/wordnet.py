@@ -1,0 +1,47 @@
+"""WordNet 3.0, from a folder of its database files or from NLTK's data."""
+
+import functools
+import io
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+from unseen.errors import UnseenError
+
+
+def _folders() -> list[Path]:
+    named = os.environ.get("WNSEARCHDIR")
+    return [Path(named)] if named else [Path(sys.prefix, "share/wordnet"), Path("/usr/share/wordnet")]
+
+
+@functools.cache
+def wordnet() -> Any:
+    import nltk
+    from nltk.corpus.reader.wordnet import WordNetCorpusReader
+
+    class DebianReader(WordNetCorpusReader):
+        """Debian's package lacks two files that NLTK opens at the start, and that we have no use for."""
+
+        def open(self, file: str) -> Any:
+            if file == "lexnames":
+                return io.StringIO("".join(f"{number} file{number} 0\n" for number in range(45)))
+            return super().open(file)
+
+        def map_wn(self, version: str = "wordnet") -> None:
+            return None
+
+    for folder in _folders():
+        if (folder / "data.noun").is_file():
+            nltk.data.path.append(str(folder))  # NLTK reads only under its own search path.
+            with warnings.catch_warnings(action="ignore"):  # That it has no other languages.
+                return DebianReader(str(folder), None)
+    try:
+        nltk.corpus.wordnet.ensure_loaded()
+    except LookupError:
+        raise UnseenError(
+            "WordNet is missing. Run `python -m nltk.downloader wordnet`, or install Debian's wordnet-base, "
+            "or set WNSEARCHDIR to the folder that has data.noun."
+        ) from None
+    return nltk.corpus.wordnet

@@ -1,0 +1,87 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from unseen.errors import UnseenError
+from unseen.text import vectors
+from unseen.text.encoders import build_encoder
+from unseen.text.vectors import Fixed
+
+PHRASES = ["put wet hoodie on clothesline", "take wet hoodie from BBQ", "look"]
+
+
+def test_hash_is_fixed_has_no_meaning_and_leaves_global_generators_alone():
+    before = np.random.get_state()[1].copy(), torch.get_rng_state()  # noqa: NPY002
+    same, again, near = (each[0] for each in build_encoder("hash")(["take hat", "take hat", "take hats"]))
+    assert torch.equal(same, again)
+    assert abs(torch.cosine_similarity(same, near, 0)) < 0.25
+    assert np.array_equal(before[0], np.random.get_state()[1])  # noqa: NPY002
+    assert torch.equal(before[1], torch.get_rng_state())
+
+
+def test_a_language_model_knows_meanings_and_ignores_its_batch(minilm):
+    encoder = build_encoder(minilm)
+    with torch.no_grad():
+        sofa, couch, onion = (each.mean(0) for each in encoder(["sofa", "couch", "onion"]))
+        together, alone = encoder(PHRASES), [encoder([phrase])[0] for phrase in PHRASES]
+    assert torch.cosine_similarity(sofa, couch, 0) > torch.cosine_similarity(sofa, onion, 0) + 0.3
+    torch.testing.assert_close(together, alone, atol=1e-4, rtol=0)
+
+
+def test_glove_reads_a_file_and_the_stand_in_has_no_context(tmp_path, minilm):
+    (tmp_path / "glove.txt").write_text('hat 1 2\n" 5 5\nnull 3 4\n')
+    assert build_encoder(f"words:{tmp_path}/glove.txt")(["Hat, null cap"])[0].tolist() == [[1, 2], [3, 4], [0, 0]]
+    first, second = build_encoder(f"words:{minilm}")(["take hat", "hat rack"])
+    assert torch.equal(first[1], second[0])
+    (tmp_path / "prose.txt").write_text("not a table\n")
+    with pytest.raises(UnseenError, match=r"prose\.txt should have a word and its numbers"):
+        build_encoder(f"words:{tmp_path}/prose.txt")
+
+
+@pytest.fixture
+def xlnet(tmp_path, minilm):
+    """A local folder with XLNet's architecture and random weights."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(minilm)
+    config = transformers.XLNetConfig(vocab_size=len(tokenizer), d_model=16, n_layer=1, n_head=2, d_inner=16)
+    transformers.XLNetModel(config).save_pretrained(tmp_path / "my xlnet")
+    tokenizer.save_pretrained(tmp_path / "my xlnet")
+    return tmp_path / "my xlnet"
+
+
+def test_a_local_folder_works_and_pickled_or_damaged_weights_are_refused(xlnet):
+    assert [tuple(each.shape) for each in build_encoder(str(xlnet))(["take hat", "look"])] == [(4, 16), (3, 16)]
+    (xlnet / "model.safetensors").write_bytes(b"cut short")
+    with pytest.raises(UnseenError, match=r"cannot load the model .*my xlnet"):
+        build_encoder(str(xlnet))
+    (xlnet / "model.safetensors").rename(xlnet / "pytorch_model.bin")
+    with pytest.raises(UnseenError, match=r"no \.safetensors file"):
+        build_encoder(str(xlnet))
+
+
+def test_a_missing_model_is_named_with_the_fix(tmp_path):
+    with pytest.raises(UnseenError, match=r"'\./absent' does not exist .* params\.yaml"):
+        build_encoder("./absent")
+    code = "from unseen.text.hub import revision; revision('nobody/nothing')"
+    offline = os.environ | {"HF_HUB_OFFLINE": "1"}
+    said = subprocess.run([sys.executable, "-c", code], env=offline, capture_output=True, text=True).stderr
+    assert "UnseenError: cannot get the model 'nobody/nothing'" in said
+    assert "the path of a local copy" in said
+
+
+def test_a_phrase_is_encoded_once_and_kept_on_disk(tmp_path, minilm, monkeypatch):
+    first = Fixed(minilm, True, tmp_path)(PHRASES)
+    assert Fixed(minilm, False, tmp_path)(["look"])[0].shape == (3, 384)
+    monkeypatch.setattr(vectors, "_fixed_encoder", None)
+    assert all(map(torch.equal, first, Fixed(minilm, True, tmp_path)(PHRASES)))
+
+
+def test_a_damaged_cache_is_named(tmp_path):
+    Fixed("hash", True, tmp_path)(PHRASES)
+    next(tmp_path.rglob("*.sqlite")).write_text("not a database" * 100)
+    with pytest.raises(UnseenError, match=r"\.sqlite .* Delete it"):
+        Fixed("hash", True, tmp_path)(PHRASES)

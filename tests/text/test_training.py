@@ -1,0 +1,129 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from unseen.config.loading import load_params
+from unseen.envs.household.interpreter import Interpreter
+from unseen.text.drrn import Network
+from unseen.text.finetuning import Tuned, Tuning
+from unseen.text.lexicon import Lexicon, State
+from unseen.text.objectives import ActorCritic, Replay, TemporalDifference, Transition
+from unseen.text.play import Random, mean_outcome, play
+from unseen.text.training import Trainer
+from unseen.text.twc.bench import plain_trainer
+from unseen.text.vectors import Fixed, _fixed_encoder
+from unseen.text.view import View
+
+
+@pytest.fixture(scope="module")
+def agent(root):
+    torch.set_num_threads(1)
+    return load_params(root / "params.yaml", "laptop").twc.agent
+
+
+class Recorded:
+    def __init__(self, game, log):
+        self._game, self._log, self.max_score, self.reset = game, log, game.max_score, game.reset
+
+    def step(self, command):
+        self._log.append((command, self._game.step(command)))
+        return self._log[-1][1]
+
+
+def test_fast_training_gives_the_transitions_of_plain_textworld_and_a_plain_encoder(
+    agent, write_game, open_games, cache, minilm
+):
+    settings, fast, plain = replace(agent, at_once=1, batch=4), [], []
+    trainers = [
+        Trainer(lambda: [Recorded(open_games("easy", [0])[0], fast)], settings, 0, Fixed(minilm, True, cache)),
+        plain_trainer(lambda: [Recorded(Interpreter(write_game("easy", 0), cache), plain)], minilm, settings),
+    ]
+    for trainer in trainers:
+        list(trainer.rounds(3, 20))
+    assert len({command for command, _ in fast}) > 10
+    assert fast == plain
+
+
+@pytest.mark.parametrize("change", [{}, {"algorithm": "actor_critic"}, {"reader": "gru", "width": 32}])
+def test_the_agent_learns_its_games(agent, open_games, cache, change):
+    settings = replace(agent, **change)
+    trainer = Trainer(lambda: open_games("easy", [1, 6]), settings, 0, Fixed("hash", settings.reader == "mean", cache))
+    *_, last = trainer.rounds(100, 25)
+    chance = mean_outcome(play(Random(), open_games("easy", [1, 6] * 20), 25, np.random.default_rng(0)))
+    assert mean_outcome(last)["score"] > max(0.8, chance["score"] + 0.3)
+
+
+def test_a_seed_repeats_its_run_and_another_does_not(agent, open_games, cache):
+    def run(seed):
+        trainer = Trainer(lambda: open_games("easy", [0]), agent, seed, Fixed("hash", True, cache))
+        return list(trainer.rounds(7, 10)), trainer.agent.network.rating.weight.tolist()
+
+    assert run(0) == run(0) != run(1)
+    assert [len(outcomes) for outcomes in run(0)[0]] == [5, 2]
+
+
+@pytest.fixture
+def parts(open_games, cache):
+    view = View(open_games("medium", [0])[0].reset())
+    lexicon = Lexicon(Fixed("hash", True, cache), True, 2, [view])
+    state = lexicon.state(view)
+    return Network(lexicon, 8), lexicon, state, State(state.texts, state.commands[:0])
+
+
+def test_a_commands_rating_does_not_depend_on_its_batch(parts):
+    network, lexicon, state, _ = parts
+    ratings, _ = network(lexicon, [State(state.texts, state.commands[[3, 1]]), state])
+    torch.testing.assert_close(ratings[0, :2], ratings[1, [3, 1]])
+    assert ratings[0, 2:].isneginf().all()
+
+
+@pytest.mark.parametrize("ends", [False, True])
+def test_the_td_target_is_the_reward_plus_the_discounted_best_rating(agent, parts, ends):
+    network, lexicon, state, end = parts
+    objective = TemporalDifference(network, lexicon, agent, 1)
+    objective.record({0: Transition(state, 2, 0.5, end if ends else state)})
+    ratings = network(lexicon, [state])[0][0].detach()
+    error = ratings[2] - 0.5 - (0 if ends else 0.9 * ratings.max())
+    assert objective.loss(np.random.default_rng(0)).item() == pytest.approx(error.item() ** 2 / 2, rel=1e-4)
+
+
+def test_the_critics_returns_are_discounted_and_stop_at_the_end(agent, parts):
+    network, lexicon, state, end = parts
+    objective = ActorCritic(network, lexicon, replace(agent, horizon=2), 2)
+    assert not objective.record({0: Transition(state, 0, 0, state), 1: Transition(state, 1, 1, end)})
+    assert objective.record({0: Transition(state, 2, 1, state)})
+    last = 1 + 0.9 * network(lexicon, [state])[1].item()
+    assert {each.choice: value for each, value in objective._batch} == pytest.approx({0: 0.9 * last, 1: 1, 2: last})
+
+
+def test_half_of_a_batch_is_from_each_games_best_episodes():
+    def episode(mark, score):
+        return [Transition(None, mark, score, None)]
+
+    replay = Replay(10)
+    replay.latest.extend(episode("latest", 0))
+    replay.add_episodes([(0, episode("beaten", 1)), (0, episode("best", 2)), (1, episode("other", 1))])
+    replay.add_episodes([(0, episode("worse", 1)), (2, episode("failed", 0))])
+    marks = [each.choice for each in replay.sample(100, np.random.default_rng(0))]
+    assert (marks.count("latest"), set(marks)) == (50, {"latest", "best", "other"})
+
+
+def test_fine_tuning_moves_the_encoder_the_anchor_holds_it_and_a_fixed_one_stays(agent, open_games, cache, minilm):
+    pretrained, probe = Fixed(minilm, True, cache), ["take fork", "sofa", "You put the mop on the bench"]
+    original = {name: each.clone() for name, each in _fixed_encoder(minilm).model.named_parameters()}
+
+    def tune(**cure):
+        tuned = Tuned(minilm, True, Tuning(1e-4, 1, 12, 4, **cure))
+        list(Trainer(lambda: open_games("easy", [0]), replace(agent, at_once=1), 0, pretrained, tuned).rounds(2, 12))
+        weights = {name.replace(".base_layer", ""): each for name, each in tuned._encoder.model.named_parameters()}
+        with torch.no_grad():
+            moved = (torch.cat(tuned(probe)) - torch.cat(pretrained(probe))).norm()
+        return moved, np.mean([not torch.equal(weights[name], each) for name, each in original.items()])
+
+    (full, changed), (lora, changed_by_lora), (anchored, _) = tune(), tune(lora_rank=4), tune(anchor=10.0)
+    assert changed > 0.9
+    assert (lora > 0, changed_by_lora) == (True, 0)
+    assert 0 < anchored < full / 2
+    assert all(torch.equal(original[name], each) for name, each in _fixed_encoder(minilm).model.named_parameters())

@@ -1,0 +1,55 @@
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+
+from unseen.config.workspace import Workspace
+from unseen.envs.household import benchmark
+from unseen.envs.household.house import read_house
+from unseen.errors import UnseenError
+from unseen.text.twc.games import prepare_games
+from unseen.text.twc.tabulation import write_result
+
+
+@pytest.fixture
+def workspace(smoke, tmp_path):
+    """It wants the benchmark. TextWorld plays, so no time goes on comparing the simulator with it."""
+    games = replace(smoke.twc.games, source="benchmark", engine="textworld", per_split=5)
+    twc = replace(smoke.twc, games=games, unseen=replace(smoke.twc.unseen, generated_games=41))
+    return Workspace(tmp_path, replace(smoke, twc=twc))
+
+
+def nouns(shelf, split):
+    houses = [read_house(path) for difficulty in ("easy", "medium") for path in shelf.paths(difficulty, split)]
+    return len(houses), {house.entities[thing].name.split()[-1] for house in houses for thing in house.things}
+
+
+def test_without_the_benchmark_the_games_are_ours_and_say_so(workspace, monkeypatch, capsys):
+    def download(folder):
+        raise benchmark.UnreachableError("no network.")
+
+    monkeypatch.setattr(benchmark, "download", download)
+    shelf = prepare_games(workspace)
+    assert shelf.source == "generated"
+    assert "games of our own" in capsys.readouterr().out
+    assert prepare_games(workspace).key == shelf.key
+
+
+def test_held_out_games_share_no_noun_with_training_and_a_corrupt_game_loses_nothing(workspace, benchmark_games):
+    benchmark.import_folder(benchmark_games, workspace.root / "data/twc")
+    shelf = prepare_games(workspace)
+    (trained, known), (held_out, new) = nouns(shelf, "train"), nouns(shelf, "held_out")
+    assert (shelf.source, trained, held_out, known & new) == ("benchmark", 10, 41, set())
+    broken = next(workspace.root.glob("data/twc/easy/test/*.json"))
+    broken.write_text("{}")
+    with pytest.raises(UnseenError, match=f"{broken.name} is corrupt"):
+        prepare_games(workspace)
+    assert len(shelf.paths("easy", "test")) == 5
+
+
+def test_game_text_in_a_table_is_no_formula(workspace):
+    write_result(
+        workspace, "samples", [{"text": "=1+1", "number": -1}, {"text": "-= Hall =-", "number": 2}], "generated"
+    )
+    table = pd.read_csv(workspace.root / "reports/tables/samples.csv")
+    assert (table["text"].tolist(), table["number"].tolist()) == (["'=1+1", "'-= Hall =-"], [-1, 2])
