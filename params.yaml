@@ -76,21 +76,22 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     xlnet: xlnet/xlnet-base-cased
     minilm: sentence-transformers/all-MiniLM-L6-v2
   encoders: [hash, simple, albert, roberta, mpnet, minilm]  # those that play, fixed
+  reworded: [hash, simple, roberta]  # those that also play reworded text, as do twc.finetuning.encoders
 
   agent:                        # the paper's agent
     algorithm: td               # or `actor_critic`
     reader: mean                # how token vectors become one: `mean`, or the paper's `gru`
     phrases: 2                  # read from the start of the observation, and of the room's description
     width: 64
-    at_once: 5                  # episodes stepped together; td updates once a step
-    learning_rate: 1e-3
+    at_once: 10                 # episodes stepped together; td updates once a step
+    learning_rate: 2e-3
     discount: 0.9
     clip: 5.0                   # the largest norm of a gradient
     temperature: 0.1            # td: of the softmax over commands; 0 is greedy
     batch: 64                   # td: transitions
     replay: 10000               # td: transitions kept; half of a batch comes from the best episodes
-    target_every: 100           # td: updates between copies to the target network
-    horizon: 5                  # actor_critic: steps between updates
+    target_every: 50            # td: updates between copies to the target network
+    horizon: 3                  # actor_critic: steps between updates
     entropy: 0.01               # actor_critic: the weight of its bonus
 
   finetuning:                   # by the agent's own loss, in bursts spread over its training
@@ -98,10 +99,10 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     once: [albert]              # with the first seed alone
     seeds: [0, 1, 2]
     learning_rate: 1e-4
-    bursts: 8
-    once_bursts: 3
-    updates: 10                 # in a burst
-    batch: 16
+    bursts: 4
+    once_bursts: 2
+    updates: 15                 # in a burst
+    batch: 8
     sweep: [1e-5, 1e-3]         # other learning rates
     lora_rank: 8                # a cure; 0 leaves it out
     lora_learning_rate: 1e-3
@@ -109,9 +110,10 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
 
   unseen:                       # our agent
     encoder: mpnet
-    episodes: 100               # of random play to learn from
-    discount: 0.5               # the worth of a command that leads to a score, against one that scores
+    episodes: 40                # of random play to learn from
+    discount: 0.9               # the worth of a command that leads to a score, against one that scores
     patience: 0.5               # the share of that worth left after each try
+    analogy: 0.15               # how far a score, or a failure, sways it on like things and places
     generated_games: 100        # with held-out objects, to confirm its test scores
 
   paraphrase:                   # a stand-in; the paper's is eugenesiow/bart-paraphrase, with the prompt "{text}"
@@ -142,6 +144,7 @@ profiles:
       episodes: 4
       evaluation_episodes: 1
       encoders: [hash, simple, minilm]
+      reworded: [hash]
       agent: {width: 16, at_once: 2, batch: 8}
       finetuning: {once: [], seeds: [0], bursts: 1, updates: 2, batch: 2, sweep: [1e-3]}
       unseen: {encoder: minilm, episodes: 10, generated_games: 4}
@@ -165,7 +168,9 @@ profiles:
     twc:                        # it needs GloVe's file in the workspace
       models: {simple: "words:glove.6B.300d.txt", mpnet: microsoft/mpnet-base}
       encoders: [hash, simple, albert, roberta, mpnet, xlnet]
-      agent: {reader: gru, phrases: 200, width: 128, at_once: 1, learning_rate: 1e-4, horizon: 20, entropy: 1e-4}
+      reworded: [hash, simple, albert, roberta, mpnet, xlnet]
+      agent:
+        {reader: gru, phrases: 200, width: 128, at_once: 1, learning_rate: 1e-4, target_every: 100, horizon: 20}
       finetuning: {encoders: [albert, roberta], once: [], seeds: [0, 1, 2, 3, 4], bursts: 99, updates: 50, batch: 64}
       paraphrase: {model: eugenesiow/bart-paraphrase, prompt: "{text}"}
       checks: {gru: []}

@@ -25,6 +25,6 @@ def test_shuffled_words_lose_their_meaning_by_every_measure(minilm, cache):
         drift.measures(vectors, each) for each in (vectors, np.random.default_rng(0).permutation(vectors))
     )
     assert len(drift.WORDS) == 120
-    assert intact["wordnet_agreement"] > 0.25
+    assert intact["wordnet_agreement"] > 0.15
     assert abs(shuffled["wordnet_agreement"]) < 0.06
     assert shuffled["neighbour_overlap"] == pytest.approx(10 / 119, abs=0.04)

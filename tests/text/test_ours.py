@@ -5,7 +5,8 @@ import pytest
 
 from unseen.config.loading import load_params
 from unseen.provenance import PACKAGE
-from unseen.text.ours import Unseen, train_unseen
+from unseen.text.ours.agent import Unseen
+from unseen.text.ours.experience import gather
 from unseen.text.play import NoRepeat, mean_outcome, play
 from unseen.text.vectors import Fixed
 
@@ -16,7 +17,7 @@ def train(root, open_games, cache):
 
     def trained(source, remembers=True):
         encoder, random = Fixed(source, True, cache), np.random.default_rng(0)
-        return Unseen(*train_unseen(open_games("hard", range(5)), 50, encoder, settings, random), settings, remembers)
+        return Unseen(gather(open_games("hard", range(5)), 20, 50, encoder, random), settings, remembers)
 
     return trained
 
@@ -59,7 +60,8 @@ def test_it_never_repeats_a_failed_placing_or_takes_back_what_scored(train, open
 
 def test_no_agent_can_import_the_answer_key():
     """Only `text/twc`, which sets up the games, may import the house, the catalogue or an engine."""
-    nodes = [node for path in (PACKAGE / "text").glob("*.py") for node in ast.walk(ast.parse(path.read_text()))]
+    agents = [path for path in (PACKAGE / "text").rglob("*.py") if path.parent.name != "twc"]
+    nodes = [node for path in agents for node in ast.walk(ast.parse(path.read_text()))]
     imported = {ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)}
     assert "from unseen.envs.text_game import TextGame" in imported
     assert not [line for line in imported if "household" in line or "twc" in line or "in_context" in line]

@@ -52,16 +52,16 @@ def test_the_agent_learns_its_games(agent, open_games, cache, change):
     trainer = Trainer(lambda: open_games("easy", [1, 6]), settings, 0, Fixed("hash", settings.reader == "mean", cache))
     *_, last = trainer.rounds(100, 25)
     chance = mean_outcome(play(Random(), open_games("easy", [1, 6] * 20), 25, np.random.default_rng(0)))
-    assert mean_outcome(last)["score"] > max(0.8, chance["score"] + 0.3)
+    assert mean_outcome(last)["score"] > chance["score"] + 0.5
 
 
 def test_a_seed_repeats_its_run_and_another_does_not(agent, open_games, cache):
     def run(seed):
         trainer = Trainer(lambda: open_games("easy", [0]), agent, seed, Fixed("hash", True, cache))
-        return list(trainer.rounds(7, 10)), trainer.agent.network.rating.weight.tolist()
+        return list(trainer.rounds(12, 10)), trainer.agent.network.rating.weight.tolist()
 
     assert run(0) == run(0) != run(1)
-    assert [len(outcomes) for outcomes in run(0)[0]] == [5, 2]
+    assert [len(outcomes) for outcomes in run(0)[0]] == [10, 2]
 
 
 @pytest.fixture

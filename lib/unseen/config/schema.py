@@ -162,6 +162,7 @@ class TextUnseen:
     episodes: Count
     discount: Probability
     patience: Probability
+    analogy: Amount
     generated_games: Annotated[Count, Field(ge=len(DIFFICULTIES))]
 
 
@@ -205,6 +206,7 @@ class Twc:
     evaluation_episodes: Count
     models: dict[Name, Source]
     encoders: Annotated[Names, Field(min_length=1)]
+    reworded: Names
     agent: TextAgent
     finetuning: Finetuning
     unseen: TextUnseen
@@ -218,6 +220,7 @@ class Twc:
         for key, names, among, choices in (
             ("encoders", self.encoders, "twc.models", self.models),
             ("unseen.encoder", [self.unseen.encoder], "twc.models", self.models),
+            ("reworded", self.reworded, "twc.encoders", self.encoders),
             ("finetuning", tuned, "twc.encoders", self.encoders),
             ("checks.encoder", [self.checks.encoder], "twc.encoders", self.encoders),
             ("focus", [self.focus], "twc.games.difficulties", self.games.difficulties),

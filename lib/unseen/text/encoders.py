@@ -87,7 +87,7 @@ class LanguageModel:
         while order:
             # Phrases of like length go together, so that little work is spent on padding.
             longest = len(ids[order[0]])
-            batch = [row for row in order[: _BATCH_TOKENS // longest] if len(ids[row]) >= 0.8 * longest]
+            batch = [row for row in order[: _BATCH_TOKENS // longest] if len(ids[row]) >= 0.6 * longest]
             order = order[len(batch) :]
             inputs = self._tokenizer.pad({"input_ids": [ids[row] for row in batch]}, return_tensors="pt")
             for row, tokens in zip(batch, self.model(**inputs).last_hidden_state, strict=True):

@@ -5,6 +5,8 @@ import hashlib
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from unseen.errors import UnseenError
 
 _MEND = "Check its name in params.yaml and your connection to huggingface.co, or give the path of a local copy there."
@@ -53,10 +55,21 @@ def load(source: str, task: str = "AutoModel") -> tuple[Any, Any]:
             if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
                 raise ValueError("its tokenizer's files are missing")
             tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-            return model.eval(), tokenizer
+            return _with_fast_gelu(model).eval(), tokenizer
         except Exception as error:
             cause = _brief(error)
     raise UnseenError(f"cannot load the model '{source}' ({cause}). {_MEND}")
+
+
+def _with_fast_gelu(model: Any) -> Any:
+    """ALBERT and T5 spell out in Python the GELU that PyTorch has as one operation."""
+    from transformers.activations import NewGELUActivation
+
+    for module in list(model.modules()):
+        for name, child in module.named_children():
+            if isinstance(child, NewGELUActivation):
+                setattr(module, name, torch.nn.GELU("tanh"))
+    return model
 
 
 def _brief(error: Exception) -> str:

@@ -18,14 +18,14 @@ class State(NamedTuple):
 
 
 class Lexicon:
-    """Keeps each text's input until `forget`, which is for when the encoder has changed."""
+    """Keeps each text's input until it is given another encoder, or the same one with new weights."""
 
     def __init__(self, encoder: Encoder, pooled: bool, limit: int, sample: Sequence[View]) -> None:
         """`sample` sets the mean and the spread that inputs are standardized by.
 
         Without that, the vectors of RoBERTa are so alike that a small network cannot tell them apart.
         """
-        self._encoder, self.pooled, self._limit = encoder, pooled, limit
+        self.pooled, self._limit = pooled, limit
         self._numbers: dict[Text, int] = {}
         self._texts: list[Text] = []
         for view in sample:
@@ -35,9 +35,10 @@ class Lexicon:
         self._mean, self.spread = vectors.mean(0), vectors.std(0) + 1e-4
         self.width = len(self._mean)
         self.keeps = True  # The benchmark's peer turns it off.
-        self.forget()
+        self.use(encoder)
 
-    def forget(self) -> None:
+    def use(self, encoder: Encoder) -> None:
+        self.encoder = encoder
         self._phrases: dict[str, Tensor] = {}
         self._table, self._filled = torch.empty(0, self.width), np.zeros(0, bool)
 
@@ -57,11 +58,11 @@ class Lexicon:
         """
         numbers = np.concatenate(groups)
         if not self.keeps:
-            self.forget()
+            self.use(self.encoder)
         if self.pooled and not live:
             self._fill(numbers)
             return [self._table.index_select(0, torch.from_numpy(group)) for group in groups]
-        phrases = self._encode(numbers, {}) if live else self._remember(numbers)
+        phrases = self._encode(self._phrases_of(numbers), {}) if live else self.expect(self._phrases_of(numbers))
         tokens = [[self._tokens(number, phrases) for number in group] for group in groups]
         return [_pooled(texts) for texts in tokens] if self.pooled else tokens
 
@@ -70,17 +71,21 @@ class Lexicon:
             self._table = torch.cat([self._table, torch.empty(len(self._texts), self.width)])
             self._filled = np.concatenate([self._filled, np.zeros(len(self._texts), bool)])
         if len(new := np.unique(numbers[~self._filled[numbers]])):
-            phrases = self._remember(new)
+            phrases = self.expect(self._phrases_of(new))
             self._table[new] = _pooled([self._tokens(number, phrases) for number in new])
             self._filled[new] = True
 
     @torch.no_grad()
-    def _remember(self, numbers: np.ndarray) -> dict[str, Tensor]:
-        return self._encode(numbers, self._phrases)
+    def expect(self, phrases: set[str]) -> dict[str, Tensor]:
+        """Encode now, in large batches, what would otherwise come a few phrases at a time."""
+        return self._encode(phrases, self._phrases)
 
-    def _encode(self, numbers: np.ndarray, known: dict[str, Tensor]) -> dict[str, Tensor]:
-        if new := sorted({phrase for number in numbers for phrase in self._texts[number]} - known.keys()):
-            for phrase, vectors in zip(new, self._encoder(new), strict=True):
+    def _phrases_of(self, numbers: np.ndarray) -> set[str]:
+        return {phrase for number in numbers for phrase in self._texts[number]}
+
+    def _encode(self, phrases: set[str], known: dict[str, Tensor]) -> dict[str, Tensor]:
+        if new := sorted(phrases.difference(known)):
+            for phrase, vectors in zip(new, self.encoder(new), strict=True):
                 known[phrase] = functional.layer_norm((vectors - self._mean) / self.spread, (self.width,))
         return known
 

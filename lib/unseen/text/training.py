@@ -1,7 +1,7 @@
 """Training the paper's agent on a set of games, with a fixed or a fine-tuned encoder."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import torch
 from torch.nn.utils import clip_grad_norm_
@@ -29,12 +29,15 @@ class Trainer:
         seed: int,
         pretrained: Encoder,
         tuned: Tuned | None = None,
+        phrases: Iterable[str] = (),
     ) -> None:
+        """`phrases` are those that the games are known to show, to be encoded together after each burst."""
+        self._phrases = set(phrases)
         self._settings, self._pretrained, self._tuned = settings, pretrained, tuned
         self._copies = [open_games() for _ in range(settings.at_once)]
         self._random = generator("text training", seed)
         first = [View(game.reset()) for game in self._copies[0]]
-        lexicon = Lexicon(tuned or pretrained, settings.reader == "mean", settings.phrases, first)
+        lexicon = Lexicon(pretrained, settings.reader == "mean", settings.phrases, first)
         torch.manual_seed(derive_seed("text network", seed))
         network = Network(lexicon, settings.width)
         self.agent = Drrn(network, lexicon, settings.temperature if settings.algorithm == "td" else 1.0)
@@ -69,13 +72,15 @@ class Trainer:
     def _tune(self) -> None:
         tuned, lexicon = self._tuned, self.agent.lexicon
         assert tuned is not None
+        lexicon.encoder = tuned  # Until the burst ends, targets use the inputs from before it.
         for _ in range(tuned.tuning.updates):
             loss = self._objective.loss(self._random, tuned.tuning.batch)
             self._update(loss + tuned.penalty(self._pretrained, lexicon.spread))
             clip_grad_norm_(tuned.weights, self._settings.clip, foreach=True)
             tuned.optimizer.step()
             tuned.optimizer.zero_grad()
-        lexicon.forget()
+        lexicon.use(tuned)
+        lexicon.expect(self._phrases)
 
     def _update(self, loss: torch.Tensor) -> None:
         if not loss.isfinite():

@@ -62,9 +62,7 @@ def plot_scores(workspace: Workspace) -> Figure:
 
 def plot_perturbations(workspace: Workspace) -> Figure:
     results = Results(workspace)
-    agents = [(name, "fixed") for name in (*OURS[:2], *results.models)] + [
-        (name, "finetuned") for name in results.tuned
-    ]
+    agents = sorted(results.reworded, key=lambda pair: pair[0] not in OURS)
     figure = Figure(figsize=(10, 2 + 0.38 * len(agents)), layout="constrained")
     panels = figure.subplots(1, 2, sharex=True, sharey=True)
     for split, axes in zip(("valid", "test"), panels, strict=True):

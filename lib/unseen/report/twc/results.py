@@ -50,12 +50,14 @@ class Results:
         readers = self.scores[~self.scores["agent"].str.startswith(TEXT_AGENTS)]
         self.models: dict[str, str] = dict(readers.query("tuning == 'fixed'")[["agent", "model"]].to_numpy())
         self.tuned: list[str] = list(readers.query("tuning == 'finetuned'")["agent"].unique())
-        self.focus: str = readers.query("perturbation != 'none'")["difficulty"].iloc[0]
+        pairs = self.scores.query("perturbation != 'none'")[["agent", "tuning"]].drop_duplicates()
+        self.reworded: list[tuple[str, str]] = list(pairs.itertuples(index=False, name=None))
+        self.focus: str = self.scores.query("split == 'valid' and perturbation != 'none'")["difficulty"].iloc[0]
 
-    @property
-    def language_models(self) -> list[str]:
+    def language_models(self, reworded: bool = False) -> list[str]:
         """The paper's that ran, or else any."""
         ran = [name for name, model in self.models.items() if model != HASH and not model.startswith(WORDS)]
+        ran = [name for name in ran if not reworded or (name, "fixed") in self.reworded]
         return [name for name in ran if name in LANGUAGE_MODELS] or ran
 
     @property

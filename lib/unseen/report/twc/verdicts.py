@@ -24,7 +24,7 @@ class Finding:
 
 def findings(results: Results) -> dict[str, Finding]:
     rules = {"B1": _learns_faster, "B2": _rivals_graphs, "B3": _carries_over, "B4": _tuning_harms, "B6": _holds}
-    if not results.language_models:
+    if not results.language_models():
         return dict.fromkeys(rules, _needs("a language model in twc.encoders"))
     return {name: rule(results) for name, rule in rules.items()}
 
@@ -39,7 +39,7 @@ def _learns_faster(results: Results) -> Finding:
     rivals = [name for name in ("hash", "simple") if name in results.models]
     if not rivals:
         return _needs("hash or simple in twc.encoders")
-    models, rival = results.language_models, max(rivals, key=lambda name: results.learning(name).mean())
+    models, rival = results.language_models(), max(rivals, key=lambda name: results.learning(name).mean())
     effect = lead(results.learning(models), results.learning(rival))
     others = ", ".join(f"{results.label(name)} {results.learning(name).mean():.3f}" for name in rivals)
     reason = (
@@ -53,7 +53,7 @@ def _learns_faster(results: Results) -> Finding:
 def _rivals_graphs(results: Results) -> Finding:
     if not results.on_benchmark:
         return _needs("the benchmark's games: run `unseen data twc`")
-    models, best = results.language_models, _theirs(results, [BEST], "valid")
+    models, best = results.language_models(), _theirs(results, [BEST], "valid")
     ours = results.score(models, "valid")
     reason = (
         f"On valid games, language models average {estimate(ours)}, against {best:.3f} published for {BEST}; "
@@ -66,7 +66,7 @@ def _rivals_graphs(results: Results) -> Finding:
 def _carries_over(results: Results) -> Finding:
     if "hash" not in results.models:
         return _needs("hash in twc.encoders")
-    models = results.language_models
+    models = results.language_models()
     ours, hashed, chance = (results.score(agent, "test") for agent in (models, "hash", "random"))
     reason = (
         f"On test games, language models average {estimate(ours)}, hash {estimate(hashed)}, and random "
@@ -90,9 +90,9 @@ def _tuning_harms(results: Results) -> Finding:
 
 def _holds(results: Results) -> Finding:
     """Three parts. It is reproduced if all are, and contradicted if any is."""
-    name, models = results.most_tuned, results.language_models
-    if not name or "hash" not in results.models:
-        return _needs("hash in twc.encoders, and an encoder in twc.finetuning")
+    name, models = results.most_tuned, results.language_models(reworded=True)
+    if not name or not {("hash", "fixed"), (name, "finetuned")} <= set(results.reworded):
+        return _needs("hash in twc.reworded, and an encoder in twc.finetuning.encoders")
     fixed, hashed = results.fall(models, "valid"), results.fall("hash", "valid")
     tuned = lead(results.fall(name, "valid", tuning="finetuned"), results.fall(name, "valid"))
     parts = [_judged(results, effect, "", models).verdict for effect in (_MARGIN - fixed, tuned, hashed - fixed)]

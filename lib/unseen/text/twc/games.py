@@ -26,7 +26,7 @@ from unseen.text.twc.layout import HELD_OUT, SPLITS, benchmark_path, cache_path,
 from unseen.text.view import View
 
 VERSION = 1
-_PATIENCE = 300  # Steps without a new phrase, after which a survey of a game ends.
+_PATIENCE = 600  # Steps without a new phrase, after which a survey of a game ends.
 _read_house = functools.cache(lambda path, key: read_house(path))
 
 

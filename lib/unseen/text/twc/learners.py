@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from unseen.config.schema import HASH, WORDS, TextAgent
+from unseen.config.schema import HASH, WORDS, TextAgent, Twc
 from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
 from unseen.jobs import report_share
@@ -36,15 +36,13 @@ def encode_all(workspace: Workspace) -> None:
     paraphrase_all(workspace)
 
     def phrases(difficulties: Sequence[str], splits: Sequence[str]) -> set[str]:
-        found = (shelf.phrases(each, split, twc.agent.phrases) for each in difficulties for split in splits)
-        return set().union(*(kind for pair in found for kind in pair))
+        return set().union(*(_shown(shelf, each, split, twc.agent) for each in difficulties for split in splits))
 
-    def read_at(difficulties: Sequence[str]) -> set[str]:
-        reworded = Rewording.of(workspace).variants(phrases([twc.focus], SPLITS[1:]))
-        return phrases(difficulties, SPLITS) | reworded | set(drift.WORDS)
-
-    pooled, cache, everything = twc.agent.reader == "mean", cache_path(workspace), read_at(twc.games.difficulties)
-    wanted = [(source, pooled, everything) for source in sources.values()]
+    plain, cache = phrases(twc.games.difficulties, SPLITS), cache_path(workspace)
+    reworded, wanted = Rewording.of(workspace).variants(phrases([twc.focus], SPLITS[1:])), []
+    for name, source in sources.items():
+        extra = [*(reworded if _is_reworded(twc, name) else ()), *(drift.WORDS if _is_probed(twc, name) else ())]
+        wanted.append((source, twc.agent.reader == "mean", plain.union(extra)))
     wanted.append((sources[twc.checks.encoder], False, phrases(twc.checks.gru, SPLITS)))
     work = [
         (functools.partial(fixed, source, mean, cache), texts, 1 if source.startswith((HASH, WORDS)) else 50)
@@ -100,6 +98,18 @@ def finetune_all(workspace: Workspace) -> None:
     run_all(workspace, "finetuned", runs)
 
 
+def _is_reworded(twc: Twc, encoder: str) -> bool:
+    return encoder in (*twc.reworded, *twc.finetuning.encoders)
+
+
+def _is_probed(twc: Twc, encoder: str) -> bool:
+    return encoder in (*twc.finetuning.encoders, *twc.finetuning.once)
+
+
+def _shown(shelf: Shelf, difficulty: str, split: str, agent: TextAgent) -> set[str]:
+    return set.union(*shelf.phrases(difficulty, split, agent.phrases))
+
+
 def _run(
     workspace: Workspace,
     name: str,
@@ -112,10 +122,11 @@ def _run(
 ) -> Run:
     twc, source = workspace.params.twc, located(workspace, workspace.params.twc.models[encoder])
     focus = difficulty == twc.focus and not check
+    reworded = name in twc.finetuning.encoders if tuning else _is_reworded(twc, name)
     terms: dict[str, Any] = {
         "episodes": twc.episodes,
-        "perturbations": PERTURBATIONS if focus else (),
-        "probed": focus and encoder in (*twc.finetuning.encoders, *twc.finetuning.once),
+        "perturbations": PERTURBATIONS if focus and reworded else (),
+        "probed": focus and _is_probed(twc, encoder),
         "temperatures": () if tuning or check else twc.checks.temperatures,
     }
     settings = terms | {"encoder": encoder, "model": twc.models[encoder], "revision": identity(source)}
@@ -138,16 +149,22 @@ def _train(
     pooled = settings.reader == "mean"
     torch.manual_seed(arena.seed)  # LoRA's adapters start at random.
     pretrained, tuned = fixed(source, pooled, arena.shelf.cache), Tuned(source, pooled, tuning) if tuning else None
-    trainer = Trainer(lambda: arena.shelf.open(arena.difficulty, "train"), settings, arena.seed, pretrained, tuned)
+    games = functools.partial(arena.shelf.open, arena.difficulty, "train")
+    phrases = _shown(arena.shelf, arena.difficulty, "train", settings) if tuned else ()
+    trainer = Trainer(games, settings, arena.seed, pretrained, tuned, phrases)
     agent, rounds = trainer.agent, math.ceil(episodes / settings.at_once)
     result: Result = {"curve": [], "probes": []} | ({"words": []} if probed else {})
 
+    def score(split: str, perturbation: str = "none") -> dict[str, Any]:
+        if agent.lexicon.encoder is tuned:
+            shown = _shown(arena.shelf, arena.difficulty, split, settings)
+            agent.lexicon.expect(shown if perturbation == "none" else set(map(arena.rewording.by(perturbation), shown)))
+        return arena.score(agent, split, perturbation)
+
     def probe(played: int) -> None:
         with torch.no_grad():
-            result["words"].append([tokens.mean(0).numpy() for tokens in (tuned or pretrained)(drift.WORDS)])
-        result["probes"].append(
-            {"episodes": played, "steps": trainer.steps, "score": arena.score(agent, "test")["score"]}
-        )
+            result["words"].append([tokens.mean(0).numpy() for tokens in agent.lexicon.encoder(drift.WORDS)])
+        result["probes"].append({"episodes": played, "steps": trainer.steps, "score": score("test")["score"]})
 
     if probed:
         probe(0)
@@ -159,8 +176,8 @@ def _train(
         report_share(0.9 * number / rounds)
     if tuned and np.array_equal(result["words"][0], result["words"][-1]):
         raise UnseenError(f"fine-tuning left {source} as it was. Raise its learning rate in params.yaml.")
-    result["scores"] = [arena.score(agent, split, each) for split in SPLITS[1:] for each in ("none", *perturbations)]
+    result["scores"] = [score(split, each) for split in SPLITS[1:] for each in ("none", *perturbations)]
     result["other_temperatures"] = []
     for agent.temperature in temperatures:
-        result["other_temperatures"] += [arena.score(agent, s) | {"temperature": agent.temperature} for s in SPLITS[1:]]
+        result["other_temperatures"] += [score(s) | {"temperature": agent.temperature} for s in SPLITS[1:]]
     return result

@@ -6,7 +6,9 @@ from dataclasses import asdict
 from unseen.config.schema import HASH, TextUnseen
 from unseen.config.seeds import generator
 from unseen.config.workspace import Workspace
-from unseen.text.ours import Sense, Unseen, train_unseen
+from unseen.text.ours.agent import Unseen
+from unseen.text.ours.experience import gather
+from unseen.text.ours.sense import Sense, words_of
 from unseen.text.play import CONTROLS
 from unseen.text.twc.batches import fill_in_batches
 from unseen.text.twc.games import Shelf
@@ -52,8 +54,10 @@ def _encode(workspace: Workspace, source: str) -> None:
         for command in shelf.phrases(difficulty, split, twc.agent.phrases)[0]
     }
     commands = plain | Rewording.of(workspace).variants(reworded_phrases(workspace)["commands"])
-    phrases = Sense(encoder, sorted({command.split()[0] for command in plain})).phrases(sorted(commands))
-    fill_in_batches("encode", [(opener, phrases, 1)], workspace.params.workers, size=200)
+    words = {word for command in commands for word in words_of(command)[0]}
+    fill_in_batches("encode words", [(opener, words, 1)], workspace.params.workers, size=200)
+    phrases = Sense(encoder, plain).phrases(sorted(commands))
+    fill_in_batches("encode things and places", [(opener, phrases, 1)], workspace.params.workers, size=200)
 
 
 def _control(arena: Arena, name: str) -> Result:
@@ -62,7 +66,7 @@ def _control(arena: Arena, name: str) -> Result:
 
 def _ours(arena: Arena, source: str, settings: TextUnseen, remembers: bool, reworded: tuple[str, ...]) -> Result:
     games, encoder = arena.shelf.open(arena.difficulty, "train"), fixed(source, True, arena.shelf.cache)
-    sense, weights = train_unseen(games, arena.steps, encoder, settings, generator("unseen", arena.seed))
-    agent = Unseen(sense, weights, settings, remembers)
+    experience = gather(games, settings.episodes, arena.steps, encoder, generator("unseen", arena.seed))
+    agent = Unseen(experience, settings, remembers)
     scores = [arena.score(agent, split) for split in _SCORED]
     return {"scores": scores + [arena.score(agent, split, each) for split in reworded for each in PERTURBATIONS]}

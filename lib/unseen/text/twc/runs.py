@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from safetensors.numpy import save
+from threadpoolctl import threadpool_limits
 
 from unseen.config.seeds import generator
 from unseen.config.workspace import Workspace
@@ -107,6 +108,7 @@ def _is_done(run: Run, folder: Path) -> bool:
 
 def _run(run: Run, key: str, folder: Path) -> None:
     torch.set_num_threads(1)  # So that results do not depend on the number of cores.
+    threadpool_limits(1)
     arena = run.arena
     result = run.work(arena)
     origin = {"agent": run.agent, "tuning": run.tuning, "difficulty": arena.difficulty, "seed": arena.seed}
