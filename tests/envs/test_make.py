@@ -2,6 +2,7 @@ import inspect
 import os
 import subprocess
 import sys
+from contextlib import closing
 
 import gymnasium as gym
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from unseen.envs import make
+from unseen.envs.minihack_game import build_game
 from unseen.errors import UnseenError
 
 ROOMS, MAZE, LABYRINTH = (f"MiniHack-{name}-v0" for name in ("MultiRoom-N6", "MazeWalk-15x15", "Labyrinth-Small"))
@@ -120,3 +122,32 @@ def test_bad_values_are_refused():
         env.reset(seed=0)
         with pytest.raises(ValueError, match="outside"):
             env.step(-1)
+
+
+@pytest.mark.parametrize("name", ["Labyrinth-Small", "MazeWalk-9x9", "MultiRoom-N2-Monster", "CorridorBattle-Dark"])
+def test_remembered_bumps_give_what_the_game_itself_gives(name):
+    random = np.random.default_rng(0)
+    with make(f"MiniHack-{name}-v0") as env, closing(build_game(f"MiniHack-{name}-v0")) as game:
+        for level in range(4):
+            env.reset(seed=level)
+            game.start_level(level)
+            done = False
+            while not done:
+                action = int(random.choice(8, p=[0.4, 0.3, *[0.05] * 6]))
+                ours, reward, terminated, truncated, _ = env.step(action)
+                theirs, expected, done, _, _ = game.step(action)
+                assert (reward, terminated or truncated) == (expected, done)
+                assert all(np.array_equal(ours[key], theirs[key]) for key in ours)
+
+
+def test_mementos_trap_ends_the_episode_as_a_failure():
+    endings = set()
+    with make("MiniHack-Memento-Short-F2-v0") as env:
+        for level in range(8):
+            env.reset(seed=level)
+            for action in [EAST] * 7 + [NORTH] * 3 + [EAST] * 30:
+                _, reward, terminated, _, info = env.step(action)
+                if terminated:
+                    endings.add((round(reward), info["success"]))
+                    break
+    assert endings == {(1, True), (-1, False)}

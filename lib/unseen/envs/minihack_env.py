@@ -9,6 +9,7 @@ from unseen.envs.minihack_game import OBSERVED, build_game
 from unseen.errors import UnseenError
 
 Observation = dict[str, np.ndarray]
+_BUMPS = (b"It's a wall.\0", b"It's solid stone.\0")
 
 
 class MiniHackEnv(gym.Env[Observation, int]):
@@ -17,6 +18,8 @@ class MiniHackEnv(gym.Env[Observation, int]):
     def __init__(self, task: str) -> None:
         self._game = build_game(task)
         self._running = False
+        # A bump changes nothing, and a lost agent does little else. So each is played once between two moves.
+        self._bumps: dict[int, tuple[Observation, float]] = {}
         self.keys: tuple[int, ...] = tuple(int(key) for key in self._game.actions)
         self.step_limit: int = self._game._max_episode_steps
         self.action_space = gym.spaces.Discrete(len(self.keys))  # type: ignore[assignment]
@@ -31,16 +34,25 @@ class MiniHackEnv(gym.Env[Observation, int]):
         level = int(self.np_random.integers(2**31) if seed is None else seed)
         observation = self._game.start_level(level)
         self._running = True
+        self._bumps.clear()
         return _copy(observation), {"level": level}
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise gym.error.ResetNeeded("Call reset() before step(), and after an episode ends.")
+        if action in self._bumps and self._game.skip_step():
+            observation, reward = self._bumps[action]
+            return _copy(observation), reward, False, False, {"success": False}
         observation, reward, done, _, info = self._game.step(action)
         self._running = not done
+        if observation["message"].tobytes().startswith(_BUMPS):
+            self._bumps[action] = _copy(observation), reward
+        else:
+            self._bumps.clear()
         # NLE reports the step limit as a termination.
         truncated = info["end_status"] == self._game.StepStatus.ABORTED
-        success = info["end_status"] == self._game.StepStatus.TASK_SUCCESSFUL
+        # MiniHack calls any ending event a success, even Memento's trap, which costs 1.
+        success = info["end_status"] == self._game.StepStatus.TASK_SUCCESSFUL and reward > 0
         return _copy(observation), reward, done and not truncated, truncated, {"success": success}
 
     def close(self) -> None:

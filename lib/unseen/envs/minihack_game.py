@@ -74,6 +74,12 @@ class _Seeded(base.MiniHack):
         base.MiniHack.seed(self, seed, seed, reseed=False)
         return base.MiniHack.reset(self)[0]
 
+    def skip_step(self) -> bool:
+        """Count a step without playing it, unless the step limit or a task's own events could end the episode."""
+        allowed = self.reward_manager is None and self._steps + 2 < self._max_episode_steps
+        self._steps += allowed
+        return allowed
+
     def _patch_nhdat(self, des_file: str) -> None:
         """Compile a level. MiniHack's script ignores failures, and fails in a path with a space."""
         text = (Path(base.PATH_DAT_DIR) / des_file).read_text() if des_file.endswith(".des") else des_file
