@@ -14,6 +14,9 @@ from typing import Any
 from unseen.errors import UnseenError
 from unseen.progress import Progress
 
+# By default glibc hands each large tensor back to the kernel, and faults it in again: a sixth of a training step.
+_ALLOCATOR = f"glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold={2**28}:glibc.malloc.trim_threshold={2**28}"
+
 _shares: Any = None  # In a worker: how much of each job is done, shared with the parent.
 _running = 0
 
@@ -43,6 +46,7 @@ def run_jobs(label: str, jobs: Sequence[Job], workers: int = 0) -> None:
     finished = sum(job.cost for job in jobs if job.done)
     progress = Progress(label, sum(job.cost for job in jobs), finished)
     if todo:
+        os.environ.setdefault("GLIBC_TUNABLES", _ALLOCATOR)  # Read when a worker starts.
         context = multiprocessing.get_context("spawn")
         shares = context.RawArray("d", len(todo))
         lifeline, held = context.Pipe(duplex=False)
@@ -66,6 +70,7 @@ def run_jobs(label: str, jobs: Sequence[Job], workers: int = 0) -> None:
 def _start_worker(shares: Any, lifeline: Connection) -> None:
     global _shares
     _shares = shares
+    os.environ.pop("GLIBC_TUNABLES", None)  # It would slow the small compilers that a worker starts.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
     threading.Thread(target=_exit_when_closed, args=(lifeline,), daemon=True).start()
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from unseen.envs.text_game import Turn
 
@@ -17,7 +17,16 @@ _CUT = re.compile(r"[.!?:,]+(?: |$)(?:and )?| (?:and )?(?=(?:an?|some) )|-= | =-
 @functools.lru_cache(maxsize=20_000)
 def phrases_of(text: str, limit: int | None = None) -> Text:
     """The first `limit` sentences, clauses and listed items of `text`."""
-    return tuple(itertools.islice(filter(None, _CUT.split(text)), limit)) or (text,)
+    return tuple(itertools.islice(filter(None, _pieces(text)), limit)) or (text,)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """As `_CUT.split`, but it stops when the reader does: a room's description is long."""
+    start = 0
+    for cut in _CUT.finditer(text):
+        yield text[start : cut.start()]
+        start = cut.end()
+    yield text[start:]
 
 
 class View:

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -7,6 +8,7 @@ from unseen.config.workspace import Workspace
 from unseen.envs.household import benchmark
 from unseen.envs.household.house import read_house
 from unseen.errors import UnseenError
+from unseen.text.play import Random, play
 from unseen.text.twc.games import prepare_games
 from unseen.text.twc.tabulation import write_result
 
@@ -53,3 +55,17 @@ def test_game_text_in_a_table_is_no_formula(workspace):
     )
     table = pd.read_csv(workspace.root / "reports/tables/samples.csv")
     assert (table["text"].tolist(), table["number"].tolist()) == (["'=1+1", "'-= Hall =-"], [-1, 2])
+
+
+def test_the_survey_knows_nearly_every_phrase_that_play_shows(workspace, benchmark_games):
+    benchmark.import_folder(benchmark_games, workspace.root / "data/twc")
+    shelf, shown = prepare_games(workspace), set()
+
+    def watch(views, choices, after):
+        for view in after.values():
+            shown.update(view.commands, *view.texts(2))
+
+    for seed in range(20):
+        play(Random(), shelf.open("medium", "train"), 50, np.random.default_rng(seed), watch=watch)
+    assert len(shown) > 400
+    assert len(shown.difference(*shelf.phrases("medium", "train", 2))) <= 2

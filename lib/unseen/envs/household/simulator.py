@@ -1,5 +1,8 @@
 """The household games in plain Python. It gives TextWorld's turns, word for word, without its interpreter."""
 
+import itertools
+from collections.abc import Iterator
+
 from unseen.envs.household.house import INVENTORY, House
 from unseen.envs.household.narration import describe, listing
 from unseen.envs.text_game import Turn
@@ -44,6 +47,24 @@ class Simulator:
             score = self.max_score
             answer += f" *** The End *** You scored {score} out of a possible {score}, in {self._turns} turns."
         return self._turn(answer, len(fresh))
+
+    def tour(self) -> Iterator[Turn]:
+        """Every thing put in every place, examined and taken again, to list the text that play can show."""
+        house = self._house
+        for (place, room), thing in itertools.product(house.furniture.items(), house.things):
+            self.reset()
+            self._room = room
+            self._opened.add(place)
+            # The first thing shares its place with another, for "are" in place of "is".
+            for each in list(house.things)[: 2 if thing == next(iter(house.things)) else 0][::-1] or [thing]:
+                self._move(each, house.things[each], INVENTORY)
+                self._refresh()
+                yield from self._perform(("put", each, place))
+                yield from self._perform(("examine", place, ""))
+            yield from self._perform(("take", thing, place))
+
+    def _perform(self, action: _Action) -> list[Turn]:
+        return [self.step(command) for command in [each for each, does in self._actions.items() if does == action]]
 
     def _examine(self, subject: str) -> str:
         answer, held = describe(self._house, subject, self._contents, self._opened), self._contents[subject]

@@ -26,7 +26,7 @@ from unseen.text.twc.layout import HELD_OUT, SPLITS, benchmark_path, cache_path,
 from unseen.text.view import View
 
 VERSION = 1
-_PATIENCE = 600  # Steps without a new phrase, after which a survey of a game ends.
+_PATIENCE = 300  # Steps without a new phrase, after which a survey of a game ends.
 _read_house = functools.cache(lambda path, key: read_house(path))
 
 
@@ -141,11 +141,14 @@ def _compare(path: Path, cache: Path, steps: int) -> None:
 
 @functools.cache
 def _survey(path: Path, key: str, limit: int) -> tuple[set[str], set[str]]:
-    """Always take the command least taken, until nothing new turns up."""
+    """After a tour, always take the command least taken, until nothing new turns up."""
     game, random = Simulator(_read_house(path, key)), generator("survey")
     taken: Counter[str] = Counter()
     commands: set[str] = set()
     others: set[str] = set()
+    for turn in game.tour():
+        commands.update(turn.commands)
+        others.update(*View(turn).texts(limit))
     turn, idle = game.reset(), 0
     while idle < _PATIENCE:
         before = len(commands) + len(others)
