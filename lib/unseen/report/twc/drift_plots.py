@@ -31,8 +31,10 @@ def plot_drift(workspace: Workspace) -> Figure:
             curve(axes, runs, measure, color=shade, ls="--" if tuned else "-", label=label)
         for measure, axes in zip(MEASURES, against_score, strict=False):
             axes.plot(ends[measure], ends["test_score"], "o", color=shade, mfc="white" if tuned else shade)
-    for title, axes in zip(titles.values(), over_time, strict=True):
-        axes.set(xlabel="episodes", ylabel=title, ylim=(-0.03, 1.03))
+    for (measure, title), axes in zip(titles.items(), over_time, strict=True):
+        correlation = measure == "wordnet_agreement"  # It is small, and can be negative.
+        limits = (wide[measure].min() - 0.05, wide[measure].max() + 0.05) if correlation else (-0.03, 1.03)
+        axes.set(xlabel="episodes", ylabel=title, ylim=limits)
     for (measure, title), axes in zip(MEASURES.items(), against_score, strict=False):
         varied = min(final[measure].nunique(), final["test_score"].nunique()) > 1
         rank = f"{spearmanr(final[measure], final['test_score'])[0]:.2f}" if varied else "undefined"
@@ -68,8 +70,8 @@ def plot_tsne(workspace: Workspace) -> Figure:
             points = TSNE(perplexity=15, metric="cosine", random_state=0).fit_transform(vectors - vectors.mean(0))
             for group, shade, marker in zip(dict.fromkeys(groups), _GROUP_COLOURS, "ooooDDDD", strict=True):
                 axes.plot(*points[groups == group].T, marker, color=shade, ms=4, label=group)
-            for word, point in list(zip(drift.WORDS, points, strict=True))[::3]:
-                axes.annotate(word, point, (3, 1), textcoords="offset points", fontsize=7)
+            for index in _apart(points):
+                axes.annotate(drift.WORDS[index], points[index], (3, 1), textcoords="offset points", fontsize=7)
             kin = (groups[drift.neighbours(vectors, drift.NEIGHBOURS)] == groups[:, None]).mean()
             axes.set_title(f"{title}\n{kin:.0%} of a word's {drift.NEIGHBOURS} nearest are of its group", fontsize=10)
     if panels:
@@ -77,3 +79,12 @@ def plot_tsne(workspace: Workspace) -> Figure:
     note = "Each panel is a t-SNE of its own, whose axes mean nothing; the shares are measured in the full space."
     warning = caveat(read_table(table_path(workspace, "degeneration")))
     return finish(figure, workspace, "degeneration_tsne", "Words before and after fine-tuning", warning, note)
+
+
+def _apart(points: np.ndarray) -> list[int]:
+    """Points far enough from each other for their labels not to overlap."""
+    places, chosen = points / np.ptp(points, axis=0).clip(1e-9), list[int]()
+    for index, place in enumerate(places):
+        if (np.abs(places[chosen] - place) > (0.17, 0.05)).any(axis=1).all():
+            chosen.append(index)
+    return chosen

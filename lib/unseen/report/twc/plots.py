@@ -31,7 +31,7 @@ def plot_learning(workspace: Workspace) -> Figure:
     panels[0].set_ylabel(_SCORE)
     for axes in (panels[0], tuning):
         if axes.get_legend_handles_labels()[0]:
-            axes.legend(fontsize=8, loc="lower right")
+            axes.legend(fontsize=7, loc="lower right", ncols=2 if axes is not tuning else 1)
     note = f"Bands: 95% intervals over seeds. {results.scale().capitalize()}. The paper's agent is scaled down."
     return finish(figure, workspace, "twc_learning", "Learning the training games", results.caveat, note)
 
