@@ -3,6 +3,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 PIP = .venv/bin/python -m pip --disable-pip-version-check
 TORCH = $(shell grep '^torch==' requirements.lock)
+PROJECT = --constraint requirements.lock --editable ".[dev]"
 
 .PHONY: study test setup lab lock
 
@@ -15,7 +16,7 @@ test: setup  ## Lint, check types, and run the tests, the smoke graph among them
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
-	.venv/bin/pytest
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 lab: setup  ## Open the notebooks.
 	.venv/bin/jupyter lab
@@ -23,14 +24,15 @@ lab: setup  ## Open the notebooks.
 setup: .venv/installed .venv/wordnet  ## Install everything into .venv.
 
 # PyPI's Linux build of torch brings 3 GB of CUDA. Without a GPU, take a local wheel or PyTorch's CPU build
-# first; if neither can be had, the next line installs PyPI's.
+# first; if neither can be had, PyPI's is installed with the rest. uv is much faster than pip, but knows no pip mirror.
 .venv/installed: pyproject.toml requirements.lock
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
 	command -v nvidia-smi >/dev/null \
-		|| $(PIP) install --quiet --no-deps --no-index $(TORCH) 2>/dev/null \
-		|| $(PIP) install --quiet --no-deps --index-url https://download.pytorch.org/whl/cpu $(TORCH) \
+		|| $(PIP) install --quiet --no-deps --no-compile --no-index $(TORCH) 2>/dev/null \
+		|| $(PIP) install --quiet --no-deps --no-compile --index-url https://download.pytorch.org/whl/cpu $(TORCH) \
 		|| true
-	$(PIP) install --constraint requirements.lock --editable ".[dev]"
+	$(PIP) install --quiet --constraint requirements.lock uv
+	.venv/bin/uv pip install --python .venv/bin/python --compile-bytecode $(PROJECT) || $(PIP) install $(PROJECT)
 	touch $@
 
 # WordNet: the system's, or Debian's package unpacked without root, or NLTK's copy. Only the text games need it.

@@ -90,6 +90,19 @@ def test_init_leaves_a_used_folder_alone(capsys):
     assert [path.read_text() for path in Path().iterdir()] == ["mine"]
 
 
+@pytest.mark.parametrize(("line", "message"), [("twc_engin", "Did you mean 'twc_engine'?"), ("--out .", "is a folder")])
+def test_bench_names_a_bad_argument(line, message, capsys):
+    assert unseen(f"bench {line}") == 1
+    assert message in capsys.readouterr().err
+
+
+def test_bench_writes_a_row_with_the_ratio():
+    assert unseen("bench twc_engine --out speed.csv") == 0
+    (row,) = pd.read_csv("speed.csv").itertuples()
+    assert (row.name, row.games) == ("twc_engine", "generated")
+    assert row.ratio == pytest.approx(row.ours / row.peer, rel=1e-3)
+
+
 def test_doctor_passes_here_and_says_how_to_mend_what_is_broken(monkeypatch, capsys):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     unseen("init work")

@@ -20,6 +20,7 @@ from unseen.provenance import code_fingerprint, fingerprint
 from unseen.tables import write_table
 
 VERSION = 1
+_demonstrations = functools.cache(demonstrations_for)  # The same for every agent that a worker plays.
 # (name in the table, who plays, where its demonstration is from)
 _CONDITIONS = (
     *((agent, agent, "same_level") for agent in (*LEARNERS, *BUILT_IN)),
@@ -105,7 +106,7 @@ def _is_played(match: _Match, path: Path) -> bool:
 
 def _play(match: _Match, path: Path) -> None:
     sticky, seed = match.evaluation.sticky, match.seed
-    shown = demonstrations_for(match.task, levels_for(match.evaluation, seed), 1, sticky, seed)
+    shown = _demonstrations(match.task, levels_for(match.evaluation, seed), 1, sticky, seed)
     maps = len({episodes[0].layout for episodes in shown.values()})
     if match.demonstration == "other_level":
         shown = from_other_levels(shown, match.spare_tasks, sticky, seed)
