@@ -18,14 +18,15 @@ STAGES = {
         ("report/plots.py", "x = 1", {"plot"}),
         ("in_context/agents.py", "x = 1", {"evaluate"}),
         ("in_context/models/unseen.py", "x = 1", {"train", "evaluate"}),
-        ("in_context/expert.py", "x = 1", {"collect", "evaluate"}),
-        ("in_context/expert.py", "# A comment.", set()),
+        ("in_context/expert/routes.py", "x = 1", {"collect", "evaluate"}),
+        ("in_context/expert/routes.py", "# A comment.", set()),
     ],
 )
 def test_an_edit_reaches_just_the_stages_that_import_it(tmp_path, monkeypatch, file, addition, expected):
     monkeypatch.setattr(provenance, "PACKAGE", shutil.copytree(provenance.PACKAGE, tmp_path / "unseen"))
     before = {stage: provenance.source_fingerprint([code]) for stage, code in STAGES.items()}
-    with (tmp_path / "unseen" / file).open("a") as source:
+    with (tmp_path / "unseen" / file).open("r+") as source:
+        source.read()
         source.write(f"\n{addition}\n")
     assert {s for s, code in STAGES.items() if provenance.source_fingerprint([code]) != before[s]} == expected
 

@@ -82,7 +82,8 @@ def test_the_report_is_whole_offline_and_warns_of_smoke(finished):
     for text in pages.values():
         assert "these numbers mean nothing" in text
         assert "<script" not in text
-        assert all((site / link).is_file() for link in re.findall(r'(?:src|href)="(?!data:)([^"]*)"', text))
+        for link in re.findall(r'(?:src|href)="(?!data:)([^"]*)"', text):
+            assert f'id="{link[1:]}"' in text if link.startswith("#") else (site / link).is_file(), link
     animations = re.findall(r'src="([^"]*\.gif)"', pages["index.html"])
     assert [Image.open(site / name).n_frames > 5 for name in animations] == [True, True]
     assert pages["in_context-04_headline.html"].count("data:image/png") == 2

@@ -47,4 +47,4 @@ def test_a_claim_has_its_interval_model_and_scale():
 
 def test_targets_can_be_met_and_missed():
     assert results().targets()["met"].tolist() == ["yes", "no", "yes", "yes", "yes"]
-    assert results(unseen_other_level=(0.5, 1), hashmap=(0.9, 1)).targets()["met"].tolist()[2::3] == ["no", "no"]
+    assert results(unseen_other_level=(0.5, 1), hashmap=(0.9, 1)).targets()["met"].tolist()[2::2] == ["no", "no"]

@@ -7,6 +7,7 @@ from unseen.config.loading import load_params
 from unseen.provenance import PACKAGE
 from unseen.text.ours.agent import Unseen
 from unseen.text.ours.experience import gather
+from unseen.text.ours.memory import Memory
 from unseen.text.play import NoRepeat, mean_outcome, play
 from unseen.text.vectors import Fixed
 
@@ -56,6 +57,14 @@ def test_it_never_repeats_a_failed_placing_or_takes_back_what_scored(train, open
     for step, (command, reward) in enumerate(log):
         thing = command.split(" ", 1)[1].split(" on ")[0].split(" into ")[0]
         assert not (reward and any(later.startswith(f"take {thing}") for later, _ in log[step:]))
+
+
+def test_a_command_that_hid_others_is_its_own_undoing_when_both_read_the_same():
+    memory, commands = Memory(), ["use the drier", "take the sock from the drier"]
+    memory.recall(commands, [None] * 2, np.zeros(2), np.array([0.0, 0.9]), 0)
+    memory.chose(0, None)
+    tries, leads = memory.recall(commands[:1], [None], np.zeros(1), np.zeros(1), 0)
+    assert (tries.tolist(), leads.tolist()) == ([1], [1.0])
 
 
 def test_no_agent_can_import_the_answer_key():

@@ -59,7 +59,7 @@ def test_game_text_in_a_table_is_no_formula(workspace):
 
 def test_the_survey_knows_nearly_every_phrase_that_play_shows(workspace, benchmark_games):
     benchmark.import_folder(benchmark_games, workspace.root / "data/twc")
-    shelf, shown = prepare_games(workspace), set()
+    shelf, shown = replace(prepare_games(workspace), engine="simulator"), set()
 
     def watch(views, choices, after):
         for view in after.values():

@@ -52,5 +52,5 @@ class Memory:
         elif not new or (lost and not gained):  # It did nothing, or did harm, which a new command will undo.
             self._leads[last] = 0.0
             self.failed += [read] * bool(self._offered[last])
-            if new or lost:  # With nothing new, the undoing reads the same as the harm.
+            if new or before - now:  # With nothing new, the undoing reads the same as the harm.
                 self._leads[max(new or [last], key=lambda key: leads.get(key, 0))] = 1.0
