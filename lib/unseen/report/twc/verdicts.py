@@ -81,9 +81,11 @@ def _tuning_harms(results: Results) -> Finding:
         return _needs("an encoder in twc.finetuning")
     fixed, tuned = (results.learning(name, difficulty=results.focus, tuning=how) for how in ("fixed", "finetuned"))
     effect, updates = lead(fixed, tuned), results.drift.query("encoder == @name")["encoder_updates"].max()
+    new = (results.score(name, "test", difficulty=results.focus, tuning=how) for how in ("fixed", "finetuned"))
     reason = (
         f"Averaged over training on {results.focus}, fixed {name} scores {fixed[effect.index].mean():.3f}, and with "
-        f"{updates} updates of fine-tuning {tuned.mean():.3f}: a lead of {estimate(effect)}. {_ZORK}"
+        f"{updates} updates of fine-tuning {tuned.mean():.3f}: a lead of {estimate(effect)}. "
+        f"On new objects, the fixed encoder's lead is {estimate(lead(*new))}. {_ZORK}"
     )
     return _judged(results, effect, reason, [name])
 
