@@ -124,8 +124,11 @@ def test_bad_values_are_refused():
             env.step(-1)
 
 
-@pytest.mark.parametrize("name", ["Labyrinth-Small", "MazeWalk-9x9", "MultiRoom-N2-Monster", "CorridorBattle-Dark"])
-def test_remembered_bumps_give_what_the_game_itself_gives(name):
+@pytest.mark.parametrize(
+    "name",
+    ["Labyrinth-Small", "MazeWalk-9x9", "MultiRoom-N2-Monster", "CorridorBattle-Dark", "LavaCrossingS9N2", "Room-5x5"],
+)
+def test_remembered_bumps_and_short_steps_give_what_the_game_itself_gives(name):
     random = np.random.default_rng(0)
     with make(f"MiniHack-{name}-v0") as env, closing(build_game(f"MiniHack-{name}-v0")) as game:
         for level in range(4):

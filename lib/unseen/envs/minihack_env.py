@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from unseen.envs.minihack_game import OBSERVED, build_game
+from unseen.envs.minihack_game import ABORTED, OBSERVED, SUCCESSFUL, build_game
 from unseen.errors import UnseenError
 
 Observation = dict[str, np.ndarray]
@@ -43,16 +43,16 @@ class MiniHackEnv(gym.Env[Observation, int]):
         if action in self._bumps and self._game.skip_step():
             observation, reward = self._bumps[action]
             return _copy(observation), reward, False, False, {"success": False}
-        observation, reward, done, _, info = self._game.step(action)
+        observation, reward, done, status = self._game.play(action)
         self._running = not done
         if observation["message"].tobytes().startswith(_BUMPS):
             self._bumps[action] = _copy(observation), reward
         else:
             self._bumps.clear()
         # NLE reports the step limit as a termination.
-        truncated = info["end_status"] == self._game.StepStatus.ABORTED
+        truncated = status == ABORTED
         # MiniHack calls any ending event a success, even Memento's trap, which costs 1.
-        success = info["end_status"] == self._game.StepStatus.TASK_SUCCESSFUL and reward > 0
+        success = status == SUCCESSFUL and reward > 0
         return _copy(observation), reward, done and not truncated, truncated, {"success": success}
 
     def close(self) -> None:

@@ -21,8 +21,10 @@ with warnings.catch_warnings():
     from minihack import base
     from minihack.envs.minigrid import MiniGridHack
     from nle.env.tasks import NetHackStaircase
+    from nle.nethack import NLE_BL_TIME
 
 OBSERVED = ("glyphs", "chars", "colors", "blstats", "message")
+ABORTED, SUCCESSFUL = NetHackStaircase.StepStatus.ABORTED, NetHackStaircase.StepStatus.TASK_SUCCESSFUL
 
 
 @functools.cache
@@ -42,13 +44,18 @@ def build_game(task: str) -> Any:
         name = kwargs["env_name"]
         kwargs["env_name"] = EnvSpec(name, lambda **size: gym.make(name).unwrapped)
     task_class: Any = load_env_creator(str(spec.entry_point))
-    game_class = type("Game", (_Seeded, task_class, _Lean), {})
+    game_class = type("Game", (_Seeded, task_class, _Lean), {"_usual_rules": _has_usual_rules(task_class)})
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*is out of date")  # MiniHack's choice of MiniGrid version.
         try:
             return game_class(observation_keys=OBSERVED, fix_moon_phase=True, **kwargs)
         except UnseenError as error:
             raise UnseenError(f"{task}: {error}") from None
+
+
+def _has_usual_rules(task_class: type) -> bool:
+    names = "step", "_reward_fn", "_is_episode_end"
+    return all(getattr(task_class, name) is getattr(base.MiniHack, name) for name in names)
 
 
 class _Lean(NetHackStaircase):
@@ -68,6 +75,7 @@ class _Lean(NetHackStaircase):
 class _Seeded(base.MiniHack):
     """Sits above the task's class, and starts numbered levels."""
 
+    _usual_rules: bool
     _compiled: str | None = None
     _grid_level: int | None = None
 
@@ -80,6 +88,24 @@ class _Seeded(base.MiniHack):
         # The base class's methods: the MiniGrid ports' `seed` raises, and their `reset` redraws the map.
         base.MiniHack.seed(self, seed, seed, reseed=False)
         return base.MiniHack.reset(self)[0]
+
+    def play(self, action: int) -> tuple[dict[str, np.ndarray], float, bool, int]:
+        """The observation, reward, end and end status of `step`. Most tasks only look for the stairs, and for those
+        it leaves out the copies and the bookkeeping, which take longer than NetHack's own turn.
+        """
+        if self.reward_manager is not None or not self._usual_rules or self.penalty_mode != "constant":
+            observation, reward, done, _, info = self.step(action)
+            return observation, reward, done, info["end_status"]
+        before = self.last_observation[self._blstats_index].item(NLE_BL_TIME)
+        buffers, died = self.nethack.step(self.actions[action])
+        if not self._allow_all_modes or buffers[self._program_state_index][0] == 1:
+            buffers, died = self._perform_known_steps(buffers, died)
+        self._steps += 1
+        status = self._get_end_status(buffers, died)
+        turns = buffers[self._blstats_index].item(NLE_BL_TIME) - before
+        reward = self.reward_win if status == SUCCESSFUL else self.reward_lose if status else 0
+        reward += (0 if turns else self.penalty_step) + turns * self.penalty_time
+        return dict(zip(OBSERVED, buffers, strict=False)), float(reward), bool(status), status
 
     def skip_step(self) -> bool:
         """Count a step without playing it, unless the step limit or a task's own events could end the episode."""
