@@ -318,6 +318,6 @@ plots:
   - reports/metrics/headline_training.csv:
       title: Predicting the expert on the training task
       x: share_of_training
-      y: [unseen, unseen_single, paper, single]
+      y: [transformer, transformer_single, paper, single, unseen, unseen_single]
       y_label: accuracy
   - reports/figures/headline.png

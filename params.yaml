@@ -1,13 +1,13 @@
 # Every setting of the study. The profile named here is laid over the settings below it:
 # a key that the profile lists under `profiles`, at the end, takes its value from there.
 profile: laptop                 # smoke, laptop or paper
-seeds: [0, 1, 2]                # each trains its own models and plays its own levels; 0 to 999
+seeds: [0, 1, 2, 3, 4]          # each trains its own models and plays its own levels; 0 to 999
 workers: 0                      # processes in a stage; 0 is one for each core, 1 is the notebook's own; changes no result
 
 compute:                        # where the work runs; a change here reruns nothing. docs/scale.md explains it
   device: cpu                   # or `cuda`, or `auto`: a GPU if there is one
   precision: auto               # `float32` or `bfloat16`; auto is bfloat16 on a GPU that has it
-  compile: false                # whether torch.compile builds the paper's model for training
+  compile: false                # whether torch.compile builds `paper` and `transformer` for training
   tokens_at_once: 0             # the most in one pass; a larger batch accumulates its gradient; 0 is no limit
   loaders: 0                    # processes that prepare batches ahead, for each rank
   ranks: 1                      # processes on a node that train one model together; 0 is one for each GPU
@@ -39,11 +39,11 @@ headline:                       # claim A1: learn a new task from one demonstrat
     tasks: [MiniHack-MultiRoom-N6-v0]
     levels: 800                 # split evenly among the tasks
     episodes: 2                 # for each level; failures are dropped
-    detour_episodes: 2          # more for each level, in which the expert strays; only `unseen` reads them
+    detour_episodes: 2          # more for each level, in which the expert strays; `paper` does not read them
     sticky: 0.1                 # the chance that the game repeats the previous action
     expert: planner             # or the paper's `e3b`; detours and test demonstrations stay the planner's
 
-  paper:                        # the paper's model, and its control `single`
+  paper:                        # the paper's recipe, and its control `single`; it also takes the switches below
     layers: 2
     width: 64
     heads: 4
@@ -60,7 +60,42 @@ headline:                       # claim A1: learn a new task from one demonstrat
     final_learning_rate: 1e-4
     reward_tokens: false        # whether it also reads the sign of each reward
 
-  unseen:                       # our model, and its control `unseen_single`; keys as above
+  transformer:                  # the same architecture with our recipe, and its control `transformer_single`
+    layers: 2
+    width: 64
+    heads: 2
+    glyph_width: 3
+    dropout: 0.0
+    context: 16384
+    memory: 5000                # no task's episode is longer, so it forgets nothing
+    temperature: 1.0
+    episodes_per_sequence: 2
+    burstiness: 1.0
+    batch: 4
+    steps: 1200
+    learning_rate: 3e-3
+    final_learning_rate: 1e-4
+    reward_tokens: false
+    # The switches of the recipe. One that is left out takes the value in brackets, which is the paper's.
+    encoder: linear             # of a state: a linear map of the view [nethack: convolutions, status and message]
+    view: 4                     # the linear encoder reads the cells up to this far from the player; at most 5
+    coordinates: 0.7            # the spread, in radians a cell, of random Fourier features of x and y [0: none]
+    episode_embedding: true     # marks the tokens of the episode being played [false]
+    positions: alibi            # no embedding of position; a head may prefer recent tokens [learned]
+    slopes: []                  # ALiBi's, for the first heads of each layer that is not local; the others are flat
+    local_layers: 1             # the first so many, but never the last, see only recent tokens [0]
+    window: 4                   # the tokens that a local layer sees
+    mlp_ratio: 2                # an MLP's width, as a multiple of the model's [4]
+    loss: last_episode          # the episodes whose actions it learns to predict [every_episode]
+    muon_rate: 0.02             # Muon's peak learning rate for the layers' matrices [0: AdamW trains them]
+    permuted_actions: 0.5       # the share of sequences whose actions are numbered anew [0]
+    permuted_until: 0.3         # the share of the updates after which none are [1]
+    relabelled_glyphs: 0.5      # the share of sequences in which kinds of glyph become other kinds [0]
+    wrong_actions: 0.5          # the share of the last episode's actions that are shown wrongly [0]
+    replays: 0.4                # the share of bursty sequences that hold one episode with detours, twice [0]
+    detours: 0.9                # the share of the other sequences whose last episode has detours [0]
+
+  unseen:                       # our hand-designed model, and its control `unseen_single`; keys as in `paper`
     layers: 1
     width: 64
     heads: 4
@@ -72,7 +107,7 @@ headline:                       # claim A1: learn a new task from one demonstrat
     episodes_per_sequence: 2
     burstiness: 0.85
     batch: 8
-    steps: 1000
+    steps: 500
     learning_rate: 3e-3
     final_learning_rate: 1e-4
     reward_tokens: false
@@ -88,6 +123,7 @@ headline:                       # claim A1: learn a new task from one demonstrat
     episodes: 5                 # for each level
     sticky: 0.1
 
+  context_controls: [transformer]  # the models that also play with no demonstration, and with another level's
   agents: {}                    # your own, to play beside ours, such as {follower: "custom/follower.py:Follower"}
   dataset: ""                   # the folder of a dataset of your own, to train on in place of collecting one
 
@@ -444,6 +480,7 @@ profiles:
     headline:
       data: {levels: 8, detour_episodes: 1}
       paper: {layers: 1, width: 16, heads: 2, batch: 2, steps: 10}
+      transformer: {width: 16, batch: 2, steps: 10}
       unseen: {width: 16, heads: 2, batch: 2, steps: 10}
       evaluation: {levels: 2, episodes: 1}
     minihack:
@@ -517,6 +554,7 @@ profiles:
         steps: 65000
         learning_rate: 1e-4
         final_learning_rate: 1e-6
+      transformer: {layers: 4, width: 128, heads: 4, batch: 64, steps: 20000, learning_rate: 1e-3, muon_rate: 0.005}
       unseen: {layers: 4, width: 128, batch: 64, steps: 20000, learning_rate: 1e-3, final_learning_rate: 1e-5}
     minihack:
       data: {levels: 100000, episodes: 5, surveyed_levels: 100}

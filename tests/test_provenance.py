@@ -35,7 +35,7 @@ def test_an_edit_to_a_model_retrains_the_learned_experts_and_keeps_the_planners_
     monkeypatch.setattr(provenance, "PACKAGE", shutil.copytree(provenance.PACKAGE, tmp_path / "unseen"))
     modules = "unseen.in_context.collection", "unseen.in_context.learned.experts"
     before = list(map(provenance.code_fingerprint.__wrapped__, modules))
-    with (tmp_path / "unseen/in_context/models/paper.py").open("a") as source:
+    with (tmp_path / "unseen/in_context/models/glyphs.py").open("a") as source:
         source.write("x = 1\n")
     assert [provenance.code_fingerprint.__wrapped__(module) in before for module in modules] == [True, False]
 

@@ -36,3 +36,11 @@ def test_one_seed_has_no_interval_and_decides_nothing():
 )
 def test_verdicts(low, high, learned, expected):
     assert verdict(Estimate((low + high) / 2, low, high), learned) == expected
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "expected"),
+    [(-0.2, 0.09, "not reproduced"), (0, 0, "not reproduced"), (-0.2, 0.1, "inconclusive"), (0.01, 0.05, "reproduced")],
+)
+def test_an_effect_that_may_be_zero_and_is_below_the_margin_is_not_reproduced(low, high, expected):
+    assert verdict(Estimate((low + high) / 2, low, high), True, margin=0.1) == expected

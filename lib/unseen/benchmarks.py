@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 # A name, or the first words of several -> the least and the most that ours ÷ the peer's should be.
 _TARGETS = {
+    "transformer_step": (1.5, math.inf),
     "train_step": (1.2, math.inf),
     "gpu_step": (1.2, math.inf),
     "gpu_arithmetic": (0.4, math.inf),

@@ -1,5 +1,7 @@
 """The device and the precision of the running job."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import torch
@@ -34,6 +36,16 @@ def autocast() -> torch.autocast:
     """Products in bfloat16, if that is the precision. Weights stay float32."""
     kind = "cuda" if device().type == "cuda" else "cpu"
     return torch.autocast(kind, torch.bfloat16, enabled=precision() == "bfloat16")
+
+
+@contextlib.contextmanager
+def without_denormals() -> Iterator[None]:
+    """Sharp attention gives weights below 1e-38, which a CPU multiplies many times as slowly. They count as 0."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 def moved(value: _Tensors, to: torch.device) -> _Tensors:

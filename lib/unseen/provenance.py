@@ -3,11 +3,12 @@
 import ast
 import functools
 import hashlib
+import itertools
 import json
 import shutil
 import subprocess
-from collections.abc import Collection, Sequence
-from importlib.metadata import version
+from collections.abc import Collection, Iterator, Sequence
+from importlib.metadata import Distribution, distributions
 from pathlib import Path
 from typing import Any
 
@@ -84,5 +85,10 @@ def commit() -> str:
 
 
 def versions() -> dict[str, str]:
+    """Of those that are installed: training needs no game."""
     packages = ("minihack", "nle", "minigrid", "textworld", "jericho", "numpy", "torch", "transformers")
-    return {"unseen": __version__} | {name: version(name) for name in packages}
+    return {"unseen": __version__} | {name: found.version for name in packages for found in _installed(name)}
+
+
+def _installed(name: str) -> Iterator[Distribution]:
+    return itertools.islice(distributions(name=name), 1)

@@ -34,10 +34,15 @@ def estimate(per_seed: Iterable[float]) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin)
 
 
-def verdict(effect: Estimate, learned: bool) -> str:
-    """On a claim that `effect` is positive. Models that learned nothing decide nothing."""
+def verdict(effect: Estimate, learned: bool, margin: float = 0.0) -> str:
+    """On a claim that `effect` is positive. One below `margin` is too small to matter.
+
+    Models that learned nothing decide nothing.
+    """
     if learned and effect.low > 0:
         return "reproduced"
     if learned and effect.high < 0:
         return "contradicted"
+    if learned and effect.high < margin:
+        return "not reproduced"
     return "inconclusive"

@@ -96,7 +96,7 @@ def finished(killed, starved, repro):
 
 def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_weights(killed, finished, smoke, tmp_path):
     assert killed[1] == []
-    for agent in ("paper", "unseen"):
+    for agent in ("transformer", "paper", "unseen"):
         for seed in smoke.seeds:
             train(
                 Run(agent, getattr(smoke.headline, agent), False, seed, (finished / "artifacts/collect",)),
@@ -120,7 +120,7 @@ def test_a_stage_that_is_running_is_not_started_again(finished):
 
 def test_the_table_has_a_row_for_each_seed_and_condition(finished):
     table = pd.read_csv(finished / "reports/tables/headline.csv")
-    assert len(table.drop_duplicates(["seed", "agent", "task", "shots"])) == len(table) == 2 * 11 * 2
+    assert len(table.drop_duplicates(["seed", "agent", "task", "shots"])) == len(table) == 2 * 14 * 2
     assert table.query("agent == 'follower' and task == 'custom/zigzag.des'")["success"].tolist() == [1, 1]
     assert set(table["profile"]) == {"smoke"}
     assert table.query("agent == 'expert'")["success"].tolist() == [1] * 4
@@ -131,11 +131,14 @@ def test_the_study_has_every_agent_ablation_and_verdict(finished):
     curves, ablations, modes = (
         pd.read_csv(finished / f"reports/tables/{name}.csv") for name in ("minihack", "ablations", "failure_modes")
     )
-    assert len(curves.drop_duplicates(["seed", "agent", "task", "shots"])) == len(curves) == 2 * 4 * (4 * 3 + 4)
+    assert len(curves.drop_duplicates(["seed", "agent", "task", "shots"])) == len(curves) == 2 * 4 * (5 * 3 + 4)
     assert curves.groupby("agent")["shots"].max().to_dict() == (
-        dict.fromkeys(["unseen", "paper", "hashmap", "nearest"], 3) | {"bc0": 0, "bc1": 1, "random": 0, "expert": 0}
+        dict.fromkeys(["unseen", "paper", "homing", "hashmap", "nearest"], 3)
+        | {"bc0": 0, "bc1": 1, "random": 0, "expert": 0}
     )
     assert (curves["return"].isna() == curves["not_run"].notna()).all()
+    assert set(ablations.query("agent == 'homing'")["ablation"]) == set(ABLATIONS)
+    assert "homing" in set(pd.read_csv(finished / "reports/tables/minihack_lookup.csv")["agent"])
     assert tuple(ablations["ablation"].unique()) == ABLATIONS
     assert (len(modes), modes["cluster"].nunique()) == (2 * 3 * 2, 4)
     claims = pd.read_csv(finished / "reports/claims.csv", index_col="id")

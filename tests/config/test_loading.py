@@ -25,6 +25,16 @@ def test_a_profile_changes_only_the_keys_that_it_lists(edited):
     assert params.headline.paper.context == 900
 
 
+def test_the_params_of_the_first_release_load_with_todays_transformer(root):
+    old, new = (load_params(folder / "params.yaml") for folder in (root / "tests/samples/version-1", root))
+    assert (old.headline.transformer, old.headline.paper) == (new.headline.transformer, new.headline.paper)
+    assert "unseen" in old.headline.context_controls  # Its table had these rows.
+
+
+def test_a_switch_of_the_recipe_can_be_set_for_the_papers_model(edited):
+    assert edited("    steps: 200 ", "    positions: ALiBi\n    steps: 200 ").headline.paper.positions == "alibi"
+
+
 def test_exponents_are_numbers(edited):
     assert edited("learning_rate: 2e-3", "learning_rate: 1e-4").headline.paper.learning_rate == 0.0001
     assert repr(edited("levels: 800", "levels: 1e4").headline.data.levels) == "10000"
@@ -34,7 +44,7 @@ def test_exponents_are_numbers(edited):
     ("old", "new", "message"),
     [
         ("burstiness: 1.0", "burstyness: 1.0", "headline.paper.burstyness: unknown key. Did you mean 'burstiness'?"),
-        ("seeds: [0, 1, 2]", "Seeds: [0, 1, 2]", "Seeds: unknown key. Did you mean 'seeds'?"),
+        ("seeds: [0, 1, 2, 3, 4]", "Seeds: [0, 1, 2, 3, 4]", "Seeds: unknown key. Did you mean 'seeds'?"),
         ("\nprofiles:", "\nprofils:", "profils: unknown key. Did you mean 'profiles'?"),
         ("{levels: 8,", "{levles: 8,", "profiles.smoke.headline.data.levles: unknown key. Did you mean 'levels'?"),
         ("profile: laptop", "profile: labtop", "profile: unknown profile 'labtop'. Did you mean 'laptop'?"),
@@ -44,8 +54,8 @@ def test_exponents_are_numbers(edited):
         ("layers: 2", "layers: true", "headline.paper.layers: should be a valid integer, not True."),
         ("layers: 2", "layers: 2.5", "headline.paper.layers: should be a valid integer, not 2.5."),
         ("heads: 4", "heads: 5", "headline.paper: width (64) must be a multiple of heads (5)."),
-        ("seeds: [0, 1, 2]", "seeds: 3", "seeds: should be a list in square brackets, not 3."),
-        ("seeds: [0, 1, 2]", "seeds: [1, 1]", "seeds: lists a value twice."),
+        ("seeds: [0, 1, 2, 3, 4]", "seeds: 3", "seeds: should be a list in square brackets, not 3."),
+        ("seeds: [0, 1, 2, 3, 4]", "seeds: [1, 1]", "seeds: lists a value twice."),
         ("split: test", "split: train", "headline.evaluation.split: should be 'validation' or 'test', not 'train'."),
         ("levels: 800", "levels: 2000000", "headline.data.levels: should be less than or equal to 1000000"),
         ("simple, albert,", "simple, albret,", "twc: encoders: 'albret' is not in twc.models. Did you mean 'albert'?"),

@@ -10,6 +10,11 @@ from unseen.in_context.checkpoints import build_model
 MODELS = {
     "paper": ("paper", {}),
     "unseen": ("unseen", {}),
+    "transformer": ("transformer", {}),
+    "transformer with rewards, other switches": (
+        "transformer",
+        {"reward_tokens": True, "local_layers": 0, "slopes": (0.5, 0.01), "loss": "every_episode"},
+    ),
     "paper with rewards": ("paper", {"reward_tokens": True, "context": 1500}),
     "unseen with rewards, stripped": ("unseen", {"reward_tokens": True, "without": get_args(Ingredient)}),
 }

@@ -17,8 +17,8 @@ from unseen.in_context.rollouts import Trial
 
 def test_with_our_weights_gpt2_gives_our_scores(smoke, dataset):
     settings = replace(smoke.headline.paper, layers=2)
-    ours, peer = PaperModel(settings).eval(), Peer(settings).eval()
-    peer.state, peer.action, peer.head = ours.state, ours.action, ours.head[1]
+    ours, peer = PaperModel(settings).eval(), Peer(settings, settings.context).eval()
+    peer.ours = ours
     peer.gpt2.wpe, peer.gpt2.ln_f = ours.position, ours.head[0]
     for mine, theirs in zip(ours.blocks, peer.gpt2.h, strict=True):
         layers = theirs.attn.c_attn, theirs.attn.c_proj, theirs.mlp.c_fc, theirs.mlp.c_proj

@@ -7,6 +7,8 @@ from unseen.config.loading import load_params
 from unseen.config.schema import PROFILES, SPLITS
 from unseen.errors import UnseenError
 from unseen.in_context import rollouts
+from unseen.in_context.agents import Briefing, homing_player
+from unseen.in_context.episodes import Episode
 from unseen.in_context.evaluation import (
     action_accuracy,
     demonstrations_for,
@@ -22,13 +24,22 @@ from unseen.report.replays import replay
 ROOMS, MAZE, LABYRINTH = (f"MiniHack-{name}-v0" for name in ("MultiRoom-N6", "MazeWalk-15x15", "Labyrinth-Small"))
 
 
-@pytest.mark.parametrize("agent", ["hashmap", "nearest"])
+@pytest.mark.parametrize("agent", ["homing", "hashmap", "nearest"])
 def test_lookup_replays_a_deterministic_level_and_is_lost_without_a_demonstration(agent):
     shown = demonstrations_for(LABYRINTH, range(2), 1, 0.0, 0)
     rows = score(*load_agent(agent), LABYRINTH, shown, 1, 0.0, 0)
     assert [(row["return"], row["steps"]) for row in rows] == [(1.0, len(shown[level][0])) for level in shown]
     (lost,) = score(*load_agent(agent), LABYRINTH, {0: []}, 1, 0.0, 0)
     assert (lost["success"], lost["steps"], lost["shots"]) == (0, 400, 0)
+
+
+def test_homing_takes_the_latest_action_on_the_path_and_heads_for_the_path_elsewhere():
+    north, east, south, west, _, south_east, *_ = range(8)
+    steps = {"status": np.array([[5, 5], [6, 5], [5, 5], [5, 6]]), "action": np.array([east, west, south, south])}
+    act = homing_player(Briefing([Episode(MAZE, 0, True, steps)], np.random.default_rng(0)))
+    places = (5, 5), (5, 5), (6, 5), (9, 5), (2, 1), (5, 9)
+    assert [act({"blstats": np.array(place)}) for place in places] == [south, south, west, west, south_east, north]
+    assert len({act({"blstats": np.array((5, 9))}) for _ in range(100)}) == 8  # It is stuck there.
 
 
 def test_scores_do_not_depend_on_the_batch_and_replay_exactly(monkeypatch):

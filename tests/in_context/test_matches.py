@@ -6,10 +6,10 @@ import pytest
 
 from unseen.errors import UnseenError
 from unseen.in_context import matches
+from unseen.in_context.augmentation import with_wrong_actions
 from unseen.in_context.checkpoints import build_model, save_checkpoint
 from unseen.in_context.demonstrations import UnsolvedError, demonstrate, make_navigation, relive
 from unseen.in_context.matches import Course, Match, is_played, play_match, read_scores, summarize
-from unseen.in_context.twists import with_wrong_actions
 
 MAZE = "MiniHack-MazeWalk-15x15-v0"
 COURSE = Course(MAZE, seed=0, split="validation", levels=4, episodes=1, sticky=0.0)

@@ -57,3 +57,15 @@ def test_a_mixture_takes_the_first_solved_levels_of_each_dataset(dataset, tmp_pa
     assert seen == {(dataset.tasks[0], 0), (dataset.tasks[0], 1), ("other", 5), ("other", 9)}
     assert all(first.task == last.task for first, last in sequences)
     assert mixture.origin["key"] != Mixture([dataset.path, tmp_path / "other"], levels=3).origin["key"]
+
+
+@pytest.mark.parametrize(("burstiness", "replayed"), [(1.0, 0.4), (0.0, 0.0)])
+def test_detours_and_replays_come_at_their_rates_and_add_no_burstiness(dataset, burstiness, replayed):
+    sampler = Sampler(Mixture([dataset.path]), 2, burstiness, 10_000, last_detours=0.5, replays=0.4)
+    pairs = draws(sampler, 1500)
+    assert all((first.level == last.level) == bool(burstiness) for first, last in pairs)
+    replays, others = ([last for first, last in pairs if first.detours == kind] for kind in (True, False))
+    assert len(replays) / 1500 == pytest.approx(replayed, abs=0.04)
+    assert np.mean([last.detours for last in others]) == pytest.approx(0.5, abs=0.05)
+    assert all(last.detours and (last.steps["label"] == last.steps["action"]).all() for last in replays)
+    assert any((last.steps["label"] != last.steps["action"]).any() for last in others)

@@ -1,5 +1,7 @@
 import dataclasses
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -15,7 +17,7 @@ from unseen.in_context.training import Run, is_trained, learning_rate, train
 from unseen.in_context.updates import Updater
 
 
-@pytest.mark.parametrize("agent", ["paper", "unseen"])
+@pytest.mark.parametrize("agent", ["transformer", "paper", "unseen"])
 def test_a_stopped_run_resumes_to_the_same_bytes(smoke, dataset, tmp_path, monkeypatch, agent):
     run = Run(agent, dataclasses.replace(getattr(smoke.headline, agent), dropout=0.2), False, 1, (dataset.path,))
     train(run, tmp_path / "whole")
@@ -39,7 +41,7 @@ def test_a_stopped_run_resumes_to_the_same_bytes(smoke, dataset, tmp_path, monke
     assert not is_trained(dataclasses.replace(run, seed=2), tmp_path / "resumed")
 
 
-@pytest.mark.parametrize(("agent", "labelled"), [("paper", 6), ("unseen", 2)])
+@pytest.mark.parametrize(("agent", "labelled"), [("transformer", 2), ("paper", 6), ("unseen", 2)])
 def test_a_control_sees_single_episodes_and_as_many_labelled_ones(
     smoke, dataset, tmp_path, monkeypatch, agent, labelled
 ):
@@ -61,6 +63,29 @@ def test_unseen_learns_to_follow_a_demonstration_of_another_task(root, dataset, 
     ]
     assert solved[0] >= 0.75
     assert solved[1] == 0
+
+
+def test_every_model_trains_and_loads_where_no_game_is_installed(root, dataset, tmp_path):
+    script = """
+import importlib.metadata, sys
+from pathlib import Path
+
+GAMES = "nle", "minihack", "minigrid", "gymnasium", "gym3", "procgen", "textworld", "jericho"
+sys.modules.update(dict.fromkeys(GAMES))  # An import of one now fails.
+found = importlib.metadata.distributions
+importlib.metadata.distributions = lambda **asked: found(**asked) if asked.get("name") not in GAMES else iter(())
+
+from unseen.config.loading import load_params
+from unseen.in_context.checkpoints import load_checkpoint
+from unseen.in_context.training import Run, train
+
+params, data, out = map(Path, sys.argv[1:])
+for name in ("transformer", "paper", "unseen"):
+    train(Run(name, getattr(load_params(params, "smoke").headline, name), False, 0, (data,)), out / name)
+    load_checkpoint(out / name)
+"""
+    subprocess.run([sys.executable, "-c", script, root / "params.yaml", dataset.path, tmp_path], check=True)
+    assert set(read_config(tmp_path / "unseen")["origin"]["versions"]) == {"unseen", "numpy", "torch", "transformers"}
 
 
 def test_the_learning_rate_rises_and_then_follows_the_cosine(smoke):

@@ -19,6 +19,7 @@ from unseen.errors import UnseenError
 from unseen.in_context.checkpoints import read_config
 from unseen.in_context.lessons import Share, by_length, lessons_of
 from unseen.in_context.models.steps import Steps
+from unseen.in_context.muon import Muon
 from unseen.in_context.training import Run, train
 from unseen.in_context.updates import Updater
 from unseen.jobs import Job, run_jobs
@@ -27,7 +28,7 @@ from unseen.jobs.job import working
 
 @pytest.fixture(scope="module")
 def sequences(dataset):
-    return [[dataset[i] for i in numbers] for numbers in ((0, 1), (3, 4, 6, 7, 9, 10), (12, 14))]
+    return [[dataset[i] for i in numbers] for numbers in ((0, 1), (3, 4, 6, 7, 9, 10, 15, 16), (12, 14))]
 
 
 def gradient(model):
@@ -39,7 +40,7 @@ def test_an_update_in_parts_has_the_loss_and_gradient_of_the_whole_batch(model, 
     split, plain = (copy.deepcopy(model).requires_grad_() for _ in range(2))
     split.vary = lambda steps, dice: model.vary(steps, torch.ones_like(dice))  # No wall is dropped.
     lessons, whole = lessons_of(split, sequences, share=Share(tokens=tokens)), Steps.of_sequences(sequences)
-    assert ([len(part) for part in by_length(sequences)], len(lessons)) == ([1, 2], passes)
+    assert ([len(part) for part in by_length(sequences, model.short)], len(lessons)) == ([1, 2], passes)
     loss, _ = Updater(split).learn(lessons, 0.0)
     scored = whole.query if model.learns_from_query_only else whole.valid
     expected = torch.nn.functional.cross_entropy(plain(whole)[scored], whole.label[scored])
@@ -47,6 +48,26 @@ def test_an_update_in_parts_has_the_loss_and_gradient_of_the_whole_batch(model, 
     torch.nn.utils.clip_grad_norm_(plain.parameters(), 1.0)
     assert loss == pytest.approx(expected.item(), abs=1e-5)
     torch.testing.assert_close(gradient(split), gradient(plain), atol=1e-5, rtol=1e-3)
+
+
+def test_muon_takes_pytorchs_step_for_each_part_of_a_weight():
+    torch.manual_seed(0)
+    ours = [torch.nn.Parameter(torch.zeros(shape)) for shape in ((48, 16), (32, 16), (16, 32))]
+    theirs = [torch.nn.Parameter(torch.zeros(shape)) for shape in (*[(16, 16)] * 3, (32, 16), (16, 32))]
+    muon = Muon([{"params": ours[:1], "parts": 3, "lr": 0.1}, {"params": ours[1:], "lr": 0.1}])
+    peer = torch.optim.Muon(theirs, lr=0.1, weight_decay=0)
+    for _ in range(3):
+        for each in theirs:
+            each.grad = torch.randn_like(each)
+        ours[0].grad, ours[1].grad, ours[2].grad = (
+            torch.cat([e.grad for e in theirs[:3]]),
+            theirs[3].grad,
+            theirs[4].grad,
+        )
+        muon.step()
+        peer.step()
+    for one, other in zip([*ours[0].chunk(3), *ours[1:]], theirs, strict=True):
+        assert (one - other).norm() < 0.05 * other.norm()  # PyTorch's is in bfloat16.
 
 
 def test_bfloat16_gives_nearly_the_gradient_of_float32(model, sequences):
@@ -81,7 +102,8 @@ def test_asking_for_a_missing_gpu_is_a_clear_error(model):
 
 
 def test_a_killed_rank_fails_the_run_and_two_ranks_resume_to_the_weights_of_one(smoke, dataset, stalled, tmp_path):
-    sizes = {"paper": {"steps": 40, "batch": 3}, "unseen": {"batch": 3}}  # Three sequences do not split evenly.
+    sizes = {"paper": {"steps": 40, "batch": 3}, "unseen": {"batch": 3}, "transformer": {"batch": 3}}
+    # Three sequences do not split evenly.
     runs = {n: Run(n, replace(getattr(smoke.headline, n), **sizes[n]), False, 0, (dataset.path,)) for n in sizes}
     jobs = [Job(functools.partial(train, run, tmp_path / name, 0), needs="ranks") for name, run in runs.items()]
     crew, ranks = Crew(compute=Compute(ranks=2), folder=tmp_path / "jobs"), []

@@ -51,8 +51,8 @@ def test_the_front_page_links_each_claim_to_its_notebook_and_offers_them_for_dow
 
 
 def test_a_factor_is_the_paired_difference_in_its_table(whole):
-    rows = read_table(whole.table("headline")).query("agent == 'unseen' and task.str.contains('Labyrinth')")
-    means, first = rows.groupby("shots")["return"].mean(), factors.factors(Parts.read(whole))[0]
+    rows = read_table(whole.table("headline")).query("agent == 'transformer' and task.str.contains('Labyrinth')")
+    means, first = rows.groupby("shots")["success"].mean(), factors.factors(Parts.read(whole))[0]
     assert (first.effect.mean, first.outcome) == (pytest.approx(means[1] - means[0]), "helps")
 
 
@@ -94,6 +94,18 @@ def test_a_partial_report_says_what_is_missing_and_what_is_stale(root, tmp_path,
     assert "headline.unseen.steps changed after the stage train ran" in pages["headline.html"]
     assert "stale</span>" in pages["index.html"].split('id="A1"')[1].split("</tr>")[0]
     assert "17 are not run" in pages["index.html"] and "<code>dvc repro procgen</code>" in pages["procgen.html"]
+
+
+def test_the_headline_table_of_the_first_release_still_gives_its_report(root, tmp_path, read_site):
+    workspace = workspace_at(tmp_path)
+    workspace.table("headline").parent.mkdir(parents=True)
+    shutil.copyfile(root / "tests/samples/version-1/headline.csv", workspace.table("headline"))
+    build_site(workspace)
+    assert "0.976 [0.970, 0.982]" in read_site(tmp_path)["headline.html"]
+    assert pd.read_csv(workspace.reports / "claims.csv").loc[0, ["verdict", "model"]].tolist() == [
+        "inconclusive",
+        "paper",
+    ]
 
 
 def test_a_stage_is_stale_if_its_input_was_made_again_or_its_table_was_edited(tmp_path):

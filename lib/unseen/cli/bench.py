@@ -44,6 +44,7 @@ def bench(names: list[str], out: Path | None) -> None:
         "rollout": in_context.rollout,
     }
     known: dict[str, Callable[[Params, Path], Row]] = {
+        "transformer_step": in_context.transformer_step,
         **at_paper_sizes,
         "collect": in_context.collect_cores,
         "collect_scaling": in_context.collect_scaling,

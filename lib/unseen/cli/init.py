@@ -57,20 +57,20 @@ def _params_for(profile: str) -> Any:
     """The template, with `profile`'s values at the top, where an edit is not overridden."""
     document = YAML().load(TEMPLATE / "params.yaml")
     settings = {name: asdict(load_params(TEMPLATE / "params.yaml", name)) for name in PROFILES}
-    _assign(document, settings[profile])
+    _assign(document, _changes(settings["laptop"], settings[profile]))
     for name in PROFILES:
         document["profiles"][name] = _changes(settings[profile], settings[name] | {"profile": profile})
     return document
 
 
 def _assign(document: Any, settings: dict[str, Any]) -> None:
-    """In place, and only where values differ, which keeps the comments."""
+    """In place, which keeps the comments."""
     for key, value in settings.items():
         if isinstance(value, dict):
             _assign(document[key], value)
         elif isinstance(value, tuple):
-            document[key][:] = [list(each) if isinstance(each, tuple) else each for each in value]
-        elif document[key] != value:
+            document.setdefault(key, [])[:] = [list(each) if isinstance(each, tuple) else each for each in value]
+        else:
             document[key] = value
 
 

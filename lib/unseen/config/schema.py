@@ -90,6 +90,8 @@ Names = Annotated[tuple[Name, ...], AfterValidator(_distinct)]
 Difficulty = Annotated[Literal["easy", "medium", "hard"], BeforeValidator(_lower)]
 Difficulties = Annotated[tuple[Difficulty, ...], AfterValidator(_distinct)]
 Ingredients = Annotated[tuple[Annotated[Ingredient, BeforeValidator(_lower)], ...], AfterValidator(_distinct)]
+Model = Annotated[Literal["transformer", "paper", "unseen"], BeforeValidator(_lower)]
+Models = Annotated[tuple[Model, ...], AfterValidator(_distinct)]
 Split = Annotated[Literal["validation", "test"], BeforeValidator(_lower)]
 Levels = Annotated[Count, Field(le=LEVELS_PER_SEED)]
 Counts = Annotated[tuple[Count, ...], Field(min_length=2), AfterValidator(_rising)]
@@ -152,7 +154,34 @@ class GlyphLearner(Sequential):
 
 
 @dataclass(frozen=True, kw_only=True, config=_CHECKED)
-class PixelLearner(Sequential):
+class Recipe(Sequential):
+    """The switches of the paper's architecture. Each default is what the paper does."""
+
+    positions: Annotated[Literal["learned", "alibi"], BeforeValidator(_lower)] = "learned"
+    slopes: tuple[Amount, ...] = ()
+    local_layers: Natural = 0
+    window: Count = 16
+    episode_embedding: Annotated[bool, Field(strict=True)] = False
+    mlp_ratio: Count = 4
+    loss: Annotated[Literal["every_episode", "last_episode"], BeforeValidator(_lower)] = "every_episode"
+    muon_rate: Amount = 0.0
+
+
+@dataclass(frozen=True, kw_only=True, config=_CHECKED)
+class PaperLearner(Recipe, GlyphLearner):
+    encoder: Annotated[Literal["nethack", "linear"], BeforeValidator(_lower)] = "nethack"
+    view: Annotated[Count, Field(le=5)] = 4
+    coordinates: Amount = 0.0
+    detours: Probability = 0.0
+    replays: Probability = 0.0
+    relabelled_glyphs: Probability = 0.0
+    permuted_actions: Probability = 0.0
+    permuted_until: Probability = 1.0
+    wrong_actions: Probability = 0.0
+
+
+@dataclass(frozen=True, kw_only=True, config=_CHECKED)
+class PixelLearner(Recipe):
     channels: Count
     shown_steps: Count
 
@@ -181,14 +210,50 @@ class Evaluation:
     sticky: Probability
 
 
+_TRANSFORMER = PaperLearner(
+    layers=2,
+    width=64,
+    heads=2,
+    glyph_width=3,
+    dropout=0.0,
+    context=16384,
+    memory=5000,
+    temperature=1.0,
+    episodes_per_sequence=2,
+    burstiness=1.0,
+    batch=4,
+    steps=1200,
+    learning_rate=3e-3,
+    final_learning_rate=1e-4,
+    encoder="linear",
+    coordinates=0.7,
+    episode_embedding=True,
+    positions="alibi",
+    local_layers=1,
+    window=4,
+    mlp_ratio=2,
+    loss="last_episode",
+    muon_rate=0.02,
+    permuted_actions=0.5,
+    permuted_until=0.3,
+    relabelled_glyphs=0.5,
+    wrong_actions=0.5,
+    replays=0.4,
+    detours=0.9,
+)
+
+
 @dataclass(frozen=True, config=_CHECKED)
 class Headline:
     data: Data
-    paper: GlyphLearner
+    paper: PaperLearner
     unseen: UnseenLearner
     evaluation: Evaluation
     agents: dict[Name, Source]
     dataset: str
+    # The rest have defaults, for a params.yaml of release 0.1.0.
+    transformer: PaperLearner = _TRANSFORMER
+    context_controls: Models = ("transformer", "unseen")
 
 
 @dataclass(frozen=True, config=_CHECKED)
@@ -272,7 +337,7 @@ class Lookup:
 @dataclass(frozen=True, config=_CHECKED)
 class MiniHack:
     data: MiniHackData
-    paper: GlyphLearner
+    paper: PaperLearner
     unseen: UnseenLearner
     evaluation: MiniHackEvaluation
     curves: Curves

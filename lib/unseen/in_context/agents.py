@@ -1,5 +1,6 @@
 """What an agent is, and the built-in ones, which need no training."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -130,4 +131,38 @@ def nearest_player(briefing: Briefing) -> Player:
     return act
 
 
-BUILT_IN = {"random": random_player, "hashmap": hashmap_player, "nearest": nearest_player, "expert": expert_player}
+def homing_player(briefing: Briefing) -> Player:
+    """Repeats the latest action shown at this cell. Anywhere else, it steps towards the nearest shown cell.
+
+    It reads no glyph, so when its last move left it where it was, off the path, it moves at random.
+    """
+    shown = {
+        (x, y): action
+        for episode in briefing.demonstrations
+        for (x, y), action in zip(
+            episode.steps["status"][:, :2].tolist(), episode.steps["action"].tolist(), strict=True
+        )
+    }
+    guess, before = random_player(briefing), None
+
+    def act(observation: Observation) -> int:
+        nonlocal before
+        x, y = here = tuple(observation["blstats"][:2].tolist())
+        stuck, before = here == before, here
+        if here in shown:
+            return shown[x, y]
+        if stuck or not shown:
+            return guess(observation)
+        nearest = min(shown, key=lambda cell: math.dist(cell, here))
+        return MOVES.index((np.sign(nearest[0] - x), np.sign(nearest[1] - y)))
+
+    return act
+
+
+BUILT_IN = {
+    "random": random_player,
+    "hashmap": hashmap_player,
+    "nearest": nearest_player,
+    "homing": homing_player,
+    "expert": expert_player,
+}

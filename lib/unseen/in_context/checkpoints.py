@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from unseen.config.schema import GlyphLearner, Learner, PixelLearner, RetrievingLearner, UnseenLearner
+from unseen.config.schema import Learner, PaperLearner, PixelLearner, RetrievingLearner, UnseenLearner
 from unseen.errors import UnseenError
 from unseen.files import atomic, read_manifest, write_json
 from unseen.in_context.models.paper import PaperModel
@@ -19,7 +19,7 @@ from unseen.in_context.models.unseen import UnseenModel
 
 VERSION = 1
 _SETTINGS = {
-    "paper": GlyphLearner,
+    "paper": PaperLearner,
     "unseen": UnseenLearner,
     "paper_pixels": PixelLearner,
     "retrieving": RetrievingLearner,
@@ -29,8 +29,10 @@ _SETTINGS = {
 def build_model(settings: Learner) -> Policy:
     if isinstance(settings, RetrievingLearner):
         return RetrievingModel(settings)
-    assert isinstance(settings, GlyphLearner | PixelLearner)
-    return UnseenModel(settings) if isinstance(settings, UnseenLearner) else PaperModel(settings)
+    if isinstance(settings, UnseenLearner):
+        return UnseenModel(settings)
+    assert isinstance(settings, PaperLearner | PixelLearner)
+    return PaperModel(settings)
 
 
 def save_checkpoint(path: Path, agent: str, model: Policy, origin: dict[str, Any], log: dict) -> None:

@@ -1,7 +1,7 @@
 """A trained model as an agent: batched decoding with a key-value cache."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from unseen.config.schema import PixelLearner, Sequential
-from unseen.devices import autocast, moved
+from unseen.devices import autocast, moved, without_denormals
 from unseen.envs.minihack_env import Observation
 from unseen.in_context.agents import Briefing, ContextError
 from unseen.in_context.episodes import Episode, state_of
@@ -23,6 +23,11 @@ def draw(logits: Tensor, temperature: float, rngs: Sequence[np.random.Generator]
     """The largest of logit plus Gumbel noise is a draw from the softmax; no noise is the greedy choice."""
     noise = np.array([rng.gumbel(size=logits.shape[1]) for rng in rngs])
     return (logits.numpy() + temperature * noise).argmax(axis=1).tolist()
+
+
+def _rows(wanted: Iterable[int], places: Sequence[int]) -> Tensor:
+    row_of = {place: row for row, place in enumerate(places)}
+    return torch.tensor([row_of[place] for place in wanted])
 
 
 class ModelAgent:
@@ -41,16 +46,15 @@ class ModelAgent:
         distinct = list(dict.fromkeys(contexts))
         for context in distinct:
             self._check_fits(context)
-        shown = Steps.of_sequences(distinct, last_is_query=False)
-        self._cache = Cache((shown.valid.shape[1] + self._memory) * self._model.tokens_per_step)
-        self._read(shown)
+        self._cache = Cache()
+        self._read(Steps.of_sequences(distinct, last_is_query=False).padded_first())
         self._cache.select(torch.tensor([distinct.index(context) for context in contexts]))
         self._shown_tokens = self._cache.length
-        self._places = list(range(len(briefings)))
+        self._places = list(range(len(briefings)))  # The episode in each row of the cache.
         self._previous = [int(context[-1].steps["action"][-1]) if context else PAD for context in contexts]
         self._rewards = [float(context[-1].steps["reward"][-1]) if context else 0.0 for context in contexts]
         self._rngs = [briefing.rng for briefing in briefings]
-        self._own: list[Steps] = []
+        self._own: list[tuple[list[int], Steps]] = []  # Each step, with the episodes that took it.
 
     def act(self, observations: dict[int, Observation]) -> list[int]:
         rngs = [self._rngs[place] for place in observations]
@@ -62,21 +66,23 @@ class ModelAgent:
     @torch.inference_mode()
     def logits(self, observations: dict[int, Observation]) -> Tensor:
         """Take in the next step of each running episode, and score its actions."""
-        if len(observations) < len(self._places):
-            rows = torch.tensor([self._places.index(place) for place in observations])
-            self._cache.select(rows)
-            self._own = [step.take(rows) for step in self._own]
-            self._places = list(observations)
+        for row in reversed(range(len(self._places))):
+            if self._places[row] not in observations:
+                self._cache.drop(row)
+                self._places[row] = self._places[-1]
+                del self._places[-1]
+        places = list(self._places)
         if len(self._own) == self._memory:
             del self._own[: self._memory - self._memory // 2]
             self._cache.length = self._shown_tokens
             if self._own:
-                self._read(Steps.joined(self._own))
-        states = [state_of(observation) for observation in observations.values()]
-        rewards = [float(seen.get("reward", self._rewards[place])) for place, seen in observations.items()]
-        step = Steps.of_states(states, [self._previous[place] for place in observations], rewards)
-        self._own.append(step)
-        return self._run(step)[:, 0].float().cpu()
+                kept = [step if then == places else step.take(_rows(places, then)) for then, step in self._own]
+                self._read(Steps.joined(kept))
+        states = [state_of(observations[place]) for place in places]
+        rewards = [float(observations[place].get("reward", self._rewards[place])) for place in places]
+        step = Steps.of_states(states, [self._previous[place] for place in places], rewards)
+        self._own.append((places, step))
+        return self._run(step)[:, 0].float().cpu()[_rows(observations, places)]
 
     def _cut(self, episode: Episode) -> Episode:
         """For pixels, to the length of the episodes that the model was trained on."""
@@ -85,12 +91,13 @@ class ModelAgent:
         return replace(episode, steps={name: each[: settings.shown_steps] for name, each in episode.steps.items()})
 
     def _read(self, steps: Steps) -> None:
-        first = torch.zeros(len(steps.valid), 1, dtype=torch.long)  # No score is needed, and one is the fewest.
         for start in range(0, steps.valid.shape[1], _CHUNK):
-            self._run(steps.take(time=slice(start, start + _CHUNK)), first)
+            self._run(steps.take(time=slice(start, start + _CHUNK)))
 
-    def _run(self, steps: Steps, wanted: Tensor | None = None) -> Tensor:
-        with autocast():
+    def _run(self, steps: Steps) -> Tensor:
+        """Take in the steps, and score only the first of them, so that the last layer skips every other token."""
+        wanted = torch.zeros(len(steps.valid), 1, dtype=torch.long)
+        with autocast(), without_denormals():
             return self._model(moved(steps, self._device), self._cache, moved(wanted, self._device))
 
     def _check_fits(self, context: Sequence[Episode]) -> None:

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from unseen.envs.minihack_env import Observation
 from unseen.envs.procgen.games import FRAME, is_procgen
 
 CROP = 12  # The paper's view. The player stands at row and column CROP // 2.
+GLYPHS = 5977  # NetHack's kinds of glyph.
 STONE = 2359  # The glyph of solid rock, and of what has not been seen.
 MESSAGE = 80  # The width of the terminal's message line.
 # (dx, dy) of the eight actions, in NetHack's order: N, E, S, W, NE, SE, SW, NW.
@@ -30,6 +30,7 @@ CHOICES: dict[str, tuple[str, tuple[int, ...]]] = {
 }
 
 State = dict[str, np.ndarray]
+_ROCK = np.full((CROP, CROP), STONE, np.int16)
 
 
 def fields_of(task: str) -> dict[str, tuple[str, tuple[int, ...]]]:
@@ -66,16 +67,15 @@ class Episode:
         return cls(task, level, success, steps, detours)
 
 
-def state_of(observation: Observation) -> State:
+def state_of(observation: dict[str, np.ndarray]) -> State:
     """The part of an observation that models and baselines read."""
     if "frame" in observation:
         return {"frame": observation["frame"]}
     status, glyphs = observation["blstats"], observation["glyphs"]
-    left, top = int(status[0]) - CROP // 2, int(status[1]) - CROP // 2
-    seen = glyphs[max(top, 0) : top + CROP, max(left, 0) : left + CROP]
-    crop = np.full((CROP, CROP), STONE, np.int16)
+    left, top = status.item(0) - CROP // 2, status.item(1) - CROP // 2
+    seen, crop = glyphs[max(top, 0) : top + CROP, max(left, 0) : left + CROP], _ROCK.copy()
     row, column = max(-top, 0), max(-left, 0)
-    crop[row : row + seen.shape[0], column : column + seen.shape[1]] = seen
+    crop[row : row + len(seen), column : column + seen.shape[1]] = seen
     return {"glyphs": crop, "status": status.astype(np.int32), "message": observation["message"][:MESSAGE]}
 
 

@@ -21,6 +21,7 @@ from unseen.in_context.checkpoints import build_model
 from unseen.in_context.demonstrations import make_navigation, record
 from unseen.in_context.episodes import Episode
 from unseen.in_context.evaluation import agent_of
+from unseen.in_context.headline.layout import CONTROLS
 from unseen.in_context.learned.experts import new_learner
 from unseen.in_context.lessons import lessons_of
 from unseen.in_context.minihack.data import planned
@@ -50,9 +51,10 @@ def headline(workspace: Workspace) -> Iterator[Need]:
     if data.expert == "e3b":
         yield _learning("headline", data.tasks, workspace.params.e3b)
     yield sample.collecting("headline", data.levels * (data.episodes + data.detour_episodes))
-    yield _training("headline", "train", Counter({study.paper: 2 * seeds, study.unseen: 2 * seeds}), sample)
+    models = {name: getattr(study, name) for name in CONTROLS}
+    yield _training("headline", "train", Counter([*models.values()] * 2 * seeds), sample)
     each = seeds * len(rules.tasks) * rules.levels * rules.episodes
-    yield _playing("headline", [(study.paper, 2 * each), (study.unseen, 4 * each)], sample)
+    yield _playing("headline", [(models[name], 2 * each) for name in (*models, *study.context_controls)], sample)
 
 
 def minihack(workspace: Workspace) -> Iterator[Need]:

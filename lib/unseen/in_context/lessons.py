@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from unseen.config.schema import Ingredient, Learner, RetrievingLearner, UnseenLearner
+from unseen.config.schema import Ingredient, Learner, PaperLearner, RetrievingLearner, UnseenLearner
 from unseen.config.seeds import derive_seed, generator
 from unseen.errors import UnseenError
+from unseen.in_context.augmentation import augmented
 from unseen.in_context.episodes import Episode
 from unseen.in_context.mixture import Mixture
 from unseen.in_context.models.steps import Steps
@@ -19,7 +20,6 @@ from unseen.in_context.models.unseen import turned
 from unseen.in_context.sampler import Sampler
 
 IGNORED = -100  # The label of a step that is not scored.
-_SHORT = 130  # Steps. Sequences up to this length go through the model together, however they differ.
 
 Sequences = list[list[Episode]]
 
@@ -53,8 +53,9 @@ class Syllabus:
         self._model, self._seed, self._share = model, seed, share
         episodes, detours = 1 if single else settings.episodes_per_sequence, _uses(settings, "detours")
         layout = model.learns_from_query_only, isinstance(settings, RetrievingLearner)
-        self._sampler = Sampler(dataset, episodes, settings.burstiness, model.max_steps, detours, *layout)
-        more = single and not isinstance(settings, UnseenLearner)  # Ours learns from one episode of each anyway.
+        varied = (settings.detours, settings.replays) if isinstance(settings, PaperLearner) else ()
+        self._sampler = Sampler(dataset, episodes, settings.burstiness, model.max_steps, detours, *layout, *varied)
+        more = single and not model.learns_from_query_only  # So that a control learns from as many episodes.
         self._count = settings.batch * (settings.episodes_per_sequence if more else 1)
         if self._count < share.ranks:
             raise UnseenError(f"a batch of {self._count} cannot feed {share.ranks} ranks. Lower compute.ranks.")
@@ -68,6 +69,9 @@ class Syllabus:
     def __getitem__(self, step: int) -> tuple[list[Lesson], int]:
         self._sampler.redrawn = 0
         sequences, symmetry = self.draw(step)
+        if isinstance(settings := self._model.settings, PaperLearner):
+            rng = generator("augmentation", self._seed, step)
+            sequences = [augmented(sequence, settings, step, rng) for sequence in sequences]
         luck = derive_seed("dropout", self._seed, step)
         return lessons_of(self._model, sequences, symmetry, luck, self._share), self._sampler.redrawn
 
@@ -92,7 +96,7 @@ def lessons_of(
 ) -> list[Lesson]:
     """Dice are thrown for the whole batch, so a sequence gets the same ones however the batch is shared out."""
     random, lessons, passed = torch.Generator().manual_seed(luck), [], 0
-    for part in by_length(sequences):
+    for part in by_length(sequences, model.short):
         dice = model.dice(len(part), _length(part[0]), random)
         mine = range((share.rank - passed) % share.ranks, len(part), share.ranks)
         most = max(share.tokens // (_length(part[0]) * model.tokens_per_step), 1) if share.tokens else len(part)
@@ -104,12 +108,12 @@ def lessons_of(
     return lessons
 
 
-def by_length(sequences: Sequences) -> list[Sequences]:
-    """The batch in parts of like length. Tasks differ tenfold in length, and padding costs as much as steps do."""
+def by_length(sequences: Sequences, short: int) -> list[Sequences]:
+    """The batch in parts of like length, since tasks differ tenfold in length. Those up to `short` stay together."""
     parts: list[Sequences] = []
     longest = math.inf
     for sequence in sorted(sequences, key=lambda sequence: -_length(sequence)):
-        if longest > _SHORT and _length(sequence) < longest / 1.5:
+        if longest > short and _length(sequence) < longest / 1.5:
             parts.append([])
             longest = _length(sequence)
         parts[-1].append(sequence)

@@ -15,6 +15,7 @@ from unseen.config.seeds import generator
 from unseen.errors import UnseenError
 from unseen.files import has_key, read_manifest, write_json
 from unseen.in_context.agents import BUILT_IN, ContextError
+from unseen.in_context.augmentation import with_wrong_actions
 from unseen.in_context.checkpoints import read_config
 from unseen.in_context.demonstrations import UnsolvedError, demonstrate, make_navigation, relive
 from unseen.in_context.evaluation import (
@@ -26,7 +27,7 @@ from unseen.in_context.evaluation import (
     score,
     seed_levels,
 )
-from unseen.in_context.twists import leave_path, with_wrong_actions
+from unseen.in_context.twists import leave_path
 from unseen.jobs import Job, report_share, run_jobs
 from unseen.provenance import code_fingerprint, fingerprint
 

@@ -1,6 +1,7 @@
 """The state from which a killed training run goes on."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +11,22 @@ from safetensors.torch import save
 
 from unseen.files import atomic
 
+Optimizers = Sequence[torch.optim.Optimizer]
 
-def keep(path: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer, progress: Any) -> None:
+
+def keep(path: Path, model: torch.nn.Module, optimizers: Optimizers, progress: Any) -> None:
     """`progress` is JSON."""
     tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
-    for number, moments in optimizer.state_dict()["state"].items():
-        tensors |= {f"{number}/{name}": value for name, value in moments.items()}
+    for which, optimizer in enumerate(optimizers):
+        for number, moments in optimizer.state_dict()["state"].items():
+            tensors |= {f"{which}.{number}/{name}": value for name, value in moments.items()}
     with atomic(path) as scratch:
         scratch.write_bytes(
             save({name: each.cpu() for name, each in tensors.items()}, {"progress": json.dumps(progress)})
         )
 
 
-def resume(path: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer) -> Any:
+def resume(path: Path, model: torch.nn.Module, optimizers: Optimizers) -> Any:
     """The progress that was kept; None if there is no whole state, and the run starts again."""
     groups: dict[str, dict[str, torch.Tensor]] = {}
     try:
@@ -34,6 +38,7 @@ def resume(path: Path, model: torch.nn.Module, optimizer: torch.optim.Optimizer)
     except (FileNotFoundError, SafetensorError):
         return None
     model.load_state_dict(groups.pop("model"))
-    moments = {int(number): group for number, group in groups.items()}
-    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+    for which, optimizer in enumerate(optimizers):
+        moments = {int(key.split(".")[1]): group for key, group in groups.items() if key.startswith(f"{which}.")}
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
     return progress

@@ -1,5 +1,7 @@
 """Bursty sequences: several whole episodes of one task, in which a level tends to come back."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from unseen.errors import UnseenError
@@ -15,6 +17,10 @@ class Sampler:
     A sequence longer than `max_steps` is drawn again, never cut, and counted in `redrawn`.
     `query_last` puts one of the pair last, for a model that learns from the last episode alone.
     With `one_level`, a sequence has no other level's episodes: two or more if it is bursty, and otherwise one.
+
+    Episodes with detours are used in three ways, where a level has one. `detours` counts them among the level's others.
+    With probability `last_detours`, one takes the last episode's place. With probability `replays`, one takes the
+    places of both of a pair, and is labelled with the actions taken, detours and all.
     """
 
     def __init__(
@@ -26,12 +32,18 @@ class Sampler:
         detours: bool = False,
         query_last: bool = False,
         one_level: bool = False,
+        last_detours: float = 0.0,
+        replays: float = 0.0,
     ) -> None:
         self._dataset, self._episodes, self._burstiness = dataset, episodes, burstiness
         self._max_steps, self._query_last, self._one_level = max_steps, query_last, one_level
+        self._last_detours, self._replays = last_detours, replays
         self.redrawn = 0
         by_task: dict[int, dict[int, list[int]]] = {}
+        self._with_detours: dict[tuple[int, int], list[int]] = {}
         for number, (task, level, _, _, strays) in enumerate(dataset.index.tolist()):
+            if strays:
+                self._with_detours.setdefault((task, level), []).append(number)
             if detours or not strays:
                 by_task.setdefault(task, {}).setdefault(level, []).append(number)
         self._levels = [list(levels.values()) for levels in by_task.values()]
@@ -48,14 +60,25 @@ class Sampler:
         task = int(rng.integers(len(self._levels)))
         bursty = self._episodes > 1 and rng.random() < self._burstiness
         for _ in range(_TRIES):
-            numbers = self._choose(task, bursty, rng)
-            if self._dataset.index["length"][numbers].sum() <= self._max_steps:
-                return [self._dataset[number] for number in numbers]
+            sequence = self._varied(self._choose(task, bursty, rng), rng)
+            if sum(map(len, sequence)) <= self._max_steps:
+                return sequence
             self.redrawn += 1
         raise UnseenError(
             f"{self._episodes} episodes of {self._dataset} do not fit in a context of {self._max_steps} "
             "steps. Raise context, or lower episodes_per_sequence."
         )
+
+    def _varied(self, numbers: list[int], rng: np.random.Generator) -> list[Episode]:
+        sequence, levels = [self._dataset[number] for number in numbers], self._dataset.index[numbers].tolist()
+        if not (self._last_detours or self._replays) or not (choices := self._with_detours.get(levels[-1][:2])):
+            return sequence
+        straying = self._dataset[choices[rng.integers(len(choices))]]
+        paired = [episode.level == straying.level for episode in sequence]
+        if rng.random() < self._replays and sum(paired) > 1:
+            replayed = replace(straying, steps=straying.steps | {"label": straying.steps["action"]})
+            return [replayed if same else episode for same, episode in zip(paired, sequence, strict=True)]
+        return [*sequence[:-1], straying] if rng.random() < self._last_detours else sequence
 
     def _choose(self, task: int, bursty: bool, rng: np.random.Generator) -> list[int]:
         levels, repeated = self._levels[task], self._repeated[task]

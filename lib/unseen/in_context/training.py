@@ -59,7 +59,7 @@ def train(run: Run, out: Path, save_every: float = 10.0) -> None:
     settings, dataset, model = run.settings, Mixture(run.datasets, run.levels), build_model(run.settings)
     updater, state = Updater(model), out.with_name(f".{out.name}.{run.key}.resume")
     syllabus, rank = Syllabus(model, dataset, run.single, run.seed, updater.share), updater.share.rank
-    history, redrawn = resume(state, model, updater.optimizer) or (list[tuple[float, float]](), 0)
+    history, redrawn = resume(state, model, updater.optimizers) or (list[tuple[float, float]](), 0)
     steps, due = range(len(history), settings.steps), time.monotonic() + save_every
     batches = syllabus.read(steps, current_compute().loaders, pinned=updater.device.type == "cuda")
     for step, (lessons, again) in zip(steps, batches, strict=True):
@@ -71,7 +71,7 @@ def train(run: Run, out: Path, save_every: float = 10.0) -> None:
             raise UnseenError(f"{run.agent} diverged at step {step}. Lower its learning_rate.")
         report_share(step / settings.steps)
         if not rank and (start := time.monotonic()) >= due:
-            keep(state, model, updater.optimizer, [history, redrawn])
+            keep(state, model, updater.optimizers, [history, redrawn])
             due = time.monotonic() + save_every * max(1, 3 * (time.monotonic() - start))
     if rank:
         return

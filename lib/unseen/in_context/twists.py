@@ -1,6 +1,4 @@
-"""Ways to make a demonstration harder to use by lookup."""
-
-import dataclasses
+"""Starting an agent off the demonstrated path, where a lookup has no answer."""
 
 import gymnasium as gym
 import numpy as np
@@ -10,14 +8,6 @@ from unseen.in_context.expert import Expert
 
 Cell = tuple[int, int]
 _BRANCHES = 25  # The most ways off a path that are tried.
-
-
-def with_wrong_actions(episode: Episode, share: float, rng: np.random.Generator) -> Episode:
-    """Each step shows, with chance `share`, another action than the one taken."""
-    actions = episode.steps["action"]
-    shift = rng.integers(1, len(MOVES), len(actions)) * (rng.random(len(actions)) < share)
-    wrong = ((actions + shift) % len(MOVES)).astype(actions.dtype)
-    return dataclasses.replace(episode, steps=episode.steps | {"action": wrong})
 
 
 def leave_path(env: gym.Env, shown: Episode, depth: int) -> tuple[list[int], int]:

@@ -73,12 +73,15 @@ def judge_claims(
 
 
 def _headline(results: Results) -> dict[str, dict[str, Any]]:
-    """What our own model shows is added to the reason."""
-    theirs, ours = results.finding("paper"), results.finding("unseen")
+    """The first model decides. What the others show is added to the reason."""
+    deciding, *others = map(results.finding, results.models)
     several, one = (PUBLISHED[agent][0] for agent in ("paper", "single"))
-    paper = f"lead of {several - one:.3f} ({several:.3f} against {one:.3f})"
-    reason = f"{theirs.reason} With our model, unseen, the lead is {ours.effect}: {ours.verdict}."
-    return _rows({"A1": replace(theirs, paper=paper, reason=reason)})
+    paper = f"returns of {several:.3f} against {one:.3f}".replace("-", "−")
+    beside = (f"With {each.model} it is {each.effect}: {each.verdict}." for each in others)
+    reason = [results.script(), deciding.reason, "The effect is the difference in success.", *beside]
+    if deciding.model == "transformer":
+        reason.append("The recipe of transformer was developed with Labyrinth-Small in view.")
+    return _rows({"A1": replace(deciding, paper=paper, reason=" ".join(reason))})
 
 
 def _rows(found: dict[str, Finding]) -> dict[str, dict[str, Any]]:

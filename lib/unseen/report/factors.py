@@ -1,5 +1,6 @@
 """What helps and what harms in a new task: every paired comparison of both studies that is scored on one."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from matplotlib.figure import Figure
 
 from unseen.config.workspace import Workspace
 from unseen.envs.tasks import short_name
+from unseen.in_context.headline.layout import CONTROLS
 from unseen.report.minihack.results import per_seed, where
 from unseen.report.parts import TITLES, Parts
 from unseen.report.style import SMOKE_WARNING, finish, not_run
@@ -91,7 +93,7 @@ def plot_factors(workspace: Workspace, parts: Parts) -> Figure:
         axes.tick_params(axis="x", labelsize=8)
     note = (
         "Means and 95% intervals, paired by seed, with no correction for their number. A hollow dot's interval "
-        "includes 0. Each panel has its own scale. Rows on demonstrations use our model, and a planner's play."
+        "includes 0. Each panel has its own scale. Rows on demonstrations use our models, and a planner's play."
     )
     return finish(figure, workspace, "factors", title, SMOKE_WARNING * parts.is_smoke, note)
 
@@ -102,12 +104,14 @@ _Compared = Iterator[tuple[str, str, pd.Series, bool]]
 def _headline(parts: Parts) -> _Compared:
     results = parts.headline
     assert results
-    task = results.tasks[0]
-    ours, alone = (results.per_seed("unseen", task, shots=shots) for shots in (1, 0))
-    measure, single = f"return on {short_name(task)}", results.per_seed("unseen_single", task)
-    yield "one demonstration of the level", measure, ours - alone, True
-    yield "a demonstration of another level", measure, results.per_seed("unseen_other_level", task) - alone, False
-    yield "training on several episodes at a time, not one", measure, ours - single, True
+    task, model = results.tasks[0], results.main
+    solved = functools.partial(results.per_seed, task=task, column="success")
+    measure, ours = f"success on {short_name(task)}, with {model}", solved(model)
+    if (model, 0) in results.conditions:
+        alone = solved(model, shots=0)
+        yield "one demonstration of the level", measure, ours - alone, True
+        yield "a demonstration of another level", measure, solved(f"{model}_other_level") - alone, False
+    yield "training on several episodes at a time, not one", measure, ours - solved(CONTROLS[model]), True
 
 
 def _minihack(parts: Parts) -> _Compared:

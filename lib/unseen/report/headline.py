@@ -16,7 +16,11 @@ from unseen.tables import read_table
 # Raparthy et al.'s returns on Labyrinth, as mean and deviation.
 PUBLISHED = {"paper": (0.780, 0.07), "single": (-0.323, 0.05)}
 PUBLISHED_TASK = "MiniHack-Labyrinth-Small-v0"
-_MAZE = "MiniHack-MazeWalk-15x15-v0"
+MARGIN = 0.10  # A difference in success that is too small to matter.
+_BARS = {
+    PUBLISHED_TASK: (("return", PUBLISHED["paper"][0], ", the paper's figure"), ("return", 0.95, ", our goal")),
+    "MiniHack-MazeWalk-15x15-v0": (("success", 0.85, ""), ("success", 0.95, ", our goal")),
+}
 _LEARNED = 0.5  # A model or its control must solve this share of episodes before the pair can decide a claim.
 
 
@@ -33,6 +37,10 @@ class Results:
             set(zip(table["agent"], table["shots"], strict=True)),
             key=lambda pair: (list(AGENTS).index(pair[0]) if pair[0] in AGENTS else -1, pair[0], -pair[1]),
         )
+        # A table of release 0.1.0 has neither `transformer` nor `homing`.
+        self.models = [model for model, control in CONTROLS.items() if (control, 1) in self.conditions]
+        self.scripts = [script for script in ("homing", "hashmap", "nearest") if (script, 1) in self.conditions]
+        self.main = "transformer" if "transformer" in self.models else "unseen"
 
     @classmethod
     def read(cls, workspace: Workspace) -> Self:
@@ -66,58 +74,65 @@ class Results:
         }
         return pd.DataFrame(columns, index=[label(*condition) for condition in self.conditions])
 
+    def difference(self, agent: str, other: str, task: str, column: str = "return", shots: int = 1) -> Estimate:
+        """Paired by seed. `shots` is the first agent's."""
+        return estimate(self.per_seed(agent, task, column, shots) - self.per_seed(other, task, column))
+
     def finding(self, model: str) -> Finding:
-        """Claim A1 on the first task: does training on several episodes a sequence beat training on one?"""
+        """Claim A1 on the first task: does training on several episodes a sequence solve more than training on one?"""
         task, control = self.tasks[0], CONTROLS[model]
-        ours, theirs = self.per_seed(model, task), self.per_seed(control, task)
         solved = [self.per_seed(agent, task, "success").mean() for agent in (model, control)]
         learned = max(solved) >= _LEARNED
         reason = (
-            f"On {short_name(task)}, {model} returns {estimate(ours)} and solves {solved[0]:.0%} of episodes; "
-            f"{control} returns {estimate(theirs)} and solves {solved[1]:.0%}."
+            f"On {short_name(task)} ({self.maps(task)}), {model} solves {solved[0]:.0%} of episodes and returns "
+            f"{estimate(self.per_seed(model, task))}; {control} solves {solved[1]:.0%} and returns "
+            f"{estimate(self.per_seed(control, task))}."
         )
         if self.profile == "smoke":
             learned, reason = False, f"{reason} The smoke profile decides nothing."
         elif not learned:
             reason += " Neither learned the task at this scale, so they cannot decide the claim."
-        lead = estimate(ours - theirs)
-        return Finding(verdict(lead, learned), reason, lead, model, scale=self.scale())
+        effect = self.difference(model, control, task, "success")
+        return Finding(verdict(effect, learned, MARGIN), reason, effect, model, scale=self.scale())
+
+    def script(self) -> str:
+        """The best of the scripts on the first task, beside the main model, in Markdown."""
+        task = self.tasks[0]
+        best = max(self.scripts, key=lambda agent: self.per_seed(agent, task).mean())
+        gap = self.difference(self.main, best, task)
+        compared = "beats" if gap.high < 0 else "falls short of" if gap.low > 0 else "cannot be told from"
+        return (
+            f"A script with no learning, `{best}`, {compared} `{self.main}` on {short_name(task)}: it solves "
+            f"{self.per_seed(best, task, 'success').mean():.0%} of episodes and returns "
+            f"{estimate(self.per_seed(best, task))}. The model's return less the script's is {gap}."
+        )
 
     def targets(self) -> pd.DataFrame:
-        """Our own bars for `unseen`. Each is judged on the mean, unless it names the interval."""
-        rows = []
-
-        def judge(task: str, target: str, value: Estimate, met: bool) -> None:
-            rows.append((short_name(task), target, str(value), "yes" if met else "no"))
-
+        """Our own bars for the main model, each judged on the mean."""
+        model, control, rows = self.main, CONTROLS[self.main], []
         for task in self.tasks:
-            ours, alone = self.per_seed("unseen", task), self.per_seed("unseen", task, shots=0)
-            if task == PUBLISHED_TASK:
-                for bar, why in ((PUBLISHED["paper"][0], "the paper's figure"), (0.95, "our goal")):
-                    judge(task, f"return of at least {bar}, {why}", estimate(ours), ours.mean() >= bar)
-            if task == _MAZE:
-                solved = estimate(self.per_seed("unseen", task, "success"))
-                judge(task, "success of at least 0.8", solved, solved.mean >= 0.8)
-            lead = estimate(ours - self.per_seed("hashmap", task))
-            judge(task, "lead over hashmap, with its interval above 0", lead, lead.low > 0)
-            lead = estimate(ours - self.per_seed("unseen_single", task))
-            judge(task, "lead of at least 0.5 over unseen_single", lead, lead.mean >= 0.5)
-            gain = (ours - alone).mean()
-            left = estimate(self.per_seed("unseen_other_level", task) - alone)
-            target = f"gain from another level's demonstration below a fifth of its own level's ({gain:.3f})"
-            judge(task, target, left, gain > 0 and left.mean < gain / 5)
-        return pd.DataFrame(rows, columns=["task", "target", "measured", "met"])
+            for column, bar, why in _BARS.get(task, ()):
+                found = estimate(self.per_seed(model, task, column))
+                rows.append((task, f"{column} of at least {bar}{why}", found, found.mean >= bar))
+            if (model, 0) not in self.conditions:
+                continue
+            gain = self.difference(model, control, task, "success").mean
+            for given, agent, shots in (("no demonstration", model, 0), ("another level's", f"{model}_other_level", 1)):
+                left = self.difference(agent, control, task, "success", shots)
+                target = f"with {given}, under a fifth of its gain in success over {control} ({gain:.3f}) is left"
+                rows.append((task, target, left, gain > 0 and left.mean < gain / 5))
+        shown = [(short_name(task), target, str(found), "yes" if met else "no") for task, target, found, met in rows]
+        return pd.DataFrame(shown, columns=["task", "target", "measured", "met"])
 
     def leads(self) -> pd.DataFrame:
         """The lead in return of each agent of a user's own over ours, paired by seed."""
         return pd.DataFrame.from_dict(
             {
                 f"{agent} over {rival}": {
-                    short_name(task): str(estimate(self.per_seed(agent, task) - self.per_seed(rival, task)))
-                    for task in self.tasks
+                    short_name(task): str(self.difference(agent, rival, task)) for task in self.tasks
                 }
                 for agent, _ in self.conditions
-                for rival in ("unseen", "hashmap", "nearest", "random")
+                for rival in dict.fromkeys((self.main, "unseen", *self.scripts, "random"))
                 if agent not in AGENTS
             },
             orient="index",
@@ -125,8 +140,9 @@ class Results:
 
     def answer(self) -> str:
         """The verdicts, in Markdown."""
-        return "\n\n".join(
-            f"With `{found.model}`, claim A1 is **{found.verdict}**: the lead over its control is {found.effect}. "
+        verdicts = (
+            f"With `{found.model}`, claim A1 is **{found.verdict}**: its success less its control's is {found.effect}. "
             f"{found.reason}"
-            for found in map(self.finding, CONTROLS)
+            for found in map(self.finding, self.models)
         )
+        return "\n\n".join([self.script(), *verdicts])

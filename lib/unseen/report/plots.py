@@ -17,7 +17,7 @@ _LOWEST = -2.0  # Agents that walk into walls all episode would squeeze the rest
 
 def plot_headline(workspace: Workspace) -> Figure:
     results = Results.read(workspace)
-    figure = Figure(figsize=(10, 1.3 + 3.2 * len(results.tasks)), layout="constrained")
+    figure = Figure(figsize=(10, 1.3 + 0.3 * len(results.conditions) * len(results.tasks)), layout="constrained")
     grid = figure.subplots(len(results.tasks), 2, squeeze=False, sharey=True, width_ratios=[3, 2])
     for task, (returns, successes) in zip(results.tasks, grid, strict=True):
         _dots(returns, results, task, "return", (_LOWEST, 1.08))
@@ -35,11 +35,13 @@ def plot_headline(workspace: Workspace) -> Figure:
     grid[0, 0].set_ylim(len(results.conditions) - 0.4, -0.8)
     title = "Playing a task never seen in training, after one demonstration"
     figure.suptitle(SMOKE_WARNING if results.profile == "smoke" else title, fontweight="bold")
-    scaled = "" if results.profile == "paper" else " The paper's model is scaled down."
+    scaled = "" if results.profile == "paper" else " All models are far smaller than the paper's."
     figure.supxlabel(
         f"Dots: means (triangles: off the scale). Lines: 95% intervals. Ticks: seeds.\n"
         f"{results.scale().capitalize()}.\n"
-        f"Demonstrations come from a planner, not from people.{scaled}",
+        f"Demonstrations come from a planner, not from people.{scaled}\n"
+        "The recipe of transformer was developed with Labyrinth-Small in view.\n"
+        "unseen is initialised by hand to attend to the player's cell.",
         fontsize=9,
     )
     save_figure(figure, workspace, "headline")
@@ -52,7 +54,7 @@ def _dots(axes: Axes, results: Results, task: str, column: str, limits: tuple[fl
         found = estimate(values)
         axes.plot([found.low, found.high], [row, row], color=colour, lw=1.5)
         axes.plot(values, np.full(len(values), row), "|", color=colour, ms=7)
-        face = colour if shots and agent != "unseen_other_level" else "white"
+        face = colour if shots and not agent.endswith("_other_level") else "white"
         x = max(found.mean, limits[0] + 0.04)
         axes.plot(x, row, "o" if x == found.mean else "<", color=colour, mfc=face, ms=7)
         side = "right" if x > limits[1] - 0.1 else "left" if x < limits[0] + 0.1 else "center"
@@ -75,6 +77,6 @@ def plot_training(workspace: Workspace) -> Figure:
     axes.set_title(SMOKE_WARNING if profile == "smoke" else title, fontsize=11)
     axes.set(xlabel="updates", ylabel="accuracy on a sequence's last episode", ylim=(0, 1))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", ncols=2, fontsize=9)
+    axes.legend(loc="lower right", ncols=2, fontsize=8)
     save_figure(figure, workspace, "headline_training")
     return figure

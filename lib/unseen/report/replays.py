@@ -59,7 +59,7 @@ def animate_headline(workspace: Workspace) -> str:
         scratch.mkdir()
         for task in workspace.params.headline.evaluation.tasks:
             panels = {}
-            for agent in ("unseen", "unseen_single"):
+            for agent in ("transformer", "transformer_single"):
                 scores = read_scores(scores_path(workspace, agent, seed, task, 1))
                 level, executed = (scores["episodes"][0][key] for key in ("level", "executed"))
                 panels["expert"] = replay(task, level, scores["demonstrations"][str(level)][0])

@@ -1,7 +1,9 @@
 """The static HTML report. It needs no network and no script."""
 
+import json
 import re
 import shutil
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +15,12 @@ from unseen.config.workspace import Workspace
 from unseen.envs.tasks import short_name
 from unseen.errors import UnseenError
 from unseen.files import atomic, write_text
-from unseen.in_context.headline.layout import CONTROLS
 from unseen.in_context.minihack.knobs import MEASURES
 from unseen.report import factors, metrics, speed
 from unseen.report.claims import JUDGED_IN, STAGES
 from unseen.report.counterparts import COUNTERPARTS
 from unseen.report.downloads import Downloads
-from unseen.report.headline import PUBLISHED
+from unseen.report.headline import MARGIN, PUBLISHED
 from unseen.report.jericho import summaries as story_summaries
 from unseen.report.minihack import summaries as study_summaries
 from unseen.report.minihack.behaviour import typical_levels
@@ -35,7 +36,7 @@ from unseen.tables import write_table
 
 # What each part's page needs beside its results.
 _NEEDS: dict[str, dict[str, Any]] = {
-    "headline": {"published": PUBLISHED, "models": list(CONTROLS)},
+    "headline": {"published": PUBLISHED, "margin": MARGIN},
     "minihack": {"summaries": study_summaries, "measures": MEASURES, "typical_levels": typical_levels},
     "procgen": {"summaries": pixel_summaries, "different": DIFFERENT},
     "twc": {"summaries": text_summaries},
@@ -70,6 +71,7 @@ def build_site(workspace: Workspace) -> Path:
         pages.globals.update(results=parts.headline, study=parts.minihack, pixels=parts.procgen, text=parts.twc)
         pages.globals.update(stories=parts.jericho, warning=SMOKE_WARNING * parts.is_smoke, stages=STAGES)
         pages.globals.update(claims=_shown(claims, links, stale), has=lambda name: (site / name).exists())
+        pages.globals["changes"] = _changes
         downloads = Downloads(site)
         pages.globals["download"] = downloads.links
 
@@ -93,6 +95,12 @@ def build_site(workspace: Workspace) -> Path:
         write("provenance.html", origins=origins, headings=headings, tables=tables)
         write("index.html", factors=factors.factors(parts), tabulate=factors.table)
     return reports / "site" / "index.html"
+
+
+def _changes(before: Any, after: Any) -> dict[str, Any]:
+    """The settings of `after` that differ, as params.yaml would have them."""
+    changed = {key: value for key, value in asdict(after).items() if value != getattr(before, key)}
+    return {key: json.dumps(value).strip('"') for key, value in changed.items()}
 
 
 def _with_code(text: str) -> Markup:

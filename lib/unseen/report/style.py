@@ -14,13 +14,17 @@ from unseen.stats import estimate
 
 # In the order shown. Colours are Okabe and Ito's, which colour-blind readers can tell apart.
 AGENTS = {
-    "unseen": ("unseen (ours)", "#0072B2"),
+    "transformer": ("transformer (our recipe)", "#AA3377"),
+    "transformer_other_level": ("transformer, shown another level", "#AA3377"),
+    "transformer_single": ("transformer_single (its control)", "#EE99AA"),
+    "unseen": ("unseen (hand-designed)", "#0072B2"),
     "unseen_other_level": ("unseen, shown another level", "#0072B2"),
     "unseen_single": ("unseen_single (its control)", "#56B4E9"),
-    "paper": ("paper (the paper's model)", "#D55E00"),
+    "paper": ("paper (the paper's recipe)", "#D55E00"),
     "single": ("single (its control)", "#E69F00"),
     "bc0": ("bc0 (cloning, no demonstration)", "#E69F00"),
     "bc1": ("bc1 (cloning, one demonstration)", "#56B4E9"),
+    "homing": ("homing (a script)", "#999933"),
     "hashmap": ("hashmap", "#009E73"),
     "nearest": ("nearest", "#CC79A7"),
     "retrieval": ("retrieval (ours, with no learning)", "#332288"),

@@ -1,10 +1,16 @@
+import math
+
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from unseen.config.loading import load_params
+from unseen.in_context.bench.train_step import filled
+from unseen.in_context.checkpoints import build_model
 from unseen.in_context.episodes import CROP, MOVES, STONE
-from unseen.in_context.models.paper import StateEncoder
+from unseen.in_context.models.attention import Packing, Span, packed_attention
+from unseen.in_context.models.glyphs import StateEncoder
 from unseen.in_context.models.steps import PAD, Steps
 from unseen.in_context.models.transformer import Cache
 from unseen.in_context.models.unseen import SpatialAttention, turned
@@ -21,7 +27,7 @@ def test_no_token_sees_the_future_or_the_action_that_it_must_predict(model, data
     changed.previous[:, now + 1 :] = (steps.previous[:, now + 1 :] + 1) % 8
     changed.earned[:, now + 1 :] = -1
     changed.label[:] = 0
-    predicted = steps.query if model.learns_from_query_only else steps.valid
+    predicted = steps.query if model.architecture == "unseen" else steps.valid  # Its demonstrations show their actions.
     hidden = predicted | (torch.arange(steps.valid.shape[1]) > now)
     changed.action[hidden] = (steps.action[hidden] + 1) % 8
     before, after = model(steps), model(changed)
@@ -40,7 +46,7 @@ def test_the_demonstrations_actions_reach_the_query(model, dataset):
 def test_reading_in_chunks_through_the_cache_equals_reading_at_once(model, dataset, chunk):
     steps = Steps.of_sequences([[dataset[0], dataset[1]], [dataset[3], dataset[5]]])
     length = steps.valid.shape[1]
-    cache = Cache(length * model.tokens_per_step)
+    cache = Cache()
     parts = [model(steps.take(time=slice(at, at + chunk)), cache) for at in range(0, length, chunk)]
     torch.testing.assert_close(torch.cat(parts, 1)[steps.valid], model(steps)[steps.valid], atol=1e-4, rtol=0)
 
@@ -49,6 +55,34 @@ def test_scoring_some_steps_gives_what_scoring_all_gives(model, dataset):
     steps, wanted = Steps.of_sequences([[dataset[0], dataset[1]], [dataset[3]]]), torch.tensor([[50, 2], [0, 9]])
     expected = model(steps)[torch.arange(2)[:, None], wanted]
     torch.testing.assert_close(model(steps, wanted=wanted), expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize(
+    ("span", "expected"),
+    [
+        (Span((0.0,), 0), [0.2] * 5),
+        (Span((math.log(2),), 0), [1 / 31, 2 / 31, 4 / 31, 8 / 31, 16 / 31]),
+        (Span((math.log(2),), 2), [0, 0, 0, 1 / 3, 2 / 3]),
+    ],
+)
+def test_equal_keys_are_weighted_by_age_and_no_sequence_reads_another(span, expected):
+    packing = Packing.of(torch.tensor([[1, 1, 1, 0, 0], [1, 1, 1, 1, 1]]).bool(), 1)
+    zeros, values = torch.zeros(1, 1, 8, 8), torch.eye(8)[None, None]
+    weights = packed_attention(span, packing, zeros, zeros, values, None)[0]
+    assert weights[-1].tolist() == pytest.approx([0, 0, 0, *expected])
+    assert weights[3].tolist() == [0, 0, 0, 1, 0, 0, 0, 0]
+
+
+def test_the_transformer_starts_from_random_weights_and_reads_its_first_step_a_thousand_steps_on(root, dataset):
+    settings = load_params(root / "params.yaml").headline.transformer
+    torch.manual_seed(0)
+    model, other = build_model(settings).eval(), build_model(settings)
+    pairs = zip(model.parameters(), other.parameters(), strict=True)
+    assert not any(torch.equal(one, two) for one, two in pairs if one.ndim > 1)
+    steps = Steps.of_sequences([filled([dataset[0]], 1000)])
+    changed = steps._replace(glyphs=steps.glyphs.index_fill(1, torch.tensor([0]), 100))
+    assert not torch.equal(model(steps)[0, -1], model(changed)[0, -1])
+    assert settings.memory >= 1000
 
 
 def test_without_stick_breaking_equal_keys_share_equally():

@@ -11,12 +11,19 @@ import torch
 
 from unseen.benchmarks import Row, not_run
 from unseen.config.crew import Crew
-from unseen.config.schema import Compute, GlyphLearner, Learner, Params
+from unseen.config.schema import Compute, Learner, PaperLearner, Params
 from unseen.envs.procgen.wheel import why_not
 from unseen.envs.tasks import short_name
 from unseen.in_context.bench import scaling
 from unseen.in_context.bench.rollout import rollout_rates
-from unseen.in_context.bench.train_step import arithmetic, filled, peak_arithmetic, single_step_rates, step_rates
+from unseen.in_context.bench.train_step import (
+    arithmetic,
+    counted_arithmetic,
+    filled,
+    peak_arithmetic,
+    single_step_rates,
+    step_rates,
+)
 from unseen.in_context.checkpoints import build_model
 from unseen.in_context.collection import Collection, collect
 from unseen.in_context.evaluation import demonstrations_for, seed_levels
@@ -42,6 +49,20 @@ def train_step(paper: Params, scratch: Path, padded: bool = True) -> Row:
     padding = 1 - sum(map(sum, lengths)) / sum(len(each) * max(each) for each in lengths)
     note = f"{_shape(settings)}, batch {len(batches[0])}, one core; {padding:.0%} of the peer's batch is padding"
     return Row(*rates, "tokens a second", _task(paper), note)
+
+
+def transformer_step(laptop: Params, scratch: Path) -> Row:
+    """The headline's own model and batches. Ours is timed with Muon and with making its tensors, the peer without."""
+    settings = laptop.headline.transformer
+    batches = _batches(laptop, settings, scratch, 4 * UPDATES)
+    with _threads(1):
+        (ours, peer), (peak, source) = step_rates(settings, batches, 2), peak_arithmetic()
+    done = ours * counted_arithmetic(settings, batches[2:])
+    note = (
+        f"{_shape(settings)}, batch {settings.batch}, one core; our linear layers do {done / 1e9:.1f} GFLOP/s over "
+        f"the whole update, {done / peak:.0%} of the core's peak in {source}"
+    )
+    return Row(ours, peer, "tokens a second", _task(laptop), note)
 
 
 def largest_step(paper: Params, scratch: Path) -> Row:
@@ -102,7 +123,7 @@ def memory_scaling(laptop: Params, scratch: Path) -> Row:
 
 
 @functools.cache
-def _on_gpu(paper: Params, scratch: Path) -> tuple[GlyphLearner, tuple[float, float]]:
+def _on_gpu(paper: Params, scratch: Path) -> tuple[PaperLearner, tuple[float, float]]:
     """The paper's 100M model, on full contexts."""
     settings = replace(paper.minihack.paper, layers=12, width=768, heads=12, batch=16)
     batches = [[filled(each, settings.context // 2) for each in batch] for batch in _batches(paper, settings, scratch)]
@@ -110,18 +131,18 @@ def _on_gpu(paper: Params, scratch: Path) -> tuple[GlyphLearner, tuple[float, fl
         return settings, step_rates(settings, batches, math.ceil(UPDATES / 3))
 
 
-def _smallest(paper: Params) -> GlyphLearner:
+def _smallest(paper: Params) -> PaperLearner:
     return replace(paper.headline.paper, layers=4, width=128, heads=4, batch=BATCH)
 
 
 def _dataset(paper: Params, scratch: Path) -> Path:
     data = paper.headline.data
-    return collect(Collection(data.tasks, (0, 2 * BATCH), 2, 0, data.sticky), scratch / "rooms", Crew(1)).path
+    return collect(Collection(data.tasks, (0, 2 * BATCH), 2, 1, data.sticky), scratch / "rooms", Crew(1)).path
 
 
-def _batches(paper: Params, settings: GlyphLearner, scratch: Path) -> list[Sequences]:
+def _batches(paper: Params, settings: PaperLearner, scratch: Path, updates: int = UPDATES) -> list[Sequences]:
     syllabus = Syllabus(build_model(settings), Mixture([_dataset(paper, scratch)]), False, 0)
-    return [syllabus.draw(step)[0] for step in range(UPDATES + 2)]
+    return [syllabus.draw(step)[0] for step in range(updates + 2)]
 
 
 def _task(params: Params) -> str:

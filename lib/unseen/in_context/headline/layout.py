@@ -9,7 +9,7 @@ from unseen.errors import UnseenError
 from unseen.in_context.task_lists import check_tasks
 
 # Each model, and its control that trains on one episode at a time.
-CONTROLS = {"unseen": "unseen_single", "paper": "single"}
+CONTROLS = {"transformer": "transformer_single", "paper": "single", "unseen": "unseen_single"}
 LEARNERS = (*CONTROLS, *CONTROLS.values())
 
 

@@ -1,4 +1,4 @@
-"""Training the headline's two models and their controls, for every seed."""
+"""Training the headline's three models and their controls, for every seed."""
 
 from pathlib import Path
 

@@ -8,16 +8,9 @@ from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
 from unseen.in_context.agents import BUILT_IN
 from unseen.in_context.headline.layout import LEARNERS, check_headline, checkpoint_path, scores_path
-from unseen.in_context.headline.rivals import check_agents
+from unseen.in_context.headline.rivals import check_agents, own_agents
 from unseen.in_context.matches import Course, Match, play_matches, summarize
 from unseen.tables import write_table
-
-# (name in the table, who plays, shots, where its demonstration is from)
-_CONDITIONS = (
-    *((agent, agent, 1, "same_level") for agent in (*LEARNERS, *BUILT_IN)),
-    ("unseen_other_level", "unseen", 1, "other_level"),
-    ("unseen", "unseen", 0, "same_level"),
-)
 
 
 def play_all(workspace: Workspace) -> None:
@@ -41,8 +34,11 @@ def tabulate(workspace: Workspace) -> pd.DataFrame:
 def _matches(workspace: Workspace) -> dict[Path, Match]:
     headline = workspace.params.headline
     spare = headline.evaluation.tasks + headline.data.tasks
-    matches, named = {}, {name: name for name in BUILT_IN} | headline.agents
-    conditions = (*_CONDITIONS, *((name, name, 1, "same_level") for name in headline.agents))
+    matches, named = {}, {name: name for name in BUILT_IN} | own_agents(headline)
+    # (name in the table, who plays, shots, where its demonstration is from)
+    conditions = [(agent, agent, 1, "same_level") for agent in (*LEARNERS, *named)]
+    for model in headline.context_controls:
+        conditions += [(f"{model}_other_level", model, 1, "other_level"), (model, model, 0, "same_level")]
     for task in headline.evaluation.tasks:
         for name, agent, shots, twist in conditions:
             for seed in workspace.params.seeds:

@@ -70,14 +70,14 @@ def _train(task: str, levels: range, settings: OnPolicy, out: Path) -> None:
     state, spread, saved = out.with_name(f".{out.name}.{key}.resume"), learner.spread, time.monotonic()
     updates = math.ceil(settings.steps / settings.games / settings.horizon)
     curve: list[float | None] = []
-    if kept := resume(state, learner.weights, learner.optimizer):
+    if kept := resume(state, learner.weights, [learner.optimizer]):
         curve, (spread.mean, spread.var, spread.count) = kept
     while len(curve) < updates:
         ended = learner.update()
         curve.append(float(np.mean(ended)) if ended else None)
         if time.monotonic() - saved > _SAVE_EVERY:
             progress = [curve, [float(spread.mean), float(spread.var), spread.count]]
-            keep(state, learner.weights, learner.optimizer, progress)
+            keep(state, learner.weights, [learner.optimizer], progress)
             saved = time.monotonic()
         report_share(len(curve) / updates)
     with atomic(out) as scratch:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from unseen.envs.minihack_env import Observation
 from unseen.envs.procgen.games import ACTIONS, FRAME
 from unseen.in_context.episodes import CROP, MESSAGE, MOVES, STATE, state_of
-from unseen.in_context.models.paper import StateEncoder
+from unseen.in_context.models.glyphs import StateEncoder
 
 _WIDTH = 256
 

@@ -18,7 +18,7 @@ from unseen.in_context.training import Run, is_trained, train
 from unseen.jobs import Job, run_jobs, trains_apart
 from unseen.tables import read_table, write_table
 
-_BASELINES = ("hashmap", "random")
+_BASELINES = ("homing", "hashmap", "random")
 
 
 def run_ablation(workspace: Workspace, ablation: str) -> pd.DataFrame:

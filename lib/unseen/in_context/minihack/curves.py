@@ -11,9 +11,9 @@ from unseen.in_context.minihack.layout import check_minihack, stage_path
 from unseen.in_context.minihack.players import course, match
 from unseen.tables import write_table
 
-_READERS = ("unseen", "paper", "hashmap", "nearest")
 _FIXED = {"bc0": 0, "bc1": 1, "random": 0, "expert": 0}  # Agents with one number of demonstrations.
-_LOOKUPS = ("hashmap", "nearest")  # With no demonstration they are `random`, draw for draw, which plays for them.
+_LOOKUPS = ("homing", "hashmap", "nearest")  # With no demonstration they are `random`, which plays for them.
+_READERS = ("unseen", "paper", *_LOOKUPS)
 
 
 def play_all(workspace: Workspace) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from unseen.in_context.minihack.layout import check_minihack, stage_path
 from unseen.in_context.minihack.players import course, match
 from unseen.tables import write_table
 
-_AGENTS = ("unseen", "hashmap", "nearest")
+_AGENTS = ("unseen", "homing", "hashmap", "nearest")
 
 
 def play_all(workspace: Workspace) -> pd.DataFrame:

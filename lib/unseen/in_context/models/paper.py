@@ -1,58 +1,21 @@
-"""The paper's model: a plain causal transformer over state and action tokens, with learned positions."""
+"""The paper's architecture: a causal transformer with softmax attention over action and state tokens.
 
-from typing import cast
+The agents `paper` and `transformer` are both this class, with different settings. docs/models.md lists the switches.
+"""
 
-import numpy as np
+import functools
+
 import torch
-from nle import nethack
 from torch import Tensor, nn
-from torch.nn import functional
 
-from unseen.config.schema import GlyphLearner, PixelLearner
+from unseen.config.schema import PaperLearner, PixelLearner
 from unseen.envs.procgen.games import ACTIONS
-from unseen.in_context.episodes import CROP, MESSAGE, MOVES
+from unseen.in_context.episodes import MOVES
+from unseen.in_context.models.attention import Packing, Span, cached_attention, packed_attention
 from unseen.in_context.models.frames import FrameEncoder
+from unseen.in_context.models.glyphs import Coordinates, Encoded, LinearEncoder, StateEncoder
 from unseen.in_context.models.steps import PAD, Steps
-from unseen.in_context.models.transformer import Attend, Cache, Policy, ages, with_past
-
-
-class StateEncoder(nn.Module):
-    """The NetHack embedding network: convolutions over the view and the message, and an MLP of the status."""
-
-    def __init__(self, glyph_width: int, width: int) -> None:
-        super().__init__()
-        self.glyph = nn.Embedding(nethack.MAX_GLYPH + 1, glyph_width)
-        self.view = nn.Sequential(nn.Conv2d(glyph_width, 16, 3), nn.ELU(), nn.Conv2d(16, 8, 3), nn.ELU(), nn.Flatten())
-        self.status = nn.Sequential(nn.Linear(29, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU())
-        self.character = nn.Embedding(256, 16)
-        self.message = nn.Sequential(nn.Conv1d(16, 32, 5), nn.ReLU(), nn.AdaptiveMaxPool1d(1), nn.Flatten())
-        self.join = nn.Sequential(nn.Linear(8 * (CROP - 4) ** 2 + 64, width), nn.LayerNorm(width))
-
-    def forward(self, glyphs: Tensor, status: Tensor, message: Tensor) -> Tensor:
-        view = self.view[1:](self._first_convolution(glyphs.int()))
-        place = status[:, :2] / torch.tensor([20.0, 5.0], device=status.device) - 2
-        numbers = self.status(torch.cat([place, status.sign() * status.abs().log1p() / 4], dim=1))
-        return self.join(torch.cat([view, numbers, self._words(message)], dim=1))
-
-    def _first_convolution(self, glyphs: Tensor) -> Tensor:
-        """A batch has few different glyphs, so the CPU folds their embeddings into the kernel, and convolves marks.
-
-        That is the same sum over fewer channels, and it needs no gradient for its input.
-        """
-        layer = cast(nn.Conv2d, self.view[0])
-        if glyphs.is_cpu and len(kinds := glyphs.flatten().bincount().nonzero()[:, 0]) <= layer.in_channels:
-            marks = (glyphs[..., None] == kinds.int()).float().permute(0, 3, 1, 2)
-            return functional.conv2d(marks, torch.einsum("oihw,ki->okhw", layer.weight, self.glyph(kinds)), layer.bias)
-        return layer(self.glyph(glyphs).permute(0, 3, 1, 2))
-
-    def _words(self, message: Tensor) -> Tensor:
-        """A batch has only a handful of different messages, so the CPU encodes each once."""
-        first: np.ndarray | slice = slice(None)
-        which: np.ndarray | slice = slice(None)
-        if message.is_cpu:
-            _, first, which = np.unique(message.numpy().view(f"V{MESSAGE}"), return_index=True, return_inverse=True)
-            which = which.ravel()
-        return self.message(self.character(message[first].int()).transpose(1, 2))[which]
+from unseen.in_context.models.transformer import Attend, Cache, Policy
 
 
 class PaperModel(Policy):
@@ -61,39 +24,75 @@ class PaperModel(Policy):
     With `reward_tokens`, that action's reward is a third, between them.
     """
 
-    learns_from_query_only = False
+    settings: PaperLearner | PixelLearner
+    short = 260  # Only attention sees padding.
 
-    def __init__(self, settings: GlyphLearner | PixelLearner) -> None:
-        self._pixels = isinstance(settings, PixelLearner)
-        super().__init__(settings, settings.width, 2 + settings.reward_tokens, ACTIONS if self._pixels else len(MOVES))
+    def __init__(self, settings: PaperLearner | PixelLearner) -> None:
+        self._pixels, width = isinstance(settings, PixelLearner), settings.width
+        actions = ACTIONS if self._pixels else len(MOVES)
+        super().__init__(settings, width, 2 + settings.reward_tokens, actions, settings.mlp_ratio)
         self.architecture = "paper_pixels" if self._pixels else "paper"
-        self.state: nn.Module = (
-            FrameEncoder(settings.channels, settings.width)
-            if isinstance(settings, PixelLearner)
-            else StateEncoder(settings.glyph_width, settings.width)
-        )
-        self.action = nn.Embedding(PAD + 1, settings.width)
-        self.position = nn.Embedding(settings.context, settings.width)
-        nn.init.normal_(self.position.weight, std=0.1)
-        self.reward = nn.Embedding(3, settings.width) if settings.reward_tokens else None
+        self.learns_from_query_only = settings.loss == "last_episode"
+        self.state = _encoder(settings)
+        self.action = nn.Embedding(PAD + 1, width)
+        self.position = self.episode = self.coordinates = None
+        if settings.positions == "learned":
+            self.position = nn.Embedding(settings.context, width)
+            nn.init.normal_(self.position.weight, std=0.1)
+        self.reward = nn.Embedding(3, width) if settings.reward_tokens else None
+        if settings.episode_embedding:
+            self.episode = nn.Embedding(2, width)
+            nn.init.normal_(self.episode.weight, std=0.3)
+        if isinstance(settings, PaperLearner) and settings.coordinates:
+            self.coordinates = Coordinates(settings.coordinates, width)
+        self._spans = [Span.of(settings, layer) for layer in range(settings.layers)]
+
+    def look_up(self, steps: Steps, wanted: Tensor | None) -> tuple[Tensor, ...]:
+        return Packing.of(steps.valid, self.tokens_per_step)
+
+    def forward(
+        self, steps: Steps, cache: Cache | None = None, wanted: Tensor | None = None, found: tuple[Tensor, ...] = ()
+    ) -> Tensor:
+        """Without a cache, the batch's real tokens go through the layers as one row, and padding costs nothing."""
+        if cache is not None:
+            return super().forward(steps, cache, wanted)
+        each, packing = self.tokens_per_step, Packing(*found or self.look_up(steps, wanted))
+        real = steps.flattened(packing.steps)
+        x = self.tokens(real).flatten(0, 1)[None]  # (1, real tokens, width)
+        if self.position:
+            x = x + self.position(packing.position)
+        *earlier, last = (functools.partial(packed_attention, span, packing) for span in self._spans)
+        for block, attend in zip(self.blocks, earlier, strict=False):
+            x = block(x, attend, None, None)
+        states = packing.rows[:, each - 1 :: each]  # (batch, time): where each step's state token is in the row.
+        if wanted is None:
+            return self.head(self.blocks[-1](x, last, None, None, each))[0, states // each]
+        x = self.blocks[-1](x, last, None, states.gather(1, wanted).view(1, -1))
+        return self.head(x).view(*wanted.shape, -1)
 
     def read(self, steps: Steps, cache: Cache | None) -> tuple[Tensor, list[Attend]]:
-        actions, real = self.action(steps.previous), steps.valid
-        states = torch.zeros_like(actions)
-        shown = [steps.frame] if self._pixels else [steps.glyphs, steps.status, steps.message]
-        states[real] = self.state(*(each[real] for each in shown)).to(states.dtype)
+        """A row's real tokens must follow each other in the cache, with no padding between them."""
+        assert cache is not None
+        x = self.tokens(steps.flattened(), cache.encoded).view(len(steps.valid), -1, self.settings.width)
+        valid = cache.extend("valid", steps.valid.repeat_interleave(self.tokens_per_step, dim=1)[..., None])[..., 0]
+        if self.position:
+            x = x + self.position((valid.cumsum(1)[:, -x.shape[1] :] - 1).clamp(min=0))
+        return x, [functools.partial(cached_attention, span, valid, x.shape[1]) for span in self._spans]
+
+    def tokens(self, steps: Steps, encoded: Encoded | None = None) -> Tensor:
+        """(steps, tokens of a step, width), from `Steps.flattened`."""
+        actions = self.action(steps.previous)
+        states = self.state(*([steps.frame] if self._pixels else [steps.glyphs, steps.status, steps.message, encoded]))
+        if self.coordinates:
+            states = states + self.coordinates(steps.status)
         rewards = [self.reward(steps.earned + 1)] if self.reward else []
-        x = torch.stack([actions, *rewards, states], dim=2).flatten(1, 2)
-        valid = with_past(cache, "valid", real.repeat_interleave(self.tokens_per_step, dim=1)[..., None])[..., 0]
-        # Padding takes up no position, and no token reads it.
-        x = x + self.position((valid.cumsum(1)[:, -x.shape[1] :] - 1).clamp(min=0))
+        tokens = torch.stack([actions, *rewards, states.to(actions.dtype)], dim=1)
+        return tokens + self.episode(steps.query.long())[:, None] if self.episode else tokens
 
-        def attend(q: Tensor, k: Tensor, v: Tensor, asked: Tensor | None) -> Tensor:
-            mask = None  # Without a cache, all padding is at the end, and causality hides it.
-            if cache is not None or asked is not None:
-                age = ages(x.shape[1], valid.shape[1], asked, x.device)
-                mask = (((age > 0) & valid[:, None]) | (age == 0))[:, None]
-            attended = functional.scaled_dot_product_attention(q, k, v, mask, is_causal=mask is None)
-            return attended.transpose(1, 2).flatten(2)
 
-        return x, [attend] * len(self.blocks)
+def _encoder(settings: PaperLearner | PixelLearner) -> nn.Module:
+    if isinstance(settings, PixelLearner):
+        return FrameEncoder(settings.channels, settings.width)
+    if settings.encoder == "linear":
+        return LinearEncoder(settings.glyph_width, settings.width, settings.view)
+    return StateEncoder(settings.glyph_width, settings.width)

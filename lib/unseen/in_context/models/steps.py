@@ -56,7 +56,7 @@ class Steps(NamedTuple):
     def of_states(cls, states: Sequence[State], previous: Sequence[int], rewards: Sequence[float]) -> Self:
         """The next step of each episode in play, whose action is still to be chosen."""
         fields = dict.fromkeys(_STATES, torch.zeros(len(states), 1, 0)) | {"time": torch.zeros(len(states), 1).long()}
-        fields |= {name: torch.from_numpy(np.stack([state[name] for state in states])[:, None]) for name in states[0]}
+        fields |= {name: torch.from_numpy(np.array([state[name] for state in states])[:, None]) for name in states[0]}
         unknown, yes = torch.full((len(states), 1), PAD), torch.ones(len(states), 1, dtype=torch.bool)
         before, earned = torch.tensor(previous)[:, None], torch.tensor(rewards).sign().long()[:, None]
         return cls(**fields, action=unknown, previous=before, earned=earned, label=unknown, valid=yes, query=yes)
@@ -64,6 +64,16 @@ class Steps(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(*(torch.cat(field, dim=1) for field in zip(*parts, strict=True)))
+
+    def padded_first(self) -> Self:
+        """With each row's padding moved before its steps, so that what is played next follows them directly."""
+        time = self.valid.byte().argsort(dim=1, stable=True)
+        return type(self)(*(field[torch.arange(len(time))[:, None], time] for field in self))
+
+    def flattened(self, kept: Tensor | None = None) -> Self:
+        """With batch and time as one axis. `kept` are indices into it."""
+        fields = (field.flatten(0, 1) for field in self)
+        return type(self)(*(fields if kept is None else (field.index_select(0, kept) for field in fields)))
 
     def take(self, rows: Tensor | slice = slice(None), time: slice = slice(None)) -> Self:
         return type(self)(*(field[rows, time] for field in self))

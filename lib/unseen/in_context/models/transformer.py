@@ -1,9 +1,11 @@
 """The causal transformer that all models share, and its key-value cache."""
 
 from collections.abc import Callable
+from typing import cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from unseen.config.schema import Learner
 from unseen.in_context.models.steps import Steps
@@ -16,21 +18,29 @@ Attend = Callable[[Tensor, Tensor, Tensor, Tensor | None], Tensor]
 class Cache:
     """What earlier tokens left for later ones: named buffers whose last axis but one is time."""
 
-    def __init__(self, capacity: int) -> None:
-        self.capacity = capacity
+    def __init__(self) -> None:
         self.length = 0
         self._buffers: dict[object, Tensor] = {}
+        self.encoded: dict[bytes, Tensor] = {}  # What a costly encoder made of each view so far.
 
     def extend(self, name: object, new: Tensor) -> Tensor:
         """Write `new` after the cached tokens, and return them all. The model moves `length` on."""
-        if name not in self._buffers:
-            self._buffers[name] = new.new_zeros(*new.shape[:-2], self.capacity, new.shape[-1])
-        end = self.length + new.shape[-2]
-        self._buffers[name][..., self.length : end, :] = new
-        return self._buffers[name][..., :end, :]
+        end, buffer = self.length + new.shape[-2], self._buffers.get(name, new[..., :0, :])
+        if end > buffer.shape[-2]:
+            kept, buffer = buffer[..., : self.length, :], new.new_empty(*new.shape[:-2], end * 3 // 2, new.shape[-1])
+            buffer[..., : self.length, :] = kept
+            self._buffers[name] = buffer
+        buffer[..., self.length : end, :] = new
+        return buffer[..., :end, :]
 
     def select(self, rows: Tensor) -> None:
         self._buffers = {name: buffer[rows] for name, buffer in self._buffers.items()}
+
+    def drop(self, row: int) -> None:
+        """The last row takes its place, so that only one is copied."""
+        for name, buffer in self._buffers.items():
+            buffer[row] = buffer[-1]
+            self._buffers[name] = buffer[:-1]
 
 
 def with_past(cache: Cache | None, name: object, new: Tensor) -> Tensor:
@@ -45,26 +55,32 @@ def ages(new: int, keys: int, asked: Tensor | None, device: torch.device) -> Ten
 
 def pick(tokens: Tensor, asked: Tensor | None) -> Tensor:
     """(batch, tokens, ...) at the tokens that are asked for."""
-    return tokens if asked is None else tokens[torch.arange(len(tokens), device=tokens.device)[:, None], asked]
+    if asked is None:
+        return tokens
+    starts = tokens.shape[1] * torch.arange(len(tokens), device=tokens.device)[:, None]
+    return tokens.flatten(0, 1).index_select(0, (starts + asked).flatten()).unflatten(0, asked.shape)
 
 
 class Block(nn.Module):
-    def __init__(self, settings: Learner, attended_width: int) -> None:
+    def __init__(self, settings: Learner, attended_width: int, mlp_ratio: int) -> None:
         super().__init__()
-        width = settings.width
+        width, inner = settings.width, mlp_ratio * settings.width
         self.heads = settings.heads
         self.qkv = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
         self.out = nn.Linear(attended_width, width)
-        self.mlp = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)
-        )
+        self.mlp = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, inner), nn.GELU(), nn.Linear(inner, width))
         self.dropout = nn.Dropout(settings.dropout)
 
     def forward(self, x: Tensor, attend: Attend, cache: Cache | None, asked: Tensor | None, every: int = 1) -> Tensor:
         """Of each `every` tokens, only the last goes on after attention."""
-        q, k, v = self.qkv(x).unflatten(-1, (3, self.heads, -1)).unbind(2)  # Each (batch, tokens, heads, size).
-        k, v = (with_past(cache, (self, name), each.transpose(1, 2)) for name, each in (("keys", k), ("values", v)))
-        read = attend(pick(q, asked).transpose(1, 2), k, v, asked)[:, every - 1 :: every]
+        norm, joined = self.qkv[0](x), cast(nn.Linear, self.qkv[1])
+        # Three products, not one: only the tokens asked for need a query, and no gradient has to be joined.
+        q, k, v = (
+            functional.linear(*terms).unflatten(-1, (self.heads, -1)).transpose(1, 2)  # (batch, heads, tokens, size)
+            for terms in zip((pick(norm, asked), norm, norm), joined.weight.chunk(3), joined.bias.chunk(3), strict=True)
+        )
+        k, v = with_past(cache, (self, "keys"), k), with_past(cache, (self, "values"), v)
+        read = attend(q, k, v, asked)[:, every - 1 :: every]
         x = pick(x, asked)[:, every - 1 :: every] + self.dropout(self.out(read))
         return x + self.dropout(self.mlp(x))
 
@@ -74,11 +90,14 @@ class Policy(nn.Module):
 
     architecture: str
     learns_from_query_only: bool
+    short = 130  # Steps. Among sequences up to this length, padding costs less than another pass.
 
-    def __init__(self, settings: Learner, attended_width: int, tokens_per_step: int, actions: int) -> None:
+    def __init__(
+        self, settings: Learner, attended_width: int, tokens_per_step: int, actions: int, mlp_ratio: int = 4
+    ) -> None:
         super().__init__()
         self.settings, self.tokens_per_step = settings, tokens_per_step
-        self.blocks = nn.ModuleList(Block(settings, attended_width) for _ in range(settings.layers))
+        self.blocks = nn.ModuleList(Block(settings, attended_width, mlp_ratio) for _ in range(settings.layers))
         self.head = nn.Sequential(nn.LayerNorm(settings.width), nn.Linear(settings.width, actions))
 
     @property

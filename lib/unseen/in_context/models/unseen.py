@@ -15,12 +15,11 @@ import functools
 from collections.abc import Collection
 
 import torch
-from nle import nethack
 from torch import Tensor, nn
 from torch.nn import functional
 
 from unseen.config.schema import Ingredient, UnseenLearner
-from unseen.in_context.episodes import CROP, MOVES, STONE
+from unseen.in_context.episodes import CROP, GLYPHS, MOVES, STONE
 from unseen.in_context.models.steps import PAD, Steps
 from unseen.in_context.models.transformer import Attend, Cache, Policy, ages, pick, with_past
 
@@ -79,7 +78,7 @@ class UnseenModel(Policy):
         reported = 0 if "offset_report" in without else settings.heads * 2 * self._offsets
         super().__init__(settings, width + reported, 2 if "joined_action" in without else 1, len(MOVES))
         # Blank ground is the zero vector, and so is any glyph that training never showed.
-        self.glyph = nn.Embedding(nethack.MAX_GLYPH + 1, settings.glyph_width, padding_idx=STONE)
+        self.glyph = nn.Embedding(GLYPHS, settings.glyph_width, padding_idx=STONE)
         nn.init.zeros_(self.glyph.weight)
         self.view = nn.Linear((2 * self._view + 1) ** 2 * settings.glyph_width, width)
         self.action = nn.Embedding(PAD + 1, width)

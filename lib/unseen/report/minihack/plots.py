@@ -14,7 +14,6 @@ from unseen.report.minihack.summaries import amount
 from unseen.report.style import AGENTS, dot, finish
 from unseen.stats import estimate
 
-_READERS = ("unseen", "paper", "hashmap", "nearest")
 _RETURNS = (-10.0, 1.25)  # The axis is linear within ±1, and logarithmic below, where agents only bump into walls.
 _TICKS = (-10, -3, -1, -0.5, 0, 0.5, 0.75, 1)
 _NOTE = (
@@ -59,10 +58,10 @@ def plot_curves(workspace: Workspace, role: str) -> Figure:
 
 
 def _curves(axes: Axes, results: Results, column: str, conditions: dict[str, str]) -> None:
-    for place, agent in enumerate(_READERS):
+    for place, agent in enumerate(results.readers):
         scores = [results.score(agent, shots, column, **conditions) for shots in results.shots]
         found, (name, colour) = [estimate(values) for values in scores], AGENTS[agent]
-        x = [shots + 0.09 * (place - 1.5) for shots in results.shots]
+        x = [shots + 0.09 * (place - (len(results.readers) - 1) / 2) for shots in results.shots]
         axes.plot(x, [each.mean for each in found], "o-", color=colour, label=name, ms=3.5, zorder=9 - place)
         axes.vlines(x, [each.low for each in found], [each.high for each in found], color=colour, lw=0.8, alpha=0.6)
     for place, agent in enumerate(BASELINE_SHOTS):
@@ -105,6 +104,7 @@ def plot_ablation(workspace: Workspace, table: pd.DataFrame) -> Figure:
 def plot_lookup(workspace: Workspace) -> Figure:
     results, settings = Results.read(workspace), workspace.params.minihack.lookup
     table = results.table("minihack_lookup")
+    agents = table["agent"].unique()
     conditions = {
         "plain": "a plain demonstration",
         "off_path": f"starts up to {settings.off_path} steps off its path",
@@ -116,9 +116,15 @@ def plot_lookup(workspace: Workspace) -> Figure:
     panels = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
     for axes, column in zip(panels, ("return", "success"), strict=True):
         for row, condition in enumerate(conditions):
-            for place, agent in enumerate(table["agent"].unique()):
+            for place, agent in enumerate(agents):
                 (name, colour), scores = AGENTS[agent], results.lookup(agent, condition, column)
-                dot(axes, row + 0.22 * (place - 1), scores, color=colour, label=None if row else name)
+                dot(
+                    axes,
+                    row + 0.18 * (place - (len(agents) - 1) / 2),
+                    scores,
+                    color=colour,
+                    label=None if row else name,
+                )
         _scale(axes, "x", column)
     panels[0].set(yticks=range(len(conditions)), yticklabels=list(conditions.values()))
     panels[0].invert_yaxis()

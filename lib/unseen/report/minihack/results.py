@@ -33,6 +33,11 @@ class Results:
     def shots(self) -> list[int]:
         return sorted(self.table("minihack")["shots"].unique().tolist())
 
+    @property
+    def readers(self) -> list[str]:
+        """The agents that play with every number of demonstrations. A table from an earlier release has fewer."""
+        return [agent for agent in self.table("minihack")["agent"].unique() if agent not in BASELINE_SHOTS]
+
     def tasks(self, role: str) -> list[str]:
         return where(self.table("minihack"), role=role)["task"].unique().tolist()
 

@@ -22,7 +22,7 @@ def curves(results: Results, role: str, column: str = "return") -> pd.DataFrame:
 
 def by_task(results: Results, role: str, column: str = "return") -> pd.DataFrame:
     """With one demonstration, or a baseline's own number."""
-    agents = ["unseen", "paper", "hashmap", "nearest", *BASELINE_SHOTS]
+    agents = [*results.readers, *BASELINE_SHOTS]
     return pd.DataFrame(
         {
             short_name(task): {agent: shown(results.score(agent, 1, column, task=task)) for agent in agents}

@@ -1,0 +1,585 @@
+# Every setting of the study. The profile named here is laid over the settings below it:
+# a key that the profile lists under `profiles`, at the end, takes its value from there.
+profile: laptop                 # smoke, laptop or paper
+seeds: [0, 1, 2]                # each trains its own models and plays its own levels; 0 to 999
+workers: 0                      # processes in a stage; 0 is one for each core, 1 is the notebook's own; changes no result
+
+compute:                        # where the work runs; a change here reruns nothing. docs/scale.md explains it
+  device: cpu                   # or `cuda`, or `auto`: a GPU if there is one
+  precision: auto               # `float32` or `bfloat16`; auto is bfloat16 on a GPU that has it
+  compile: false                # whether torch.compile builds the paper's model for training
+  tokens_at_once: 0             # the most in one pass; a larger batch accumulates its gradient; 0 is no limit
+  loaders: 0                    # processes that prepare batches ahead, for each rank
+  ranks: 1                      # processes on a node that train one model together; 0 is one for each GPU
+  scheduler: local              # or `slurm`, or `auto`: Slurm if sbatch is here
+  slurm:
+    nodes: 1                    # that train one model together
+    gpus: 8                     # on each of them, or as many as the largest node has
+    cores: 8                    # for each GPU, or for each shard that needs none
+    shards: 32                  # tasks among which collection, play and the text agents are split
+    options: []                 # more for sbatch, such as --partition=gpu
+
+e3b:                            # the paper's MiniHack experts, for `expert: e3b`; keys as in procgen.experts.ppo
+  steps: 50e6
+  games: 64
+  horizon: 128
+  epochs: 2
+  minibatches: 4
+  learning_rate: 3e-4
+  discount: 0.99
+  trace: 0.95
+  entropy: 0.005
+  glyph_width: 64
+  width: 256                    # of the policy, and of the features that the bonus compares
+  bonus: 0.02                   # what a state earns that is like none before in its episode
+  ridge: 0.1
+
+headline:                       # claim A1: learn a new task from one demonstration
+  data:                         # expert episodes, shared by all models and seeds
+    tasks: [MiniHack-MultiRoom-N6-v0]
+    levels: 800                 # split evenly among the tasks
+    episodes: 2                 # for each level; failures are dropped
+    detour_episodes: 2          # more for each level, in which the expert strays; only `unseen` reads them
+    sticky: 0.1                 # the chance that the game repeats the previous action
+    expert: planner             # or the paper's `e3b`; detours and test demonstrations stay the planner's
+
+  paper:                        # the paper's model, and its control `single`
+    layers: 2
+    width: 64
+    heads: 4
+    glyph_width: 8              # the size of a glyph's embedding
+    dropout: 0.0
+    context: 900                # tokens; a step is two
+    memory: 64                  # steps of its own episode that it keeps in play; demonstrations get the rest
+    temperature: 1.0            # of its actions in play; 0 is greedy
+    episodes_per_sequence: 3
+    burstiness: 1.0             # the chance that two episodes of a sequence share a level
+    batch: 8                    # sequences
+    steps: 200                  # updates
+    learning_rate: 2e-3         # falls along a cosine to the next
+    final_learning_rate: 1e-4
+    reward_tokens: false        # whether it also reads the sign of each reward
+
+  unseen:                       # our model, and its control `unseen_single`; keys as above
+    layers: 1
+    width: 64
+    heads: 4
+    glyph_width: 8
+    dropout: 0.0
+    context: 4096               # tokens; a step is one
+    memory: 32
+    temperature: 1.0
+    episodes_per_sequence: 2
+    burstiness: 0.85
+    batch: 8
+    steps: 1000
+    learning_rate: 3e-3
+    final_learning_rate: 1e-4
+    reward_tokens: false
+    view: 1                     # a token shows the cells up to this far from the player; at most 5
+    reach: 2                    # attention tells offsets apart up to this far; beyond, only their direction
+    wall_dropout: 0.5           # the share of training sequences in which walls look like bare rock
+    without: []                 # ingredients to leave out; minihack.ablations.architecture lists them
+
+  evaluation:                   # online play, each episode to the task's own step limit
+    tasks: [MiniHack-Labyrinth-Small-v0, MiniHack-MazeWalk-15x15-v0]  # the first one decides claim A1
+    split: test                 # use `validation` while you tune
+    levels: 20                  # for each seed and task
+    episodes: 5                 # for each level
+    sticky: 0.1
+
+  agents: {}                    # your own, to play beside ours, such as {follower: "custom/follower.py:Follower"}
+  dataset: ""                   # the folder of a dataset of your own, to train on in place of collecting one
+
+minihack:                       # claims A2 and A4 to A11: the whole MiniHack study
+  data:                         # keys as in headline.data
+    tasks:
+      - MiniHack-MultiRoom-N6-v0
+      - MiniHack-MultiRoom-N6-Lava-v0
+      - MiniHack-MultiRoom-N6-LavaMonsters-v0
+      - MiniHack-MultiRoom-N6-OpenDoor-v0
+      - MiniHack-MultiRoom-N10-Lava-OpenDoor-v0
+      - MiniHack-MultiRoom-N2-Monster-v0
+      - MiniHack-MazeWalk-9x9-v0
+      - MiniHack-CorridorBattle-Dark-v0
+      - MiniHack-SimpleCrossingS11N5-v0
+      - MiniHack-SimpleCrossingS9N2-v0
+      - MiniHack-River-Narrow-v0
+      - MiniHack-HideNSeek-v0
+    levels: 480
+    episodes: 2
+    detour_episodes: 2
+    sticky: 0.2
+    expert: planner
+    tries: 3                    # at each episode, before it is dropped
+    surveyed_levels: 15         # for each seed and task, on which the expert's success is measured
+
+  paper:                        # the paper's model, and BC; keys as in headline.paper
+    layers: 2
+    width: 64
+    heads: 4
+    glyph_width: 8
+    dropout: 0.0
+    context: 2048
+    memory: 64
+    temperature: 1.0
+    episodes_per_sequence: 8
+    burstiness: 1.0
+    batch: 4
+    steps: 300
+    learning_rate: 2e-3
+    final_learning_rate: 1e-4
+    reward_tokens: false
+
+  unseen:                       # our model; keys as in headline.unseen
+    layers: 1
+    width: 64
+    heads: 4
+    glyph_width: 8
+    dropout: 0.0
+    context: 8192
+    memory: 32
+    temperature: 1.0
+    episodes_per_sequence: 2
+    burstiness: 0.85
+    batch: 8
+    steps: 1000
+    learning_rate: 3e-3
+    final_learning_rate: 1e-4
+    reward_tokens: false
+    view: 1
+    reach: 2
+    wall_dropout: 0.5
+    without: []
+
+  evaluation:                   # online play on the test tasks; keys as in headline.evaluation
+    tasks:
+      - MiniHack-Labyrinth-Small-v0
+      - MiniHack-MazeWalk-15x15-v0
+      - MiniHack-MazeWalk-45x19-v0
+      - MiniHack-Memento-F2-v0
+      - MiniHack-Memento-F4-v0
+    split: test
+    levels: 10
+    episodes: 2
+    sticky: 0.2
+    step_limit: 400             # for the tasks below; Memento's own is 5,000, and the expert needs under 100
+    limited_tasks: [MiniHack-Memento-F2-v0, MiniHack-Memento-F4-v0]
+
+  curves:                       # claims A2 and A11
+    shots: [0, 1, 3, 7]         # demonstrations in the context
+    training_levels: 6          # new levels of each training task, for each seed
+    training_episodes: 1
+
+  ablations:                    # each changes one thing in the model's settings above, or in its data
+    model: unseen               # or `paper`; `architecture` always uses unseen
+    steps: 400                  # updates, in place of the model's own
+    context: 8192               # likewise
+    episodes_per_sequence: 2    # likewise
+    tasks: [MiniHack-Labyrinth-Small-v0, MiniHack-MazeWalk-15x15-v0]  # played with one demonstration
+    burstiness: [0.0, 0.6, 1.0]
+    stochasticity:              # trained without detours, at each stickiness, and played at each
+      tasks: [MiniHack-MultiRoom-N6-v0]
+      levels: 200
+      sticky: [0.0, 0.1, 0.3]
+    dataset_size: [48, 144, 480]  # levels, split evenly among the tasks
+    model_size:
+      layers: [1, 1, 2]
+      width: [16, 64, 128]
+      heads: [4, 4, 4]
+    task_diversity:             # smaller sets than data.tasks, which is the last; all share out data.levels
+      - - MiniHack-MultiRoom-N6-v0
+      - - MiniHack-LavaCrossingS11N5-v0
+        - MiniHack-MultiRoom-N6-v0
+        - MiniHack-MultiRoom-N10-Lava-OpenDoor-v0
+        - MiniHack-River-Narrow-v0
+      - - MiniHack-SimpleCrossingS11N5-v0
+        - MiniHack-MultiRoom-N10-Lava-OpenDoor-v0
+        - MiniHack-MultiRoom-N6-v0
+        - MiniHack-MultiRoom-N6-Lava-v0
+        - MiniHack-MultiRoom-N4-Lava-v0
+        - MiniHack-MultiRoom-N6-Lava-OpenDoor-v0
+        - MiniHack-MazeWalk-9x9-v0
+        - MiniHack-CorridorBattle-Dark-v0
+    architecture:               # the ingredients of unseen, each removed in turn; docs/models.md explains them
+      - joined_action
+      - hidden_own_actions
+      - map_bias
+      - offset_report
+      - stick_breaking
+      - narrow_view
+      - detours
+      - wall_dropout
+      - symmetries
+
+  failure_modes:                # claim A9
+    model: unseen               # or `paper`
+    tasks:
+      - MiniHack-Labyrinth-Small-v0
+      - MiniHack-Memento-F2-v0
+      - MiniHack-MazeWalk-15x15-v0
+      - MiniHack-MazeWalk-45x19-v0
+      - MiniHack-River-Narrow-v0
+      - MiniHack-Memento-F4-v0
+      - MiniHack-LavaCrossingS9N2-v0
+      - MiniHack-HideNSeek-Big-v0
+    episodes: 5                 # for each level, whose mean is one point
+
+  lookup:                       # does the model do more than look up? On the test tasks, with one demonstration
+    levels: 20
+    off_path: 4                 # the most steps from the demonstrated path at which the agent starts
+    wrong_actions: 0.2          # the share of a flawed demonstration's actions that are shown wrongly
+    sticky: 0.4
+
+procgen:                        # claim A3: new games, from pixels
+  experts:
+    kind: planner               # or the paper's `ppo`
+    surveyed_levels: 10         # for each seed and game, on which the expert and random play are scored without stickiness
+    ppo:                        # as in Cobbe et al. (2020), on the levels of `data`
+      steps: 25e6
+      games: 64                 # stepped together
+      horizon: 256              # steps of each, between updates
+      epochs: 3
+      minibatches: 8
+      learning_rate: 5e-4
+      discount: 0.999
+      trace: 0.95               # of its advantage estimates
+      entropy: 0.01
+      channels: [16, 32, 32]
+
+  data:
+    tasks:
+      - procgen-bigfish
+      - procgen-bossfight
+      - procgen-caveflyer
+      - procgen-chaser
+      - procgen-coinrun
+      - procgen-dodgeball
+      - procgen-fruitbot
+      - procgen-heist
+      - procgen-leaper
+      - procgen-maze
+      - procgen-miner
+      - procgen-starpilot
+    levels: 16                  # of each game
+    episodes: 5                 # for each level; those that earn nothing are dropped
+    sticky: 0.2
+    step_limit: 200             # where an episode is cut
+
+  paper:                        # the paper's model, and BC; keys as in headline.paper
+    layers: 2
+    width: 64
+    heads: 4
+    channels: 16                # of the first convolution; the other two have twice as many
+    dropout: 0.0
+    context: 2048
+    shown_steps: 200            # of each demonstration, in play
+    memory: 128
+    temperature: 1.0
+    episodes_per_sequence: 5
+    burstiness: 1.0
+    batch: 2
+    steps: 250
+    learning_rate: 2e-3
+    final_learning_rate: 1e-4
+    reward_tokens: false
+
+  unseen:                       # our model; keys as above
+    layers: 2
+    width: 32
+    heads: 2
+    channels: 8
+    dropout: 0.0
+    neighbours: 12              # demonstrated frames that it retrieves at each step
+    loyalty: 0.3                # the share of its trust that the nearest of them gets in play, whatever it has learned
+    context: 1000               # the most steps in a training sequence; in play there is no limit
+    temperature: 0.2
+    episodes_per_sequence: 5    # at most, and all of one level
+    burstiness: 0.8             # the chance that a sequence has more than one
+    batch: 4
+    steps: 600
+    learning_rate: 3e-3
+    final_learning_rate: 1e-4
+
+  evaluation:                   # online play; keys as in headline.evaluation
+    tasks: [procgen-climber, procgen-jumper, procgen-ninja, procgen-plunder]
+    split: test
+    levels: 20
+    episodes: 1
+    sticky: 0.2
+    step_limit: 1000            # of demonstrations too; only bigfish, bossfight and plunder allow more
+    shots: [0, 1, 2, 4]         # the training games get the first and the last
+    training_levels: 3          # new levels of each training game, for each seed
+
+twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
+  games:
+    source: benchmark           # its 45 games if they can be had, else our own; or `generated`, always our own
+    engine: simulator           # or `textworld`, which gives the same turns far more slowly
+    difficulties: [easy, medium, hard]
+    per_split: 5                # games in each of train, valid and test; at most 5
+    steps: 50                   # the most in an episode
+    compared_steps: 60          # of random play in each game, on which the simulator must match TextWorld
+  focus: medium                 # the difficulty at which encoders are fine-tuned and text is reworded
+  seeds: [0, 1, 2, 3, 4]        # for fixed encoders, the controls and `unseen`
+  episodes: 100                 # of training; each plays every training game
+  evaluation_episodes: 5        # of each valid and test game
+
+  models:                       # name: `hash`, `words:` and a GloVe file or a model, or a Hugging Face name or folder
+    hash: hash
+    simple: words:sentence-transformers/all-MiniLM-L6-v2  # a stand-in; the paper's is words:glove.6B.300d.txt
+    albert: albert/albert-base-v2
+    roberta: FacebookAI/roberta-base
+    mpnet: sentence-transformers/all-mpnet-base-v2        # a stand-in; the paper's is microsoft/mpnet-base
+    xlnet: xlnet/xlnet-base-cased
+    minilm: sentence-transformers/all-MiniLM-L6-v2
+  encoders: [hash, simple, albert, roberta, mpnet, minilm]  # those that play, fixed
+  reworded: [hash, simple, roberta]  # those that also play reworded text, as do twc.finetuning.encoders
+
+  agent:                        # the paper's agent
+    algorithm: td               # or `actor_critic`
+    reader: mean                # how token vectors become one: `mean`, or the paper's `gru`
+    phrases: 2                  # read from the start of the observation, and of the room's description
+    width: 64
+    at_once: 10                 # episodes stepped together; td updates once a step
+    learning_rate: 2e-3
+    discount: 0.9
+    clip: 5.0                   # the largest norm of a gradient
+    temperature: 0.1            # td: of the softmax over commands; 0 is greedy
+    batch: 64                   # td: transitions
+    replay: 10000               # td: transitions kept; half of a batch comes from the best episodes
+    target_every: 50            # td: updates between copies to the target network
+    horizon: 3                  # actor_critic: steps between updates
+    entropy: 0.01               # actor_critic: the weight of its bonus
+
+  finetuning:                   # by the agent's own loss, in bursts spread over its training
+    encoders: [minilm]          # with every seed below; the first also gets the sweep and the cures
+    once: [albert]              # with the first seed alone
+    seeds: [0, 1, 2]
+    learning_rate: 1e-4
+    bursts: 4
+    once_bursts: 2
+    updates: 15                 # in a burst
+    batch: 8
+    sweep: [1e-5, 1e-3]         # other learning rates
+    lora_rank: 8                # a cure; 0 leaves it out
+    lora_learning_rate: 1e-3
+    anchor: 1.0                 # a cure: the weight of a penalty on moving from the pretrained vectors; 0 leaves it out
+
+  unseen:                       # our agent
+    encoder: mpnet
+    episodes: 40                # of random play to learn from
+    discount: 0.9               # the worth of a command that leads to a score, against one that scores
+    patience: 0.5               # the share of that worth left after each try
+    analogy: 0.15               # how far a score, or a failure, sways it on like things and places
+    generated_games: 100        # with held-out objects, to confirm its test scores
+
+  paraphrase:                   # a stand-in; the paper's is eugenesiow/bart-paraphrase, with the prompt "{text}"
+    model: google/flan-t5-base
+    prompt: "Write a sentence with these words: {words}"  # {words} is the phrase without its articles
+  probe: "{word}"               # the phrase whose vector stands for a word in measures of drift
+  substitution: 0.5             # the chance that a word gives way to a synonym or a hypernym
+
+  checks:                       # what might explain a gap to the paper's tables
+    encoder: roberta
+    seeds: [0, 1, 2]
+    actor_critic: [easy, medium, hard]  # where it is also trained by actor-critic
+    actor_critic_rate: 2e-3     # in place of agent.learning_rate
+    actor_critic_clip: 5.0      # in place of agent.clip
+    gru: [easy]                 # where it is also trained with GRUs
+    temperatures: [0.0, 1.0]    # at which every fixed encoder also plays
+
+jericho:                        # claims B5 and B7, and the Zork halves of B1 and B4
+  # Every agent plays the first. A game is one of these five, the path of another story that Jericho supports, or
+  # `practice` or `practice2`, which are ours.
+  games: [zork1, detective, pentari, inhumane, enchanter]
+  steps: 10000                  # commands in a run on the first game, over all episodes
+  other_steps: 4000             # on each of the others, and in random play
+  episode_steps: 100            # the most in an episode
+  encoders: [hash, simple]      # names in twc.models that play the first game, fixed, beside the two below
+
+  agent:                        # the paper's agent; keys as in twc.agent
+    algorithm: td
+    reader: mean
+    phrases: 2
+    width: 64
+    at_once: 8
+    learning_rate: 2e-3
+    discount: 0.9
+    clip: 5.0
+    temperature: 1.0
+    batch: 64
+    replay: 10000
+    target_every: 20
+    horizon: 20
+    entropy: 0.01
+
+  compared:                     # plays every game, fixed and fine-tuned; keys as in twc.finetuning
+    encoder: minilm
+    learning_rate: 1e-4
+    bursts: 3
+    updates: 15
+    batch: 8
+
+  probed:                       # plays the first game both ways; it is then drawn by t-SNE, and tried on twc.focus
+    encoder: roberta
+    learning_rate: 1e-4
+    bursts: 2
+    updates: 15
+    batch: 8
+  tsne_seeds: 5
+  probe: "the {word}"           # as twc.probe; RoBERTa needs the article
+
+  unseen:                       # our agent, on the first game
+    encoder: minilm
+    steps: 12000                # commands that it chooses; those that it replays come on top
+    episode_steps: 25           # that it chooses after each return
+    breadth: 0.3                # how far below the best score, as a share of it, returns reach; falls to 0
+    trust: 0.3                  # the weight of the network's ratings beside the bonuses
+
+profiles:
+  laptop: {}                    # real conclusions, on two cores
+  smoke:                        # every stage runs, and no number means anything
+    seeds: [0, 1]
+    workers: 1                  # starting a worker takes longer than any of its jobs
+    headline:
+      data: {levels: 8, detour_episodes: 1}
+      paper: {layers: 1, width: 16, heads: 2, batch: 2, steps: 10}
+      unseen: {width: 16, heads: 2, batch: 2, steps: 10}
+      evaluation: {levels: 2, episodes: 1}
+    minihack:
+      data:
+        tasks: [MiniHack-MultiRoom-N6-v0, MiniHack-MazeWalk-9x9-v0]
+        levels: 8
+        detour_episodes: 1
+        surveyed_levels: 1
+      paper: {layers: 1, width: 16, heads: 2, context: 512, episodes_per_sequence: 3, batch: 2, steps: 4}
+      unseen: {width: 16, heads: 2, batch: 2, steps: 4}
+      evaluation:
+        tasks: [MiniHack-MazeWalk-15x15-v0, MiniHack-Memento-F2-v0]
+        levels: 2
+        episodes: 1
+        step_limit: 20
+        limited_tasks:
+          [MiniHack-MazeWalk-15x15-v0, MiniHack-Memento-F2-v0, MiniHack-MultiRoom-N6-v0, MiniHack-MazeWalk-9x9-v0]
+      curves: {shots: [0, 1, 3], training_levels: 1}
+      ablations:
+        steps: 4
+        tasks: [MiniHack-MazeWalk-15x15-v0]
+        burstiness: [0.0, 1.0]
+        stochasticity: {levels: 3, sticky: [0.0, 0.3]}
+        dataset_size: [4, 8]
+        model_size: {layers: [1, 2], width: [16, 16], heads: [2, 2]}
+        task_diversity: [[MiniHack-MultiRoom-N6-v0]]
+        architecture: [map_bias, detours]
+      failure_modes: {tasks: [MiniHack-MazeWalk-15x15-v0, MiniHack-Memento-F2-v0, MiniHack-LavaCrossingS9N2-v0], episodes: 1}
+      lookup: {levels: 1}
+    procgen:
+      experts: {surveyed_levels: 1}
+      data: {tasks: [procgen-maze, procgen-miner], levels: 3, episodes: 2}
+      paper: {layers: 1, width: 16, heads: 2, channels: 2, episodes_per_sequence: 2, steps: 4}
+      unseen: {layers: 1, width: 16, channels: 2, episodes_per_sequence: 2, steps: 4}
+      evaluation: {tasks: [procgen-jumper], levels: 2, step_limit: 20, shots: [0, 1, 2], training_levels: 1}
+    twc:
+      games: {source: generated, difficulties: [easy, medium], per_split: 1, steps: 12, compared_steps: 20}
+      focus: easy
+      seeds: [0, 1]
+      episodes: 4
+      evaluation_episodes: 1
+      encoders: [hash, simple, minilm]
+      reworded: [hash]
+      agent: {width: 16, at_once: 2, batch: 8}
+      finetuning: {once: [], seeds: [0], bursts: 1, updates: 2, batch: 2, sweep: [1e-3]}
+      unseen: {encoder: minilm, episodes: 10, generated_games: 4}
+      paraphrase: {model: google/flan-t5-small}
+      checks: {encoder: minilm, seeds: [0], actor_critic: [easy]}
+    jericho:
+      games: [practice, practice2]
+      steps: 30
+      other_steps: 20
+      episode_steps: 5
+      agent: {width: 16, at_once: 2, batch: 8}
+      compared: {bursts: 1, updates: 2, batch: 2}
+      probed: {encoder: minilm, bursts: 1, updates: 2, batch: 2}
+      tsne_seeds: 2
+      unseen: {steps: 30, episode_steps: 5}
+  paper:                        # the paper's sizes; `steps` is 25 epochs
+    compute: {device: auto, compile: true, tokens_at_once: 16384, loaders: 4, ranks: 0, scheduler: auto}
+    headline:
+      data: {levels: 100000, episodes: 5}
+      paper:
+        layers: 8
+        width: 512
+        heads: 8
+        glyph_width: 64
+        memory: 128
+        dropout: 0.2
+        batch: 64
+        steps: 65000
+        learning_rate: 1e-4
+        final_learning_rate: 1e-6
+      unseen: {layers: 4, width: 128, batch: 64, steps: 20000, learning_rate: 1e-3, final_learning_rate: 1e-5}
+    minihack:
+      data: {levels: 100000, episodes: 5, surveyed_levels: 100}
+      paper:
+        layers: 8
+        width: 512
+        heads: 8
+        glyph_width: 64
+        memory: 128
+        dropout: 0.2
+        batch: 64
+        steps: 24500
+        learning_rate: 1e-4
+        final_learning_rate: 1e-6
+      unseen: {layers: 4, width: 128, batch: 64, steps: 20000, learning_rate: 1e-3, final_learning_rate: 1e-5}
+      evaluation: {levels: 20, episodes: 5, limited_tasks: []}
+      curves: {shots: [0, 1, 2, 3, 4, 5, 6, 7], training_levels: 20, training_episodes: 5}
+      ablations:
+        model: paper
+        steps: 65000
+        context: 900
+        episodes_per_sequence: 3
+        stochasticity: {levels: 100000}
+        dataset_size: [2000, 10000, 30000, 100000]
+        model_size: {layers: [4, 6, 8, 12, 12], width: [128, 256, 512, 768, 1024], heads: [4, 8, 8, 12, 16]}
+      failure_modes: {model: paper}
+    procgen:                    # the paper's largest shape; `steps` is 100 epochs
+      experts: {kind: ppo, surveyed_levels: 100}
+      data: {levels: 10000}
+      paper:
+        layers: 18
+        width: 1024
+        heads: 16
+        channels: 32
+        dropout: 0.2
+        batch: 64
+        steps: 187500
+        learning_rate: 1e-4
+        final_learning_rate: 1e-6
+      unseen: {layers: 4, width: 128, heads: 4, channels: 32, neighbours: 20, batch: 64, steps: 20000, learning_rate: 1e-3}
+      evaluation: {levels: 100, episodes: 5, step_limit: 6000, shots: [0, 1, 2, 3, 4], training_levels: 100}
+    twc:
+      models: {simple: "words:glove.6B.300d.txt", mpnet: microsoft/mpnet-base}
+      encoders: [hash, simple, albert, roberta, mpnet, xlnet]
+      reworded: [hash, simple, albert, roberta, mpnet, xlnet]
+      agent:
+        reader: gru
+        phrases: 200
+        width: 128
+        at_once: 1
+        learning_rate: 1e-4
+        temperature: 1.0
+        target_every: 100
+        horizon: 20
+        entropy: 1e-4
+      finetuning: {encoders: [albert, roberta], once: [], seeds: [0, 1, 2, 3, 4], bursts: 99, updates: 50, batch: 64}
+      paraphrase: {model: eugenesiow/bart-paraphrase, prompt: "{text}"}
+      probe: "the {word}"
+      checks: {gru: [], actor_critic_rate: 3e-5, actor_critic_clip: 40.0}
+    jericho:                    # the paper's 100,000 steps are each taken in 8 episodes at once
+      steps: 800000
+      other_steps: 800000
+      agent: {reader: gru, phrases: 200, width: 128, learning_rate: 1e-4, target_every: 100}
+      compared: {encoder: albert, bursts: 1000, updates: 100, batch: 64}
+      probed: {bursts: 1000, updates: 100, batch: 64}
+      unseen: {steps: 800000}
