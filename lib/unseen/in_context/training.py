@@ -63,8 +63,8 @@ def train(run: Run, out: Path, save_every: float = 10.0) -> None:
     steps, due = range(len(history), settings.steps), time.monotonic() + save_every
     batches = syllabus.read(steps, current_compute().loaders, pinned=updater.device.type == "cuda")
     for step, (lessons, again) in zip(steps, batches, strict=True):
-        # Each step seeds itself, so a resumed run needs no generator's state.
-        torch.manual_seed(derive_seed("dropout", run.seed, step, rank))
+        if settings.dropout:  # Each step seeds itself, so a resumed run needs no generator's state.
+            torch.manual_seed(derive_seed("dropout", run.seed, step, rank))
         history.append(updater.learn(lessons, learning_rate(settings, step)))
         redrawn += again
         if not math.isfinite(history[-1][0]):

@@ -22,7 +22,7 @@ class Updater:
 
     def __init__(self, model: Policy) -> None:
         compute, self.device = current_compute(), device()
-        self._model = model.to(self.device).train()
+        self._weights = list(model.to(self.device).train().parameters())
         self._runner: nn.Module = model
         self._rates = _optimizers(model)
         self.optimizers = list(self._rates)
@@ -42,7 +42,8 @@ class Updater:
         # Each rank's gradient is scaled up, since DDP takes their mean.
         divisor = self._total(torch.tensor(float(scored), device=self.device)) / self.share.ranks
         sums = torch.zeros(3, device=self.device)
-        self._model.zero_grad()
+        for weights in self._weights:
+            weights.grad = None
         for number, lesson in enumerate(lessons, 1):
             steps, wanted, labels, query, found = moved(lesson, self.device)
             with self._gradients(shared=number == len(lessons)):
@@ -51,7 +52,7 @@ class Updater:
                 loss = functional.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="sum") / divisor
                 loss.backward()
             sums += torch.stack([loss.detach(), ((logits.argmax(2) == labels) & query).sum(), query.sum()])
-        nn.utils.clip_grad_norm_(self._model.parameters(), 1.0, foreach=True)
+        nn.utils.clip_grad_norm_(self._weights, 1.0, foreach=True)
         for optimizer, factor in self._rates.items():
             for group in optimizer.param_groups:
                 group["lr"] = factor * rate
