@@ -54,6 +54,8 @@ def test_exponents_are_numbers(edited):
         ("layers: 2", "layers: true", "headline.paper.layers: should be a valid integer, not True."),
         ("layers: 2", "layers: 2.5", "headline.paper.layers: should be a valid integer, not 2.5."),
         ("heads: 4", "heads: 5", "headline.paper: width (64) must be a multiple of heads (5)."),
+        ("slopes: []", "slopes: [1, 0, 0]", "headline.transformer: slopes has 3 values, for 2 heads."),
+        ("    steps: 200 ", "    slopes: [1]\n    steps: 200 ", "headline.paper: slopes need `positions: alibi`."),
         ("seeds: [0, 1, 2, 3, 4]", "seeds: 3", "seeds: should be a list in square brackets, not 3."),
         ("seeds: [0, 1, 2, 3, 4]", "seeds: [1, 1]", "seeds: lists a value twice."),
         ("split: test", "split: train", "headline.evaluation.split: should be 'validation' or 'test', not 'train'."),

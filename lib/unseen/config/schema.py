@@ -166,6 +166,14 @@ class Recipe(Sequential):
     loss: Annotated[Literal["every_episode", "last_episode"], BeforeValidator(_lower)] = "every_episode"
     muon_rate: Amount = 0.0
 
+    @model_validator(mode="after")
+    def _uses_its_slopes(self) -> Self:
+        if self.slopes and self.positions != "alibi":
+            raise ValueError("slopes need `positions: alibi`")
+        if len(self.slopes) > self.heads:
+            raise ValueError(f"slopes has {len(self.slopes)} values, for {self.heads} heads")
+        return self
+
 
 @dataclass(frozen=True, kw_only=True, config=_CHECKED)
 class PaperLearner(Recipe, GlyphLearner):
