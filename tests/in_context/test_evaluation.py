@@ -8,7 +8,7 @@ from unseen.config.schema import PROFILES, SPLITS
 from unseen.errors import UnseenError
 from unseen.in_context import rollouts
 from unseen.in_context.agents import Briefing, homing_player
-from unseen.in_context.episodes import Episode
+from unseen.in_context.episodes import STONE, Episode
 from unseen.in_context.evaluation import (
     action_accuracy,
     demonstrations_for,
@@ -34,12 +34,18 @@ def test_lookup_replays_a_deterministic_level_and_is_lost_without_a_demonstratio
 
 
 def test_homing_takes_the_latest_action_on_the_path_and_heads_for_the_path_elsewhere():
-    north, east, south, west, _, south_east, *_ = range(8)
+    north, east, south, west, north_east, south_east, _, north_west = range(8)
     steps = {"status": np.array([[5, 5], [6, 5], [5, 5], [5, 6]]), "action": np.array([east, west, south, south])}
     act = homing_player(Briefing([Episode(MAZE, 0, True, steps)], np.random.default_rng(0)))
-    places = (5, 5), (5, 5), (6, 5), (9, 5), (2, 1), (5, 9)
-    assert [act({"blstats": np.array(place)}) for place in places] == [south, south, west, west, south_east, north]
-    assert len({act({"blstats": np.array((5, 9))}) for _ in range(100)}) == 8  # It is stuck there.
+    glyphs = np.full((21, 79), STONE + 19, np.int16)  # A room's floor,
+    glyphs[11, 4:7] = STONE + 2  # with a wall north of (5, 12).
+
+    def move_at(*place):
+        return act({"glyphs": glyphs, "blstats": np.array([*place] + [0] * 25), "message": np.zeros(256, np.uint8)})
+
+    places = (5, 5), (5, 5), (6, 5), (9, 5), (2, 1), (5, 9), (5, 12)
+    assert [move_at(*place) for place in places] == [south, south, west, west, south_east, north, east]
+    assert [move_at(5, 9), move_at(5, 9)] == [north_east, north_west]  # It does not repeat a move that led back here.
 
 
 def test_scores_do_not_depend_on_the_batch_and_replay_exactly(monkeypatch):

@@ -1,6 +1,7 @@
 """What an agent is, and the built-in ones, which need no training."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -12,6 +13,7 @@ from unseen.envs.minihack_env import Observation
 from unseen.errors import UnseenError
 from unseen.in_context.episodes import CROP, MOVES, Episode, State, state_of
 from unseen.in_context.expert import Expert
+from unseen.in_context.expert.terrain import FLOOR, KINDS
 from unseen.in_context.procgen.expert import Teacher
 
 
@@ -132,10 +134,12 @@ def nearest_player(briefing: Briefing) -> Player:
 
 
 def homing_player(briefing: Briefing) -> Player:
-    """Repeats the latest action shown at this cell. Anywhere else, it steps towards the nearest shown cell.
+    """Repeats the latest action shown at this cell. Anywhere else, it steps to the free cell nearest to a shown one.
 
-    It reads no glyph, so when its last move left it where it was, off the path, it moves at random.
+    Each time that it takes a move from a cell, that move counts as two cells longer, so it leaves dead ends.
     """
+    if not briefing.demonstrations:
+        return random_player(briefing)
     shown = {
         (x, y): action
         for episode in briefing.demonstrations
@@ -143,18 +147,22 @@ def homing_player(briefing: Briefing) -> Player:
             episode.steps["status"][:, :2].tolist(), episode.steps["action"].tolist(), strict=True
         )
     }
-    guess, before = random_player(briefing), None
+    taken: Counter[tuple[int, int, int]] = Counter()
 
     def act(observation: Observation) -> int:
-        nonlocal before
-        x, y = here = tuple(observation["blstats"][:2].tolist())
-        stuck, before = here == before, here
-        if here in shown:
+        x, y = observation["blstats"][:2].tolist()
+        if (x, y) in shown:
             return shown[x, y]
-        if stuck or not shown:
-            return guess(observation)
-        nearest = min(shown, key=lambda cell: math.dist(cell, here))
-        return MOVES.index((np.sign(nearest[0] - x), np.sign(nearest[1] - y)))
+        blocked = KINDS[state_of(observation)["glyphs"]] < FLOOR
+
+        def cost(move: int) -> tuple[bool, float]:
+            dx, dy = MOVES[move]
+            distance = min(math.dist(cell, (x + dx, y + dy)) for cell in shown)
+            return bool(blocked[CROP // 2 + dy, CROP // 2 + dx]), distance + 2 * taken[x, y, move]
+
+        best = min(range(len(MOVES)), key=cost)
+        taken[x, y, best] += 1
+        return best
 
     return act
 
