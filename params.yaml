@@ -125,6 +125,7 @@ headline:                       # claim A1: learn a new task from one demonstrat
 
   context_controls: [transformer]  # the models that also play with no demonstration, and with another level's
   agents: {}                    # your own, to play beside ours, such as {follower: "custom/follower.py:Follower"}
+  models: {}                    # your own, trained as `transformer` is, such as {gru: "custom/gru_model.py:GruModel"}
   dataset: ""                   # the folder of a dataset of your own, to train on in place of collecting one
 
 minihack:                       # claims A2 and A4 to A11: the whole MiniHack study
@@ -247,6 +248,7 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
       - detours
       - wall_dropout
       - symmetries
+    custom: {}                  # a setting and its values, for an ablation of your own, such as {dropout: [0.0, 0.2]}
 
   failure_modes:                # claim A9
     model: unseen               # or `paper`
@@ -400,6 +402,7 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     lora_rank: 8                # a cure; 0 leaves it out
     lora_learning_rate: 1e-3
     anchor: 1.0                 # a cure: the weight of a penalty on moving from the pretrained vectors; 0 leaves it out
+    regularizers: {}            # your own, each one more arm, such as {cosine: "custom/cosine_regularizer.py:Cosine"}
 
   unseen:                       # our agent
     encoder: mpnet
@@ -414,6 +417,7 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     prompt: "Write a sentence with these words: {words}"  # {words} is the phrase without its articles
   probe: "{word}"               # the phrase whose vector stands for a word in measures of drift
   substitution: 0.5             # the chance that a word gives way to a synonym or a hypernym
+  agents: {}                    # your own, to play beside ours, such as {overlap: "custom/word_overlap.py:WordOverlap"}
 
   checks:                       # what might explain a gap to the paper's tables
     encoder: roberta

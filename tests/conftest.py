@@ -11,11 +11,11 @@ from hypothesis import settings
 
 from unseen.config.loading import load_params
 from unseen.envs.downloads import Pinned, UnreachableError
-from unseen.envs.fiction.practice import practice_story
-from unseen.envs.household.catalogue import items
-from unseen.envs.household.generator import generate_game
-from unseen.envs.household.house import read_house
-from unseen.envs.household.simulator import Simulator
+from unseen.envs.jericho.practice import practice_story
+from unseen.envs.twc.catalogue import items
+from unseen.envs.twc.generator import generate_game
+from unseen.envs.twc.house import read_house
+from unseen.envs.twc.simulator import Simulator
 from unseen.in_context.collection import Collection, collect
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

@@ -3,9 +3,9 @@ import os
 import pandas as pd
 import pytest
 
+from unseen.analysis.tables import read_table, write_table
 from unseen.errors import UnseenError
 from unseen.files import atomic, write_text
-from unseen.tables import read_table, write_table
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -9,22 +9,22 @@ import numpy as np
 import pytest
 import torch
 
+from unseen.analysis.tables import read_table
 from unseen.config.workspace import Workspace
-from unseen.costs import read_cost
 from unseen.errors import UnseenError
 from unseen.files import read_manifest
 from unseen.in_context.checkpoints import load_checkpoint
 from unseen.in_context.demonstrations import relive
 from unseen.in_context.learned.experts import Learned
-from unseen.in_context.matches import read_scores
 from unseen.in_context.minihack import experts
 from unseen.in_context.models.steps import Steps
-from unseen.in_context.procgen.expert import Teacher
+from unseen.in_context.procgen.expert import ExpertSpec
 from unseen.in_context.procgen.study.courses import in_batches, read_demonstrations
+from unseen.in_context.scores import read_scores
 from unseen.in_context.store import Dataset
-from unseen.tables import read_table
+from unseen.pipeline.costs import read_cost
 from unseen.text.runs import read_results, word_vectors
-from unseen.text.twc.games import Shelf
+from unseen.text.twc.games import GameSet
 
 FIRST = Path(__file__).parent / "samples" / "version-1"
 
@@ -51,7 +51,7 @@ def test_checkpoints_give_the_scores_that_they_gave():
     assert logits("paper_pixels", "frames")[:2].tolist() == pytest.approx([-0.3552, -1.4321], abs=1e-3)
     frames = Dataset(FIRST / "frames")[0].steps
     assert logits("retrieving", "frames").argmax() == frames["action"][0]
-    expert = Learned(Teacher(str(FIRST / "expert"), ""), np.random.default_rng(0))
+    expert = Learned(ExpertSpec(str(FIRST / "expert"), ""), np.random.default_rng(0))
     assert len({expert.act(frames["frame"][0].copy()) for _ in range(200)}) == 15
 
 
@@ -69,7 +69,7 @@ def test_results_open(smoke, tmp_path):
     workspace = Workspace(tmp_path, smoke)
     shutil.copytree(FIRST / "games", tmp_path / "artifacts/twc/games")
     shutil.copytree(FIRST, tmp_path / "reports/costs")
-    assert Shelf.of(workspace).source == "benchmark"
+    assert GameSet.of(workspace).source == "benchmark"
     assert read_cost(workspace, tmp_path / "notebooks/cost.ipynb")["seconds"] == 4.1
 
 

@@ -15,10 +15,12 @@ from typing import Any
 from unseen import __version__
 
 PACKAGE = Path(__file__).parent
+# What a new workspace is copied from. A wheel carries it; an editable install takes it from the checkout.
+TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
 
 # Modules that can change how a result is checked, scheduled or filed, but not its value.
-_PLUMBING = {"costs", "errors", "files", "jobs", "progress", "provenance", "text.memo"}
-_PLUMBING |= {"config.crew", "config.loading", "config.schema"}
+_PLUMBING = {"errors", "files", "provenance", "text.memo", "config.loading", "config.schema", "config.workspace"}
+_PLUMBING |= {f"pipeline.{name}" for name in ("bundles", "costs", "jobs", "progress", "runs", "slurm", "torchrun")}
 # Work that uses a learned expert holds the key of its training, and other work does not depend on that code.
 _KEYED = "in_context.learned.experts"
 

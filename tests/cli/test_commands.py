@@ -10,10 +10,10 @@ from unseen.cli.main import main
 from unseen.config.loading import load_params
 from unseen.config.schema import PROFILES
 from unseen.config.workspace import Workspace
-from unseen.in_context import forecast
-from unseen.in_context.bench import scaling
+from unseen.diagnostics import bench_scaling as scaling
+from unseen.diagnostics import forecast_in_context as forecast
 from unseen.in_context.store import Dataset
-from unseen.in_context.training import Run, train
+from unseen.in_context.training import TrainingRun, train
 
 MAZE = "MiniHack-MazeWalk-9x9-v0"
 
@@ -61,7 +61,7 @@ def test_bench_says_what_it_needs_for_the_stories():
 
 
 def test_evaluate_takes_a_checkpoint_and_notes_levels_that_it_trained_on(smoke, dataset, capsys):
-    train(Run("unseen", smoke.headline.unseen, False, 0, (dataset.path,)), Path("mine"))
+    train(TrainingRun("unseen", smoke.headline.unseen, False, 0, (dataset.path,)), Path("mine"))
     for levels, noted in (("59:60", True), ("60:61", False)):
         assert (
             unseen(f"evaluate --agent mine --task {dataset.tasks[0]} --levels {levels} --episodes 1 --out s.csv") == 0

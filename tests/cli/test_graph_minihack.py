@@ -17,13 +17,13 @@ import psutil
 import pytest
 from filelock import FileLock
 from PIL import Image
+from unseen.report.claims import STAGES
 
 from unseen.cli.init import init
 from unseen.in_context.checkpoints import read_config
 from unseen.in_context.minihack.layout import ABLATIONS
 from unseen.in_context.store import Dataset
-from unseen.in_context.training import Run, train
-from unseen.report.claims import STAGES
+from unseen.in_context.training import TrainingRun, train
 
 pytestmark = pytest.mark.graph
 TRAIN = ["unseen", "stage", "notebooks/in_context/02_train.ipynb"]
@@ -99,7 +99,7 @@ def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_weights(killed, 
     for agent in ("transformer", "paper", "unseen"):
         for seed in smoke.seeds:
             train(
-                Run(agent, getattr(smoke.headline, agent), False, seed, (finished / "artifacts/collect",)),
+                TrainingRun(agent, getattr(smoke.headline, agent), False, seed, (finished / "artifacts/collect",)),
                 tmp_path / "a",
             )
             resumed = finished / f"artifacts/train/{agent}/seed-{seed}/model.safetensors"

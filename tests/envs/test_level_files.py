@@ -6,7 +6,7 @@ import pytest
 import unseen
 from unseen.errors import UnseenError
 from unseen.in_context.demonstrations import demonstrate, make_navigation
-from unseen.in_context.matches import Course, Match
+from unseen.in_context.scores import EvaluationRun, EvaluationSpec
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_a_bad_level_is_refused_by_name(text, tmp_path, save, message):
 
 def test_stored_scores_are_out_of_date_once_the_file_changes(text, tmp_path):
     (path := tmp_path / "mine.des").write_text(text)
-    match = Match("random", "random", 0, Course(str(path), 0, "validation", 1, 1, 0.0))
+    match = EvaluationRun("random", "random", 0, EvaluationSpec(str(path), 0, "validation", 1, 1, 0.0))
     before = match.key
     path.write_text(text.replace("lit", "unlit"))
     assert match.key != before

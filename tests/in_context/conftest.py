@@ -4,7 +4,7 @@ from typing import get_args
 import pytest
 import torch
 
-from unseen.config.schema import Ingredient
+from unseen.config.schema import Component
 from unseen.in_context.checkpoints import build_model
 
 MODELS = {
@@ -16,7 +16,7 @@ MODELS = {
         {"reward_tokens": True, "local_layers": 0, "slopes": (0.5, 0.01), "loss": "every_episode"},
     ),
     "paper with rewards": ("paper", {"reward_tokens": True, "context": 1500}),
-    "unseen with rewards, stripped": ("unseen", {"reward_tokens": True, "without": get_args(Ingredient)}),
+    "unseen with rewards, stripped": ("unseen", {"reward_tokens": True, "without": get_args(Component)}),
 }
 
 

@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
-from unseen.config.crew import Crew
+from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
 from unseen.in_context import collection
 from unseen.in_context.collection import Collection, collect, collect_all
@@ -29,10 +29,10 @@ def test_the_store_gives_back_what_was_recorded_from_mapped_files(dataset):
 
 
 def test_a_stopped_collection_resumes_to_the_same_files_on_any_number_of_workers(tmp_path, monkeypatch, capsys):
-    whole = collect(PLAN, tmp_path / "whole", Crew(2))
+    whole = collect(PLAN, tmp_path / "whole", Executor(2))
     assert [whole[0].task, whole[-1].task] == list(PLAN.tasks)
 
-    def stop_half_way(label, jobs, crew):
+    def stop_half_way(label, jobs, executor):
         for job in jobs[:2]:
             job.run()
         raise KeyboardInterrupt
@@ -41,7 +41,7 @@ def test_a_stopped_collection_resumes_to_the_same_files_on_any_number_of_workers
         patch.setattr(collection, "run_jobs", stop_half_way)
         collect(PLAN, tmp_path / "resumed")
     assert not (tmp_path / "resumed").exists()
-    collect(PLAN, tmp_path / "resumed", Crew(1))
+    collect(PLAN, tmp_path / "resumed", Executor(1))
     assert "resuming at 50%" in capsys.readouterr().out
     assert contents(tmp_path / "resumed") == contents(tmp_path / "whole")
 
@@ -77,7 +77,7 @@ def test_damaged_pickled_and_newer_datasets_are_refused_by_name(dataset, tmp_pat
 
 def test_more_tries_replace_failed_episodes_and_keep_the_others(tmp_path):
     plans = {tmp_path / str(n): Collection(("MiniHack-LavaCrossingS11N5-v0",), (0, 8), 2, 0, 0.4, n) for n in (1, 12)}
-    collect_all(plans, Crew(1))
+    collect_all(plans, Executor(1))
     once, often = ([(e.level, e.steps["executed"].tobytes()) for e in Dataset(path)] for path in plans)
     assert len(once) < len(often) == 16
     assert set(once) <= set(often)

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from unseen.errors import UnseenError
-from unseen.in_context.agents import Briefing
+from unseen.in_context.agents import Context
 from unseen.in_context.decoding import ModelAgent
 from unseen.in_context.demonstrations import make_navigation
 from unseen.in_context.episodes import Episode, state_of
@@ -22,7 +22,7 @@ def test_cached_batched_play_agrees_with_full_decoding_of_each_episode_alone(mod
     """Contexts differ in length, one is empty, one episode ends early, and the memory overflows twice."""
     contexts = [[dataset[0]], [], [dataset[3], dataset[4]], [dataset[6]]]
     agent, task, memory = Checked(model), dataset[0].task, model.settings.memory
-    agent.start([Briefing(context, np.random.default_rng(0)) for context in contexts])
+    agent.start([Context(context, np.random.default_rng(0)) for context in contexts])
     envs = [make_navigation(task, 0.0) for _ in contexts]
     running = {place: env.reset(seed=max(place - 1, 0))[0] for place, env in enumerate(envs)}
     played, oldest = {place: [] for place in running}, 0
@@ -45,7 +45,7 @@ def test_cached_batched_play_agrees_with_full_decoding_of_each_episode_alone(mod
 
 
 def test_a_demonstration_that_outgrows_the_context_is_refused(model, dataset, monkeypatch):
-    briefing = Briefing([dataset[0], dataset[1]], np.random.default_rng(0))
+    briefing = Context([dataset[0], dataset[1]], np.random.default_rng(0))
     exact = (len(dataset[0]) + len(dataset[1]) + model.settings.memory) * model.tokens_per_step
     monkeypatch.setattr(model, "settings", dataclasses.replace(model.settings, context=exact))
     ModelAgent(model).start([briefing])

@@ -6,8 +6,9 @@ import pytest
 from unseen.config.loading import load_params
 from unseen.config.schema import PROFILES, SPLITS
 from unseen.errors import UnseenError
+from unseen.explore.replays import replay
 from unseen.in_context import rollouts
-from unseen.in_context.agents import Briefing, homing_player
+from unseen.in_context.agents import Context, homing_player
 from unseen.in_context.episodes import STONE, Episode
 from unseen.in_context.evaluation import (
     action_accuracy,
@@ -19,7 +20,6 @@ from unseen.in_context.evaluation import (
 )
 from unseen.in_context.headline.layout import check_headline
 from unseen.in_context.minihack.layout import check_minihack
-from unseen.report.replays import replay
 
 ROOMS, MAZE, LABYRINTH = (f"MiniHack-{name}-v0" for name in ("MultiRoom-N6", "MazeWalk-15x15", "Labyrinth-Small"))
 
@@ -36,7 +36,7 @@ def test_lookup_replays_a_deterministic_level_and_is_lost_without_a_demonstratio
 def test_homing_takes_the_latest_action_on_the_path_and_heads_for_the_path_elsewhere():
     north, east, south, west, north_east, south_east, _, north_west = range(8)
     steps = {"status": np.array([[5, 5], [6, 5], [5, 5], [5, 6]]), "action": np.array([east, west, south, south])}
-    act = homing_player(Briefing([Episode(MAZE, 0, True, steps)], np.random.default_rng(0)))
+    act = homing_player(Context([Episode(MAZE, 0, True, steps)], np.random.default_rng(0)))
     glyphs = np.full((21, 79), STONE + 19, np.int16)  # A room's floor,
     glyphs[11, 4:7] = STONE + 2  # with a wall north of (5, 12).
 

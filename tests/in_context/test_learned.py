@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from unseen.config.crew import Crew
+from unseen.config.workspace import Executor
 from unseen.in_context.agents import Consulting
 from unseen.in_context.collection import Collection, collect
 from unseen.in_context.evaluation import score
@@ -16,7 +16,7 @@ SMALL = {"games": 8, "horizon": 16, "minibatches": 2, "epochs": 2, "discount": 0
 
 
 def teacher_after(steps, task, levels, settings, folder):
-    return train_experts({task: levels}, replace(settings, steps=steps), folder, Crew(1))[task]
+    return train_experts({task: levels}, replace(settings, steps=steps), folder, Executor(1))[task]
 
 
 def test_advantages_stop_at_an_episodes_end(smoke):
@@ -59,7 +59,7 @@ def test_e3b_learns_a_small_room_and_then_fills_a_dataset(smoke, tmp_path):
         plan = Collection(
             (task,), (4, 12), 1, 0, 0.0, teachers=(teacher_after(budget, task, range(4), settings, tmp_path),)
         )
-        dataset = collect(plan, tmp_path / f"data-{budget}", Crew(1))
+        dataset = collect(plan, tmp_path / f"data-{budget}", Executor(1))
         lengths.append(np.mean(dataset.index["length"]))
     assert (len(dataset), dataset.origin["expert"]) == (8, "E3B")
     assert lengths[1] < lengths[0] / 3

@@ -7,8 +7,7 @@ import pytest
 
 import unseen
 from unseen.cli.main import main
-from unseen.config.crew import Crew
-from unseen.config.workspace import Workspace
+from unseen.config.workspace import Executor, Workspace
 from unseen.errors import UnseenError
 from unseen.in_context.collection import Collection, collect
 from unseen.in_context.headline.data import collect_training_set, describe
@@ -26,7 +25,7 @@ def _home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def mazes(tmp_path_factory):
-    return collect(Collection((MAZE,), (0, 3), 2, 1, 0.3), tmp_path_factory.mktemp("mazes") / "data", Crew(1))
+    return collect(Collection((MAZE,), (0, 3), 2, 1, 0.3), tmp_path_factory.mktemp("mazes") / "data", Executor(1))
 
 
 def arrays(dataset):
@@ -45,7 +44,7 @@ def test_minari_loads_an_export_and_it_comes_back_unchanged(mazes):
 
 
 def test_frames_come_back_exactly(tmp_path):
-    pixels = collect(Collection(("procgen-maze",), (1, 3), 1, 0, 0.2), tmp_path / "pixels", Crew(1))
+    pixels = collect(Collection(("procgen-maze",), (1, 3), 1, 0, 0.2), tmp_path / "pixels", Executor(1))
     export_dataset(pixels, tmp_path / "pixels-v0")
     assert arrays(import_dataset(tmp_path / "pixels-v0", tmp_path / "back")) == arrays(pixels)
 
@@ -76,7 +75,7 @@ def test_what_minari_records_is_imported_and_can_be_trained_on(mazes, smoke, tmp
 
 
 def test_test_levels_cannot_be_brought_into_training(smoke, tmp_path):
-    collect(Collection(smoke.headline.data.tasks, (2_000_000, 2_000_001), 2, 0, 0.1), tmp_path / "mine", Crew(1))
+    collect(Collection(smoke.headline.data.tasks, (2_000_000, 2_000_001), 2, 0, 0.1), tmp_path / "mine", Executor(1))
     with pytest.raises(UnseenError, match="level 2000000"):
         collect_training_set(Workspace(tmp_path, replace(smoke, headline=replace(smoke.headline, dataset="mine"))))
 

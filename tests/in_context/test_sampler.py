@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from unseen.errors import UnseenError
-from unseen.in_context.mixture import Mixture
 from unseen.in_context.sampler import Sampler
-from unseen.in_context.store import write_dataset
+from unseen.in_context.store import Mixture, write_dataset
 
 
 def draws(sampler, count):

@@ -13,13 +13,15 @@ from unseen.in_context import training
 from unseen.in_context.checkpoints import load_checkpoint, read_config, save_checkpoint
 from unseen.in_context.evaluation import demonstrations_for, load_agent, score
 from unseen.in_context.models.steps import Steps
-from unseen.in_context.training import Run, is_trained, learning_rate, train
+from unseen.in_context.training import TrainingRun, is_trained, learning_rate, train
 from unseen.in_context.updates import Updater
 
 
 @pytest.mark.parametrize("agent", ["transformer", "paper", "unseen"])
 def test_a_stopped_run_resumes_to_the_same_bytes(smoke, dataset, tmp_path, monkeypatch, agent):
-    run = Run(agent, dataclasses.replace(getattr(smoke.headline, agent), dropout=0.2), False, 1, (dataset.path,))
+    run = TrainingRun(
+        agent, dataclasses.replace(getattr(smoke.headline, agent), dropout=0.2), False, 1, (dataset.path,)
+    )
     train(run, tmp_path / "whole")
     shares = []
 
@@ -47,14 +49,14 @@ def test_a_control_sees_single_episodes_and_as_many_labelled_ones(
 ):
     batches = []
     monkeypatch.setattr(Updater, "learn", lambda _, parts, rate: batches.append([p.steps for p in parts]) or (0, 0))
-    train(Run(agent, getattr(smoke.headline, agent), True, 0, (dataset.path,)), tmp_path / "control")
+    train(TrainingRun(agent, getattr(smoke.headline, agent), True, 0, (dataset.path,)), tmp_path / "control")
     assert [sum(len(steps.valid) for steps in parts) for parts in batches] == [labelled] * 10
     assert all(torch.equal(steps.query, steps.valid) for parts in batches for steps in parts)
 
 
 def test_unseen_learns_to_follow_a_demonstration_of_another_task(root, dataset, tmp_path):
     settings = dataclasses.replace(load_params(root / "params.yaml").headline.unseen, steps=200)
-    train(Run("unseen", settings, False, 0, (dataset.path,)), tmp_path / "unseen")
+    train(TrainingRun("unseen", settings, False, 0, (dataset.path,)), tmp_path / "unseen")
     task = "MiniHack-Labyrinth-Big-v0"  # Not a test task. Its path is over 300 steps long.
     shown = demonstrations_for(task, range(4), 1, 0.1, 0)
     solved = [
@@ -77,11 +79,11 @@ importlib.metadata.distributions = lambda **asked: found(**asked) if asked.get("
 
 from unseen.config.loading import load_params
 from unseen.in_context.checkpoints import load_checkpoint
-from unseen.in_context.training import Run, train
+from unseen.in_context.training import TrainingRun, train
 
 params, data, out = map(Path, sys.argv[1:])
 for name in ("transformer", "paper", "unseen"):
-    train(Run(name, getattr(load_params(params, "smoke").headline, name), False, 0, (data,)), out / name)
+    train(TrainingRun(name, getattr(load_params(params, "smoke").headline, name), False, 0, (data,)), out / name)
     load_checkpoint(out / name)
 """
     subprocess.run([sys.executable, "-c", script, root / "params.yaml", dataset.path, tmp_path], check=True)

@@ -13,17 +13,17 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save
 
-from unseen.config.crew import Crew
 from unseen.config.schema import Compute
+from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
+from unseen.in_context.batches import Shard, batches_of, by_length
 from unseen.in_context.checkpoints import read_config
-from unseen.in_context.lessons import Share, by_length, lessons_of
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.muon import Muon
-from unseen.in_context.training import Run, train
+from unseen.in_context.training import TrainingRun, train
 from unseen.in_context.updates import Updater
-from unseen.jobs import Job, run_jobs
-from unseen.jobs.job import working
+from unseen.pipeline.jobs import Job, working
+from unseen.pipeline.runs import run_jobs
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def gradient(model):
 def test_an_update_in_parts_has_the_loss_and_gradient_of_the_whole_batch(model, sequences, tokens, passes):
     split, plain = (copy.deepcopy(model).requires_grad_() for _ in range(2))
     split.vary = lambda steps, dice: model.vary(steps, torch.ones_like(dice))  # No wall is dropped.
-    lessons, whole = lessons_of(split, sequences, share=Share(tokens=tokens)), Steps.of_sequences(sequences)
+    lessons, whole = batches_of(split, sequences, share=Shard(tokens=tokens)), Steps.of_sequences(sequences)
     assert ([len(part) for part in by_length(sequences, model.short)], len(lessons)) == ([1, 2], passes)
     loss, _ = Updater(split).learn(lessons, 0.0)
     scored = whole.query if model.learns_from_query_only else whole.valid
@@ -74,7 +74,7 @@ def test_bfloat16_gives_nearly_the_gradient_of_float32(model, sequences):
     gradients = []
     for precision in ("float32", "bfloat16"):
         with working(Compute(precision=precision)):
-            Updater(copied := copy.deepcopy(model).requires_grad_()).learn(lessons_of(model, sequences[:1]), 0.0)
+            Updater(copied := copy.deepcopy(model).requires_grad_()).learn(batches_of(model, sequences[:1]), 0.0)
         gradients.append(gradient(copied))
     assert not torch.equal(*gradients)
     assert torch.cosine_similarity(*gradients, dim=0) > 0.98
@@ -82,7 +82,7 @@ def test_bfloat16_gives_nearly_the_gradient_of_float32(model, sequences):
 
 def test_a_model_makes_its_tensors_where_its_input_is(model, sequences):
     """A tensor that is made without a device lands on the wrong one here, as it would beside a GPU."""
-    (lesson,) = lessons_of(model, sequences[:1])
+    (lesson,) = batches_of(model, sequences[:1])
     expected = model(lesson.steps, None, lesson.wanted)
     with torch.device("meta"):
         assert torch.equal(model(lesson.steps, None, lesson.wanted), expected)
@@ -91,7 +91,7 @@ def test_a_model_makes_its_tensors_where_its_input_is(model, sequences):
 def test_loaders_change_no_weight(smoke, dataset, tmp_path):
     for loaders in (0, 2):
         with working(Compute(loaders=loaders)):
-            train(Run("unseen", smoke.headline.unseen, False, 0, (dataset.path,)), tmp_path / str(loaders))
+            train(TrainingRun("unseen", smoke.headline.unseen, False, 0, (dataset.path,)), tmp_path / str(loaders))
     assert (tmp_path / "0/model.safetensors").read_bytes() == (tmp_path / "2/model.safetensors").read_bytes()
 
 
@@ -104,25 +104,29 @@ def test_asking_for_a_missing_gpu_is_a_clear_error(model):
 def test_a_killed_rank_fails_the_run_and_two_ranks_resume_to_the_weights_of_one(smoke, dataset, stalled, tmp_path):
     sizes = {"paper": {"steps": 40, "batch": 3}, "unseen": {"batch": 3}, "transformer": {"batch": 3}}
     # Three sequences do not split evenly.
-    runs = {n: Run(n, replace(getattr(smoke.headline, n), **sizes[n]), False, 0, (dataset.path,)) for n in sizes}
+    runs = {
+        n: TrainingRun(n, replace(getattr(smoke.headline, n), **sizes[n]), False, 0, (dataset.path,)) for n in sizes
+    }
     jobs = [Job(functools.partial(train, run, tmp_path / name, 0), needs="ranks") for name, run in runs.items()]
-    crew, ranks = Crew(compute=Compute(ranks=2), folder=tmp_path / "jobs"), []
+    executor, ranks = Executor(compute=Compute(ranks=2), folder=tmp_path / "jobs"), []
 
     def kill_a_rank():
         while not list(tmp_path.glob(".paper.*.resume")):
             time.sleep(0.005)
-        ranks.extend(p for p in psutil.Process().children(recursive=True) if "unseen.jobs.worker" in p.cmdline()[:4])
+        ranks.extend(
+            p for p in psutil.Process().children(recursive=True) if "unseen.pipeline.worker" in p.cmdline()[:4]
+        )
         ranks[-1].kill()
 
     threading.Thread(target=kill_a_rank, daemon=True).start()
     with stalled(tmp_path / "paper"), pytest.raises(UnseenError, match="a rank died"):
-        run_jobs("train", jobs, crew)
+        run_jobs("train", jobs, executor)
     assert [rank.is_running() for rank in ranks] == [False, False]
     assert not (tmp_path / "paper").exists()
 
     (state,) = tmp_path.glob(".paper.*.resume")
     state.write_bytes(marked(state))
-    run_jobs("train", jobs, crew)
+    run_jobs("train", jobs, executor)
     for name, run in runs.items():
         train(run, tmp_path / "alone")
         alone, together = (read_config(tmp_path / each) for each in ("alone", name))

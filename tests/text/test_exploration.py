@@ -1,6 +1,6 @@
 import numpy as np
 
-from unseen.envs.fiction.game import Fiction, open_story
+from unseen.envs.jericho.game import JerichoGame, open_story
 from unseen.envs.text_game import Turn
 from unseen.text.exploration import Archive, Explorer, Habits, Returning, room_of
 
@@ -37,7 +37,7 @@ def test_a_command_that_killed_is_avoided_in_that_room_alone():
 def test_episodes_too_short_to_win_do_so_by_replaying_only_their_own_commands(story, cache):
     random, sent = np.random.default_rng(0), {()}
     with open_story(story, cache) as interpreter:
-        game = Fiction(interpreter, 0)
+        game = JerichoGame(interpreter, 0)
         returning = Returning(game, explorer := Explorer(0.3, random))
         for _ in range(300):
             seen = returning.reset()

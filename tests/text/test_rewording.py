@@ -7,7 +7,7 @@ from unseen.config.schema import Paraphrase
 from unseen.text.paraphrase import Paraphraser
 from unseen.text.play import NoRepeat, Random, play
 from unseen.text.substitution import substitute, substitutes
-from unseen.text.twc.rewording import change
+from unseen.text.twc.perturbations import change
 from unseen.text.view import View, phrases_of
 
 

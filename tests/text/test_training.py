@@ -5,14 +5,14 @@ import pytest
 import torch
 
 from unseen.config.loading import load_params
-from unseen.envs.household.interpreter import Interpreter
+from unseen.diagnostics.bench_twc import plain_trainer
+from unseen.envs.twc.interpreter import Interpreter
 from unseen.text.drrn import Network
 from unseen.text.finetuning import Tuned, Tuning
 from unseen.text.lexicon import Lexicon, State
 from unseen.text.objectives import ActorCritic, Replay, TemporalDifference, Transition
 from unseen.text.play import Random, mean_outcome, play
 from unseen.text.training import Trainer
-from unseen.text.twc.bench import plain_trainer
 from unseen.text.vectors import Fixed, _fixed_encoder
 from unseen.text.view import View
 

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from unseen.config.workspace import require_root
-from unseen.envs.fiction.stories import STORIES
-from unseen.envs.household.benchmark import BENCHMARK
+from unseen.envs.jericho.stories import STORIES
 from unseen.envs.procgen import wheel
+from unseen.envs.twc.benchmark import BENCHMARK
 
 PINNED = {each.name: each for each in (BENCHMARK, STORIES)}
 

@@ -13,10 +13,8 @@ from unseen.config.custom import FOLDER
 from unseen.config.loading import load_params
 from unseen.config.schema import PROFILES
 from unseen.errors import UnseenError
-from unseen.provenance import PACKAGE
+from unseen.provenance import PACKAGE, TEMPLATE
 
-# A wheel carries the files to copy; an editable install takes them from the checkout.
-TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
 _IGNORED = (
     "/artifacts/",
     "/.cache/",

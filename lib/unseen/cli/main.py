@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # jsonschema, which reads notebooks, spends 3 s on this optional parser of a format that no notebook has.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
-        getattr(importlib.import_module(f"unseen.cli.{module}"), function)(**arguments)
+        getattr(importlib.import_module(f"unseen.{module}"), function)(**arguments)
     except (UnseenError, OSError) as error:
         print(f"unseen: {error}{_full_disks()}", file=sys.stderr)
         return 1
@@ -57,46 +57,48 @@ def _parser() -> argparse.ArgumentParser:
         add("--episodes", type=_at_least(1), default=5, metavar="N", help="for each level (default: 5)")
         add("--sticky", type=_chance, default=0.1, metavar="P", help="chance of a repeated action (default: 0.1)")
 
-    add = command("init", "init:init", "make a workspace of its own: notebooks, dvc.yaml and params.yaml")
+    add = command("init", "cli.init:init", "make a workspace of its own: notebooks, dvc.yaml and params.yaml")
     add("folder", type=Path, metavar="DIR", help="a new or empty folder")
     add("--profile", type=str.lower, choices=PROFILES, default="laptop", help="(default: laptop)")
 
-    add = command("doctor", "doctor:doctor", "say what works on this machine, and how to mend the rest")
+    add = command("doctor", "diagnostics.doctor:doctor", "say what works on this machine, and how to mend the rest")
     add("--profile", type=str.lower, choices=PROFILES, help="also estimate its time, memory and disk; paper always is")
 
-    add = command("data", "data:data", "download a benchmark's games, or import them; both are checksummed")
+    add = command("data", "cli.data:data", "download a benchmark's games, or import them; both are checksummed")
     add("name", type=str.lower, choices=["twc", "jericho", "procgen"], help="twc is TextWorld Commonsense")
     add("--from", dest="source", type=Path, metavar="DIR", help="a folder that has the games, at any depth")
 
-    add = command("collect", "play:collect", "record the expert's episodes as a dataset; run again to resume")
+    add = command("collect", "cli.play:collect", "record the expert's episodes as a dataset; run again to resume")
     playing(add)
     add("--workers", type=_at_least(0), default=0, metavar="N", help="processes (default: one for each core)")
     add("--out", required=True, type=Path, metavar="DIR", help="a new or empty folder")
 
-    add = command("evaluate", "play:evaluate", "play levels online, and write a row for each episode")
+    add = command("evaluate", "cli.play:evaluate", "play levels online, and write a row for each episode")
     add("--agent", required=True, help="a built-in agent such as hashmap, a trained one, or FILE.py:CLASS")
     playing(add)
     add("--shots", type=_shots, default=[1], metavar="K,K", help="numbers of demonstrations (default: 1)")
     add("--seed", type=_at_least(0), default=0, help="of the play, and of a trained agent's name (default: 0)")
     add("--out", required=True, type=_file, metavar="F.csv")
 
-    add = command("export", "exchange:to_minari", "write a dataset in Minari's format")
+    add = command("export", "cli.exchange:to_minari", "write a dataset in Minari's format")
     add("source", type=Path, metavar="DATASET")
     add("--out", required=True, type=Path, metavar="DIR", help="a new folder, named with a version, such as maze-v0")
 
-    add = command("import", "exchange:from_minari", "make a dataset from one in Minari's format")
+    add = command("import", "cli.exchange:from_minari", "make a dataset from one in Minari's format")
     add("source", type=Path, metavar="DIR", help="the Minari dataset's folder")
     add("--task", help="the task that was played, if unseen did not export it")
     add("--out", required=True, type=Path, metavar="DATASET", help="a new or empty folder")
 
-    add = command("bench", "bench:bench", "measure our speed beside a peer's; with no name, every benchmark")
+    add = command(
+        "bench", "diagnostics.bench:bench", "measure our speed beside a peer's; with no name, every benchmark"
+    )
     add("names", nargs="*", metavar="NAME", help="a benchmark, or the first word of several, such as twc or jericho")
     add("--out", type=_file, metavar="F.csv", help="(default: the workspace's reports/tables/bench.csv)")
 
-    command("plan", "plan:plan", "for dvc.yaml: check params.yaml, and note what each stage depends on")
-    add = command("stage", "stage:stage", "for dvc.yaml: run a notebook through papermill")
+    command("plan", "cli.plan:plan", "for dvc.yaml: check params.yaml, and note what each stage depends on")
+    add = command("stage", "cli.stage:stage", "for dvc.yaml: run a notebook through papermill")
     add("notebook", type=Path)
-    command("report", "report:report", "for dvc.yaml: judge the claims, and build the HTML report")
+    command("report", "cli.report:report", "for dvc.yaml: judge the claims, and build the HTML report")
     return parser
 
 

@@ -8,7 +8,7 @@ from unseen.in_context.headline.layout import check_headline
 from unseen.in_context.headline.rivals import check_agents
 from unseen.in_context.minihack.layout import check_minihack
 from unseen.in_context.procgen.study.layout import check_procgen
-from unseen.report.plans import plans
+from unseen.pipeline.plans import plans
 
 
 def plan() -> None:

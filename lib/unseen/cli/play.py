@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from unseen.config.crew import Crew
+from unseen.analysis.tables import write_csv
 from unseen.config.custom import is_agent
-from unseen.config.workspace import Workspace, find_root
+from unseen.config.workspace import Executor, Workspace, find_root
 from unseen.envs.procgen.games import is_procgen
 from unseen.envs.tasks import check_task
 from unseen.errors import UnseenError, suggest
@@ -17,15 +17,14 @@ from unseen.in_context.evaluation import COLUMNS, demonstrations_for, load_agent
 from unseen.in_context.headline import layout as headline
 from unseen.in_context.procgen import baselines
 from unseen.in_context.procgen.study import layout as procgen
-from unseen.progress import Progress
-from unseen.tables import write_csv
+from unseen.pipeline.progress import Progress
 
 _LEVELS_AT_ONCE = 20
 
 
 def collect(task: str, levels: range, episodes: int, sticky: float, workers: int, out: Path) -> None:
     plan = collection.Collection((check_task(task),), (levels.start, levels.stop), episodes, 0, sticky)
-    dataset, tried = collection.collect(plan, out, Crew(workers)), len(levels) * episodes
+    dataset, tried = collection.collect(plan, out, Executor(workers)), len(levels) * episodes
     verb = "scored in" if is_procgen(task) else "solved"
     print(f"The expert {verb} {len(dataset)} of {tried} episodes. They are in {out}.")
 

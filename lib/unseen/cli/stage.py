@@ -14,11 +14,11 @@ import psutil
 from filelock import FileLock, Timeout
 
 from unseen.config.workspace import Workspace
-from unseen.costs import Meter, write_cost
 from unseen.errors import UnseenError
 from unseen.files import atomic
-from unseen.progress import tells_of_reuse
-from unseen.report.notebooks import code_cells, executed_path, notebook_paths, read_notebook
+from unseen.pipeline.costs import Meter, write_cost
+from unseen.pipeline.notebooks import code_cells, executed_path, notebook_paths, read_notebook
+from unseen.pipeline.progress import tells_of_reuse
 
 
 def stage(notebook: Path) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import field
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic.dataclasses import dataclass
@@ -20,7 +20,7 @@ PROFILES = ("smoke", "laptop", "paper")
 DIFFICULTIES = ("easy", "medium", "hard")
 HASH, WORDS = "hash", "words:"  # The sources of an encoder that is not a language model.
 # What `unseen` adds to the paper's model.
-Ingredient = Literal[
+Component = Literal[
     "joined_action",
     "hidden_own_actions",
     "map_bias",
@@ -89,7 +89,7 @@ Probe = Annotated[str, AfterValidator(_has_a_word)]
 Names = Annotated[tuple[Name, ...], AfterValidator(_distinct)]
 Difficulty = Annotated[Literal["easy", "medium", "hard"], BeforeValidator(_lower)]
 Difficulties = Annotated[tuple[Difficulty, ...], AfterValidator(_distinct)]
-Ingredients = Annotated[tuple[Annotated[Ingredient, BeforeValidator(_lower)], ...], AfterValidator(_distinct)]
+Components = Annotated[tuple[Annotated[Component, BeforeValidator(_lower)], ...], AfterValidator(_distinct)]
 Model = Annotated[Literal["transformer", "paper", "unseen"], BeforeValidator(_lower)]
 Models = Annotated[tuple[Model, ...], AfterValidator(_distinct)]
 Split = Annotated[Literal["validation", "test"], BeforeValidator(_lower)]
@@ -111,7 +111,7 @@ class Data:
 
 
 @dataclass(frozen=True, kw_only=True, config=_CHECKED)
-class Learner:
+class ModelConfig:
     """What every model has: a transformer, its training sequences and its optimizer."""
 
     layers: Count
@@ -135,7 +135,7 @@ class Learner:
 
 
 @dataclass(frozen=True, kw_only=True, config=_CHECKED)
-class Sequential(Learner):
+class SequenceConfig(ModelConfig):
     """A model that reads its demonstrations, and then its own steps, in order."""
 
     memory: Count
@@ -149,12 +149,12 @@ class Sequential(Learner):
 
 
 @dataclass(frozen=True, kw_only=True, config=_CHECKED)
-class GlyphLearner(Sequential):
+class GlyphConfig(SequenceConfig):
     glyph_width: Count
 
 
 @dataclass(frozen=True, kw_only=True, config=_CHECKED)
-class Recipe(Sequential):
+class Recipe(SequenceConfig):
     """The switches of the paper's architecture. Each default is what the paper does."""
 
     positions: Annotated[Literal["learned", "alibi"], BeforeValidator(_lower)] = "learned"
@@ -176,7 +176,7 @@ class Recipe(Sequential):
 
 
 @dataclass(frozen=True, kw_only=True, config=_CHECKED)
-class PaperLearner(Recipe, GlyphLearner):
+class PaperConfig(Recipe, GlyphConfig):
     encoder: Annotated[Literal["nethack", "linear"], BeforeValidator(_lower)] = "nethack"
     view: Annotated[Count, Field(le=5)] = 4
     coordinates: Amount = 0.0
@@ -189,24 +189,24 @@ class PaperLearner(Recipe, GlyphLearner):
 
 
 @dataclass(frozen=True, kw_only=True, config=_CHECKED)
-class PixelLearner(Recipe):
+class PixelConfig(Recipe):
     channels: Count
     shown_steps: Count
 
 
 @dataclass(frozen=True, kw_only=True, config=_CHECKED)
-class RetrievingLearner(Learner):
+class RetrievalConfig(ModelConfig):
     channels: Count
     neighbours: Annotated[Count, Field(le=100)]
     loyalty: Probability
 
 
 @dataclass(frozen=True, kw_only=True, config=_CHECKED)
-class UnseenLearner(GlyphLearner):
+class UnseenConfig(GlyphConfig):
     view: Annotated[Count, Field(le=5)]
     reach: Annotated[Count, Field(le=20)]
     wall_dropout: Probability
-    without: Ingredients = ()
+    without: Components = ()
 
 
 @dataclass(frozen=True, config=_CHECKED)
@@ -218,7 +218,7 @@ class Evaluation:
     sticky: Probability
 
 
-_TRANSFORMER = PaperLearner(
+_TRANSFORMER = PaperConfig(
     layers=2,
     width=64,
     heads=2,
@@ -254,14 +254,15 @@ _TRANSFORMER = PaperLearner(
 @dataclass(frozen=True, config=_CHECKED)
 class Headline:
     data: Data
-    paper: PaperLearner
-    unseen: UnseenLearner
+    paper: PaperConfig
+    unseen: UnseenConfig
     evaluation: Evaluation
     agents: dict[Name, Source]
     dataset: str
     # The rest have defaults, for a params.yaml of release 0.1.0.
-    transformer: PaperLearner = _TRANSFORMER
+    transformer: PaperConfig = _TRANSFORMER
     context_controls: Models = ("transformer", "unseen")
+    models: dict[Name, Source] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, config=_CHECKED)
@@ -324,7 +325,8 @@ class Ablations:
     dataset_size: Counts
     model_size: ModelSizes
     task_diversity: Annotated[tuple[Tasks, ...], Field(min_length=1)]
-    architecture: Annotated[Ingredients, Field(min_length=1)]
+    architecture: Annotated[Components, Field(min_length=1)]
+    custom: dict[str, Annotated[tuple[Any, ...], Field(min_length=2)]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, config=_CHECKED)
@@ -345,8 +347,8 @@ class Lookup:
 @dataclass(frozen=True, config=_CHECKED)
 class MiniHack:
     data: MiniHackData
-    paper: PaperLearner
-    unseen: UnseenLearner
+    paper: PaperConfig
+    unseen: UnseenConfig
     evaluation: MiniHackEvaluation
     curves: Curves
     ablations: Ablations
@@ -415,8 +417,8 @@ class ProcgenEvaluation(Evaluation):
 class Procgen:
     experts: ProcgenExperts
     data: ProcgenData
-    paper: PixelLearner
-    unseen: RetrievingLearner
+    paper: PixelConfig
+    unseen: RetrievalConfig
     evaluation: ProcgenEvaluation
 
     @model_validator(mode="after")
@@ -460,6 +462,7 @@ class Finetuning:
     lora_rank: Natural
     lora_learning_rate: Rate
     anchor: Amount
+    regularizers: dict[Name, Source] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, config=_CHECKED)
@@ -522,6 +525,7 @@ class Twc:
     substitution: Probability
     probe: Probe
     checks: Checks
+    agents: dict[Name, Source] = field(default_factory=dict)
 
     @model_validator(mode="after")
     def _agrees(self) -> Self:

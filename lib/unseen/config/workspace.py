@@ -1,13 +1,22 @@
 """A workspace: the folder with params.yaml and dvc.yaml, and where things are in it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
-from unseen.config.crew import Crew
 from unseen.config.loading import load_params
-from unseen.config.schema import Params
+from unseen.config.schema import Compute, Params
 from unseen.errors import UnseenError
+
+
+@dataclass(frozen=True)
+class Executor:
+    workers: int = 0  # On one machine. 0 is one for each core; with 1, jobs run where a debugger can reach them.
+    compute: Compute = field(default_factory=Compute)
+    folder: Path | None = None  # For jobs on their way to torchrun or Slurm. Every node must see it.
+
+
+EVERY_CORE = Executor()
 
 
 def find_root() -> Path | None:
@@ -41,8 +50,8 @@ class Workspace:
         return self.root / "reports"
 
     @property
-    def crew(self) -> Crew:
-        return Crew(self.params.workers, self.params.compute, self.root / ".cache" / "jobs")
+    def executor(self) -> Executor:
+        return Executor(self.params.workers, self.params.compute, self.root / ".cache" / "jobs")
 
     def table(self, name: str) -> Path:
         return self.reports / "tables" / f"{name}.csv"

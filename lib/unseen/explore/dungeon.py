@@ -8,7 +8,9 @@ from typing import Self
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 
+from unseen.analysis.theme import AGENTS
 from unseen.config.workspace import Workspace
+from unseen.explore.replays import COLOURS, GROUND, Replay, replay
 from unseen.in_context.checkpoints import load_checkpoint
 from unseen.in_context.demonstrations import relive
 from unseen.in_context.episodes import Episode
@@ -19,8 +21,6 @@ from unseen.in_context.headline.learners import train_ours
 from unseen.in_context.minihack.attention import attend
 from unseen.in_context.models.transformer import Policy
 from unseen.in_context.rollouts import Trial, play
-from unseen.report.replays import COLOURS, GROUND, Replay, replay
-from unseen.report.style import AGENTS
 
 _CELL, _MOST_STEPS = 16, 400
 _PALETTE = np.array(

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from unseen.config.seeds import generator
 from unseen.config.workspace import Workspace
-from unseen.envs.household.catalogue import items
-from unseen.envs.household.generator import generate_game
-from unseen.envs.household.house import House, read_house
-from unseen.envs.household.simulator import Simulator
+from unseen.envs.twc.catalogue import items
+from unseen.envs.twc.generator import generate_game
+from unseen.envs.twc.house import House, read_house
+from unseen.envs.twc.simulator import Simulator
 from unseen.errors import UnseenError, suggest
-from unseen.progress import Progress
+from unseen.pipeline.progress import Progress
 from unseen.text.drrn import Drrn
 from unseen.text.finetuning import Tuned
 from unseen.text.layout import cache_path, located

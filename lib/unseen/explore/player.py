@@ -10,12 +10,12 @@ from unseen.config.schema import SPLITS
 from unseen.envs.tasks import short_name
 from unseen.errors import UnseenError
 from unseen.explore.dungeon import Watched, as_png, draw_map, draw_player
+from unseen.explore.replays import replay
 from unseen.in_context.demonstrations import relive
 from unseen.in_context.episodes import MOVES, Episode
 from unseen.in_context.evaluation import demonstrations_for
 from unseen.in_context.expert import terrain
 from unseen.in_context.models.transformer import Policy
-from unseen.report.replays import replay
 
 _LEVELS = SPLITS["validation"]  # So that looking tunes nothing on the test levels.
 _ARROWS = "↑→↓←↗↘↙↖"  # In the order of MOVES.

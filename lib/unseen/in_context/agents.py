@@ -14,7 +14,7 @@ from unseen.errors import UnseenError
 from unseen.in_context.episodes import CROP, MOVES, Episode, State, state_of
 from unseen.in_context.expert import Expert
 from unseen.in_context.expert.terrain import FLOOR, KINDS
-from unseen.in_context.procgen.expert import Teacher
+from unseen.in_context.procgen.expert import ExpertSpec
 
 
 class ContextError(UnseenError):
@@ -22,7 +22,7 @@ class ContextError(UnseenError):
 
 
 @dataclass(frozen=True)
-class Briefing:
+class Context:
     """All that an agent is given before an episode."""
 
     demonstrations: Sequence[Episode]
@@ -32,7 +32,7 @@ class Briefing:
 class Agent(Protocol):
     """Plays a batch of episodes in step."""
 
-    def start(self, briefings: Sequence[Briefing]) -> None: ...
+    def start(self, briefings: Sequence[Context]) -> None: ...
 
     def act(self, observations: dict[int, Observation]) -> list[int]:
         """An action for each episode still running. Keys are places in `briefings`, in rising order.
@@ -48,11 +48,11 @@ Player = Callable[[Observation], int]
 class Separately:
     """An agent made of one independent player for each episode."""
 
-    def __init__(self, new_player: Callable[[Briefing], Player]) -> None:
+    def __init__(self, new_player: Callable[[Context], Player]) -> None:
         self._new_player = new_player
         self._players: list[Player] = []
 
-    def start(self, briefings: Sequence[Briefing]) -> None:
+    def start(self, briefings: Sequence[Context]) -> None:
         self._players = [self._new_player(briefing) for briefing in briefings]
 
     def act(self, observations: dict[int, Observation]) -> list[int]:
@@ -62,11 +62,11 @@ class Separately:
 class Consulting:
     """A Procgen expert at play. Alone among agents, it is handed the games themselves."""
 
-    def __init__(self, teacher: Teacher) -> None:
+    def __init__(self, teacher: ExpertSpec) -> None:
         self._teacher = teacher
         self.games: Sequence[gym.Env] = ()
 
-    def start(self, briefings: Sequence[Briefing]) -> None:
+    def start(self, briefings: Sequence[Context]) -> None:
         self._advisors = [
             self._teacher.advisor(*each) for each in zip(self.games, (b.rng for b in briefings), strict=False)
         ]
@@ -75,11 +75,11 @@ class Consulting:
         return [self._advisors[place].act(observation["frame"]) for place, observation in observations.items()]
 
 
-def random_player(briefing: Briefing) -> Player:
+def random_player(briefing: Context) -> Player:
     return lambda observation: int(briefing.rng.integers(len(MOVES)))
 
 
-def expert_player(briefing: Briefing) -> Player:
+def expert_player(briefing: Context) -> Player:
     return Expert(int(briefing.rng.integers(2**31))).act
 
 
@@ -95,7 +95,7 @@ def choices_in(episode: Episode) -> Iterator[tuple[bytes, int]]:
         yield _identity({"glyphs": glyphs, "status": status}), int(action)
 
 
-def hashmap_player(briefing: Briefing) -> Player:
+def hashmap_player(briefing: Context) -> Player:
     """Repeats the latest action shown in the same state; else moves at random."""
     shown = dict(choice for episode in briefing.demonstrations for choice in choices_in(episode))
     guess = random_player(briefing)
@@ -107,7 +107,7 @@ def hashmap_player(briefing: Briefing) -> Player:
     return act
 
 
-def nearest_player(briefing: Briefing) -> Player:
+def nearest_player(briefing: Context) -> Player:
     """Repeats the action of the nearest shown step: by place, then by view, then the latest.
 
     When its last move changed nothing it moves at random, or it would walk into one wall for ever.
@@ -133,7 +133,7 @@ def nearest_player(briefing: Briefing) -> Player:
     return act
 
 
-def homing_player(briefing: Briefing) -> Player:
+def homing_player(briefing: Context) -> Player:
     """Repeats the latest action shown at this cell. Anywhere else, it steps to the free cell nearest to a shown one.
 
     Each time that it takes a move from a cell, that move counts as two cells longer, so it leaves dead ends.

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from unseen.config.schema import PaperLearner
+from unseen.config.schema import PaperConfig
 from unseen.in_context.episodes import GLYPHS, MOVES, STONE, Episode
 
 _BLANKED = 0.3  # The share of relabelled glyphs that become rock, which also stands for what has not been seen.
 
 
-def augmented(sequence: list[Episode], settings: PaperLearner, step: int, rng: np.random.Generator) -> list[Episode]:
+def augmented(sequence: list[Episode], settings: PaperConfig, step: int, rng: np.random.Generator) -> list[Episode]:
     """The sequence as update `step` shows it."""
     if rng.random() < settings.relabelled_glyphs:
         sequence = with_relabelled_glyphs(sequence, rng)

@@ -1,15 +1,18 @@
 """Checkpoints: a folder with the weights as safetensors, and a JSON config."""
 
+import json
 import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import torch
 from pydantic import ValidationError
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
-from unseen.config.schema import Learner, PaperLearner, PixelLearner, RetrievingLearner, UnseenLearner
+from unseen.config.schema import ModelConfig, PaperConfig, PixelConfig, RetrievalConfig, UnseenConfig
 from unseen.errors import UnseenError
 from unseen.files import atomic, read_manifest, write_json
 from unseen.in_context.models.paper import PaperModel
@@ -19,19 +22,19 @@ from unseen.in_context.models.unseen import UnseenModel
 
 VERSION = 1
 _SETTINGS = {
-    "paper": PaperLearner,
-    "unseen": UnseenLearner,
-    "paper_pixels": PixelLearner,
-    "retrieving": RetrievingLearner,
+    "paper": PaperConfig,
+    "unseen": UnseenConfig,
+    "paper_pixels": PixelConfig,
+    "retrieving": RetrievalConfig,
 }
 
 
-def build_model(settings: Learner) -> Policy:
-    if isinstance(settings, RetrievingLearner):
+def build_model(settings: ModelConfig) -> Policy:
+    if isinstance(settings, RetrievalConfig):
         return RetrievingModel(settings)
-    if isinstance(settings, UnseenLearner):
+    if isinstance(settings, UnseenConfig):
         return UnseenModel(settings)
-    assert isinstance(settings, PaperLearner | PixelLearner)
+    assert isinstance(settings, PaperConfig | PixelConfig)
     return PaperModel(settings)
 
 
@@ -71,3 +74,36 @@ def load_checkpoint(path: Path) -> Policy:
     except (OSError, SafetensorError, RuntimeError) as error:
         raise UnseenError(f"{path / 'model.safetensors'} is missing or damaged: {error}") from None
     return model.eval()
+
+
+Optimizers = Sequence[torch.optim.Optimizer]
+
+
+def keep(path: Path, model: torch.nn.Module, optimizers: Optimizers, progress: Any) -> None:
+    """`progress` is JSON."""
+    tensors = {f"model/{name}": value for name, value in model.state_dict().items()}
+    for which, optimizer in enumerate(optimizers):
+        for number, moments in optimizer.state_dict()["state"].items():
+            tensors |= {f"{which}.{number}/{name}": value for name, value in moments.items()}
+    with atomic(path) as scratch:
+        scratch.write_bytes(
+            save({name: each.cpu() for name, each in tensors.items()}, {"progress": json.dumps(progress)})
+        )
+
+
+def resume(path: Path, model: torch.nn.Module, optimizers: Optimizers) -> Any:
+    """The progress that was kept; None if there is no whole state, and the run starts again."""
+    groups: dict[str, dict[str, torch.Tensor]] = {}
+    try:
+        with safe_open(path, "pt") as file:
+            progress = json.loads(file.metadata()["progress"])
+            for key in file.keys():  # noqa: SIM118
+                group, name = key.split("/")
+                groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
+    except (FileNotFoundError, SafetensorError):
+        return None
+    model.load_state_dict(groups.pop("model"))
+    for which, optimizer in enumerate(optimizers):
+        moments = {int(key.split(".")[1]): group for key, group in groups.items() if key.startswith(f"{which}.")}
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+    return progress

@@ -12,18 +12,19 @@ from typing import Any
 import gymnasium as gym
 from filelock import FileLock
 
-from unseen.config.crew import EVERY_CORE, Crew
 from unseen.config.custom import digest
+from unseen.config.workspace import EVERY_CORE, Executor
 from unseen.envs.procgen.games import is_procgen
 from unseen.envs.tasks import short_name
 from unseen.errors import UnseenError
 from unseen.in_context.demonstrations import make_navigation, record
 from unseen.in_context.episodes import Episode
+from unseen.in_context.expert_choice import advice
 from unseen.in_context.procgen import recording
-from unseen.in_context.procgen.expert import PLANNER, Teacher
+from unseen.in_context.procgen.expert import PLANNER, ExpertSpec
 from unseen.in_context.store import Dataset, merge_datasets, write_dataset
-from unseen.in_context.teachers import advice
-from unseen.jobs import Job, run_jobs
+from unseen.pipeline.jobs import Job
+from unseen.pipeline.runs import run_jobs
 from unseen.provenance import code_fingerprint, fingerprint, versions
 
 _EXPERTS = ("frontier planner", "E3B"), ("planner", "PPO")
@@ -41,9 +42,9 @@ class Collection:
     sticky: float
     tries: int = 1  # For each episode, before it is given up.
     step_limit: int | None = None  # For Procgen.
-    teachers: tuple[Teacher, ...] = ()  # One for each task, unless the planner plays them all.
+    teachers: tuple[ExpertSpec, ...] = ()  # One for each task, unless the planner plays them all.
 
-    def teacher(self, task: str) -> Teacher:
+    def teacher(self, task: str) -> ExpertSpec:
         return self.teachers[self.tasks.index(task)] if self.teachers else PLANNER
 
     @property
@@ -51,13 +52,13 @@ class Collection:
         return fingerprint(asdict(self), [digest(task) for task in self.tasks], code_fingerprint(__name__))
 
 
-def collect(plan: Collection, out: Path, crew: Crew = EVERY_CORE, replace: bool = False) -> Dataset:
+def collect(plan: Collection, out: Path, executor: Executor = EVERY_CORE, replace: bool = False) -> Dataset:
     """Collect into `out`, dropping failed episodes as the paper does. Finished work is not done again."""
-    collect_all({out: plan}, crew, replace)
+    collect_all({out: plan}, executor, replace)
     return Dataset(out.resolve())
 
 
-def collect_all(plans: Mapping[Path, Collection], crew: Crew = EVERY_CORE, replace: bool = False) -> None:
+def collect_all(plans: Mapping[Path, Collection], executor: Executor = EVERY_CORE, replace: bool = False) -> None:
     """Several datasets, whose shards share the workers."""
     with contextlib.ExitStack() as locks:
         jobs, missing = [], {}
@@ -68,7 +69,7 @@ def collect_all(plans: Mapping[Path, Collection], crew: Crew = EVERY_CORE, repla
                 missing[out] = plan
                 for path, (task, part) in _shards(plan, out).items():
                     jobs.append(Job(functools.partial(_collect_shard, plan, task, part, path), path.exists()))
-        run_jobs("collect", jobs, crew)
+        run_jobs("collect", jobs, executor)
         for out, plan in missing.items():
             shards = list(_shards(plan, out))
             solved = any(len(Dataset(path)) for path in shards)

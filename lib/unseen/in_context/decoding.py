@@ -8,13 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unseen.config.schema import PixelLearner, Sequential
-from unseen.devices import autocast, moved, without_denormals
+from unseen.config.schema import PixelConfig, SequenceConfig
 from unseen.envs.minihack_env import Observation
-from unseen.in_context.agents import Briefing, ContextError
+from unseen.in_context.agents import Context, ContextError
 from unseen.in_context.episodes import Episode, state_of
 from unseen.in_context.models.steps import PAD, Steps
 from unseen.in_context.models.transformer import Cache, Policy
+from unseen.pipeline.devices import autocast, moved, without_denormals
 
 _CHUNK = 64  # Steps read at once, which bounds the memory that attention needs.
 
@@ -35,11 +35,11 @@ class ModelAgent:
 
     def __init__(self, model: Policy) -> None:
         self._model, self._device = model.eval(), model.device
-        assert isinstance(model.settings, Sequential)
+        assert isinstance(model.settings, SequenceConfig)
         self._memory = model.settings.memory
 
     @torch.inference_mode()
-    def start(self, briefings: Sequence[Briefing]) -> None:
+    def start(self, briefings: Sequence[Context]) -> None:
         # The episodes of a level share their demonstrations, which are read once.
         cut = functools.cache(self._cut)
         contexts = [tuple(map(cut, briefing.demonstrations)) for briefing in briefings]
@@ -86,7 +86,7 @@ class ModelAgent:
 
     def _cut(self, episode: Episode) -> Episode:
         """For pixels, to the length of the episodes that the model was trained on."""
-        if not isinstance(settings := self._model.settings, PixelLearner):
+        if not isinstance(settings := self._model.settings, PixelConfig):
             return episode
         return replace(episode, steps={name: each[: settings.shown_steps] for name, each in episode.steps.items()})
 

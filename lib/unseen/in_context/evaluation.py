@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from unseen.config.custom import is_agent
-from unseen.config.schema import LEVELS_PER_SEED, SPLITS, GlyphLearner
+from unseen.config.schema import LEVELS_PER_SEED, SPLITS, GlyphConfig
 from unseen.envs.procgen.games import is_procgen
 from unseen.errors import UnseenError
 from unseen.in_context.agents import BUILT_IN, Agent, Consulting, Separately, choices_in
-from unseen.in_context.custom_agents import custom_agent
+from unseen.in_context.custom import custom_agent
 from unseen.in_context.demonstrations import demonstrate, make_navigation
 from unseen.in_context.episodes import Episode
 from unseen.in_context.procgen import baselines
@@ -35,12 +35,12 @@ def load_agent(source: str | Path, task: str = "MiniHack") -> tuple[str, Agent]:
     # Imported here, so that the built-in agents start without torch.
     import torch
 
-    from unseen.devices import device
     from unseen.in_context.checkpoints import load_checkpoint, read_config
+    from unseen.pipeline.devices import device
 
     torch.set_num_threads(1)  # So that scores do not depend on the number of cores.
     model = load_checkpoint(source).to(device())
-    if isinstance(model.settings, GlyphLearner) == is_procgen(task):
+    if isinstance(model.settings, GlyphConfig) == is_procgen(task):
         raise UnseenError(f"{source} reads {'glyphs' if is_procgen(task) else 'pixels'}, so it cannot play {task}.")
     return read_config(source)["agent"], agent_of(model)
 

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from unseen.config.seeds import derive_seed, generator
-from unseen.in_context.agents import Agent, Briefing, Consulting, Separately
+from unseen.in_context.agents import Agent, Consulting, Context, Separately
 from unseen.in_context.demonstrations import make_navigation
 from unseen.in_context.episodes import Episode
 
@@ -43,7 +43,7 @@ def play(
         agent.games = envs
     for first in range(0, len(trials), size):
         batch = trials[first : first + size]
-        agent.start([Briefing(t.demonstrations, generator("agent", seed, t.level, t.episode)) for t in batch])
+        agent.start([Context(t.demonstrations, generator("agent", seed, t.level, t.episode)) for t in batch])
         running = {}
         for place, trial in enumerate(batch):
             options = {"episode": derive_seed("trial", seed, trial.episode)}

@@ -6,7 +6,7 @@ import numpy as np
 
 from unseen.errors import UnseenError
 from unseen.in_context.episodes import Episode
-from unseen.in_context.mixture import Mixture
+from unseen.in_context.store import Mixture
 
 _TRIES = 200
 

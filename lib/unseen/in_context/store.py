@@ -10,6 +10,7 @@ import numpy as np
 from unseen.errors import UnseenError
 from unseen.files import atomic, read_manifest, write_json
 from unseen.in_context.episodes import Episode, fields_of
+from unseen.provenance import fingerprint
 
 VERSION = 1
 _INDEX = np.dtype([("task", "<i4"), ("level", "<i8"), ("length", "<i4"), ("success", "?"), ("detours", "?")])
@@ -92,3 +93,30 @@ def _write_index(folder: Path, index: np.ndarray, tasks: list[str], origin: dict
     manifest = {"format": "unseen-dataset", "version": VERSION, "tasks": tasks, "episodes": len(index)}
     write_json(folder / "manifest.json", manifest | {"origin": origin})
     np.save(folder / "episodes.npy", index)
+
+
+class Mixture:
+    """The episodes of each dataset in turn. With `levels`, only those of its first so many solved levels."""
+
+    def __init__(self, paths: Sequence[Path], levels: int | None = None) -> None:
+        self._parts = [Dataset(path) for path in paths]
+        tasks = list(dict.fromkeys(task for part in self._parts for task in part.tasks))
+        indices, sources = [], []
+        for number, part in enumerate(self._parts):
+            kept = np.flatnonzero(np.isin(part.index["level"], np.unique(part.index["level"])[:levels]))
+            index = part.index[kept]
+            index["task"] = np.array([tasks.index(task) for task in part.tasks])[index["task"]]
+            indices.append(index)
+            sources.append(np.column_stack([np.full(len(kept), number), kept]))
+        self.index, self._sources = np.concatenate(indices), np.concatenate(sources)
+        parts = [part.origin for part in self._parts]
+        key = fingerprint([part.get("key") for part in parts], levels)
+        self.origin: dict[str, Any] = {"key": key, "parts": parts, "levels": levels}
+
+    def __getitem__(self, number: int) -> Episode:
+        part, episode = self._sources[number]
+        return self._parts[part][episode]
+
+    def __str__(self) -> str:
+        first = self._parts[0].path
+        return str(first if len(self._parts) == 1 else first.parent)

@@ -1,25 +1,28 @@
 """Training by cross-entropy on the expert's actions. A killed run resumes, to the same weights."""
 
+import functools
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import torch
 
-from unseen.config.schema import Learner
+from unseen.config.schema import ModelConfig, UnseenConfig
 from unseen.config.seeds import derive_seed
-from unseen.devices import precision
+from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
-from unseen.in_context.checkpoints import build_model, load_checkpoint, read_config, save_checkpoint
+from unseen.in_context.batches import TrainingConfig
+from unseen.in_context.checkpoints import build_model, keep, load_checkpoint, read_config, resume, save_checkpoint
 from unseen.in_context.episodes import Episode
-from unseen.in_context.lessons import Syllabus
-from unseen.in_context.mixture import Mixture
-from unseen.in_context.resume import keep, resume
+from unseen.in_context.store import Mixture
 from unseen.in_context.updates import Updater
-from unseen.jobs import current_compute, report_share
+from unseen.pipeline.devices import precision
+from unseen.pipeline.jobs import Job, current_compute, report_share
+from unseen.pipeline.runs import run_jobs
 from unseen.provenance import code_fingerprint, fingerprint, versions
 
 _WARM_UP = 0.05  # The share of steps over which the learning rate rises.
@@ -27,9 +30,9 @@ _LOG_POINTS = 100
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainingRun:
     agent: str
-    settings: Learner
+    settings: ModelConfig
     single: bool  # The control: one episode in a sequence, and as many labelled episodes in a batch.
     seed: int
     datasets: tuple[Path, ...]
@@ -42,14 +45,14 @@ class Run:
         return fingerprint(self.agent, settings, self.single, self.seed, data["key"], code_fingerprint(__name__))
 
 
-def is_trained(run: Run, out: Path) -> bool:
+def is_trained(run: TrainingRun, out: Path) -> bool:
     try:
         return read_config(out)["origin"].get("key") == run.key and load_checkpoint(out) is not None
     except UnseenError:
         return False
 
 
-def train(run: Run, out: Path, save_every: float = 10.0) -> None:
+def train(run: TrainingRun, out: Path, save_every: float = 10.0) -> None:
     """Train into the checkpoint `out`, keeping a state to resume from every `save_every` seconds.
 
     Where a state takes over a third of a second to write, it is kept as much less often. Only the first rank writes.
@@ -58,7 +61,7 @@ def train(run: Run, out: Path, save_every: float = 10.0) -> None:
     torch.manual_seed(derive_seed("weights", run.seed))
     settings, dataset, model = run.settings, Mixture(run.datasets, run.levels), build_model(run.settings)
     updater, state = Updater(model), out.with_name(f".{out.name}.{run.key}.resume")
-    syllabus, rank = Syllabus(model, dataset, run.single, run.seed, updater.share), updater.share.rank
+    syllabus, rank = TrainingConfig(model, dataset, run.single, run.seed, updater.share), updater.share.rank
     history, redrawn = resume(state, model, updater.optimizers) or (list[tuple[float, float]](), 0)
     steps, due = range(len(history), settings.steps), time.monotonic() + save_every
     batches = syllabus.read(steps, current_compute().loaders, pinned=updater.device.type == "cuda")
@@ -89,16 +92,16 @@ def train(run: Run, out: Path, save_every: float = 10.0) -> None:
         leftover.unlink(missing_ok=True)
 
 
-def learning_rate(settings: Learner, step: int) -> float:
+def learning_rate(settings: ModelConfig, step: int) -> float:
     """A short linear rise, under a cosine from the first rate to the final one."""
     share = (1 + math.cos(math.pi * step / max(settings.steps - 1, 1))) / 2
     rate = settings.final_learning_rate + (settings.learning_rate - settings.final_learning_rate) * share
     return rate * min(1.0, (step + 1) / (_WARM_UP * settings.steps))
 
 
-def sequences_of(run: Run, updates: int) -> Iterator[list[Episode]]:
+def sequences_of(run: TrainingRun, updates: int) -> Iterator[list[Episode]]:
     """The sequences of the run's first `updates`, in order."""
-    syllabus = Syllabus(build_model(run.settings), Mixture(run.datasets, run.levels), run.single, run.seed)
+    syllabus = TrainingConfig(build_model(run.settings), Mixture(run.datasets, run.levels), run.single, run.seed)
     for step in range(min(run.settings.steps, updates)):
         yield from syllabus.draw(step)[0]
 
@@ -107,3 +110,26 @@ def _log(history: list[tuple[float, float]]) -> dict[str, list[float]]:
     spans = np.array_split(np.array(history), min(_LOG_POINTS, len(history)))
     loss, accuracy = np.array([span.mean(axis=0) for span in spans]).round(4).T.tolist()
     return {"step": np.cumsum([len(span) for span in spans]).tolist(), "loss": loss, "accuracy": accuracy}
+
+
+def train_runs(label: str, runs: Mapping[Path, TrainingRun], executor: Executor) -> None:
+    """Train each run whose checkpoint is missing, or was made with other settings, data or code."""
+    jobs = [
+        Job(functools.partial(train, run, out), is_trained(run, out), cost(run), "ranks") for out, run in runs.items()
+    ]
+    run_jobs(label, jobs, executor)
+
+
+def cost(run: TrainingRun) -> float:
+    """A rough count of the work, to order jobs and to estimate the time left."""
+    settings = run.settings
+    tokens = settings.episodes_per_sequence * (1 if isinstance(settings, UnseenConfig) else 2)
+    return settings.steps * settings.batch * tokens * settings.layers
+
+
+def learning_curves(checkpoints: Iterable[Path]) -> pd.DataFrame:
+    curves = []
+    for config in map(read_config, checkpoints):
+        run = {"agent": config["agent"], "seed": config["origin"]["seed"], "parameters": config["parameters"]}
+        curves.append(pd.DataFrame(run | config["log"]))
+    return pd.concat(curves)[["agent", "seed", "step", "loss", "accuracy", "parameters", "redrawn"]]

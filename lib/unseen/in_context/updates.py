@@ -9,12 +9,12 @@ from torch.nn import functional
 from torch.nn.parallel import DistributedDataParallel
 
 from unseen.config.schema import Recipe
-from unseen.devices import autocast, device, moved, without_denormals
-from unseen.in_context.lessons import IGNORED, Lesson, Share
+from unseen.in_context.batches import IGNORED, MicroBatch, Shard
 from unseen.in_context.models.paper import PaperModel
 from unseen.in_context.models.transformer import Policy
 from unseen.in_context.muon import Muon
-from unseen.jobs import current_compute
+from unseen.pipeline.devices import autocast, device, moved, without_denormals
+from unseen.pipeline.jobs import current_compute
 
 
 class Updater:
@@ -26,17 +26,17 @@ class Updater:
         self._runner: nn.Module = model
         self._rates = _optimizers(model)
         self.optimizers = list(self._rates)
-        self.share = Share(tokens=compute.tokens_at_once)
+        self.share = Shard(tokens=compute.tokens_at_once)
         if compute.compile and isinstance(model, PaperModel):  # The others are small, and wait for their data.
             for block in model.blocks:
                 block.compile(dynamic=True)
         if distributed.is_initialized():
-            self.share = Share(distributed.get_rank(), distributed.get_world_size(), compute.tokens_at_once)
+            self.share = Shard(distributed.get_rank(), distributed.get_world_size(), compute.tokens_at_once)
             unused = not isinstance(model, PaperModel)  # Ours have weights that a batch may not reach.
             self._runner = DistributedDataParallel(model, find_unused_parameters=unused)
 
     @without_denormals()
-    def learn(self, lessons: Sequence[Lesson], rate: float) -> tuple[float, float]:
+    def learn(self, lessons: Sequence[MicroBatch], rate: float) -> tuple[float, float]:
         """Returns the whole batch's loss, and its accuracy on the last episode of each sequence."""
         scored = sum(int((lesson.labels != IGNORED).sum()) for lesson in lessons)
         # Each rank's gradient is scaled up, since DDP takes their mean.

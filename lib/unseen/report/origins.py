@@ -9,11 +9,11 @@ import pandas as pd
 from ruamel.yaml import YAML, YAMLError
 
 from unseen.config.workspace import Workspace
-from unseen.costs import read_cost
 from unseen.errors import UnseenError
-from unseen.progress import duration
-from unseen.report.notebooks import stage_notebooks
-from unseen.report.plans import plans
+from unseen.pipeline.costs import read_cost
+from unseen.pipeline.notebooks import stage_notebooks
+from unseen.pipeline.plans import plans
+from unseen.pipeline.progress import duration
 
 _STAGES = {
     "headline": "collect|train|evaluate|headline",

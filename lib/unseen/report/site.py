@@ -11,11 +11,14 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from unseen.analysis.stats import Estimate, estimate
+from unseen.analysis.tables import write_table
 from unseen.config.workspace import Workspace
 from unseen.envs.tasks import short_name
 from unseen.errors import UnseenError
 from unseen.files import atomic, write_text
 from unseen.in_context.minihack.knobs import MEASURES
+from unseen.pipeline.notebooks import executed_path, render_notebook, stage_notebooks
 from unseen.report import factors, metrics, speed
 from unseen.report.claims import JUDGED_IN, STAGES
 from unseen.report.counterparts import COUNTERPARTS
@@ -24,15 +27,12 @@ from unseen.report.headline import MARGIN, PUBLISHED
 from unseen.report.jericho import summaries as story_summaries
 from unseen.report.minihack import summaries as study_summaries
 from unseen.report.minihack.behaviour import typical_levels
-from unseen.report.notebooks import executed_path, render_notebook, stage_notebooks
 from unseen.report.origins import Origins
 from unseen.report.parts import TITLES, Parts
 from unseen.report.procgen import summaries as pixel_summaries
 from unseen.report.procgen.published import DIFFERENT
 from unseen.report.style import SMOKE_WARNING
 from unseen.report.twc import summaries as text_summaries
-from unseen.stats import Estimate, estimate
-from unseen.tables import write_table
 
 # What each part's page needs beside its results.
 _NEEDS: dict[str, dict[str, Any]] = {

@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from unseen.benchmarks import judge
+from unseen.analysis.benchmarks import judge
+from unseen.analysis.tables import read_table
 from unseen.config.workspace import Workspace
-from unseen.costs import read_cost
-from unseen.progress import duration
-from unseen.report.notebooks import stage_notebooks
-from unseen.tables import read_table
+from unseen.pipeline.costs import read_cost
+from unseen.pipeline.notebooks import stage_notebooks
+from unseen.pipeline.progress import duration
 
 
 def benchmarks(workspace: Workspace) -> pd.DataFrame | None:

@@ -6,8 +6,9 @@ from typing import Protocol
 
 import torch
 
-from unseen.config.crew import Crew
-from unseen.jobs import Job, report_share, run_jobs
+from unseen.config.workspace import Executor
+from unseen.pipeline.jobs import Job, report_share
+from unseen.pipeline.runs import run_jobs
 from unseen.text.memo import Memo
 
 _JOBS = 4  # For each model. Each job gets long and short phrases alike, so that the time left can be told.
@@ -20,7 +21,9 @@ class _HasMemo(Protocol):
 _Opener = Callable[[], _HasMemo]
 
 
-def fill_in_batches(label: str, work: Sequence[tuple[_Opener, Iterable[str], float]], crew: Crew, size: int) -> None:
+def fill_in_batches(
+    label: str, work: Sequence[tuple[_Opener, Iterable[str], float]], executor: Executor, size: int
+) -> None:
     """Each item opens a model's cache, and gives its phrases and the relative cost of one."""
     jobs = []
     for opener, phrases, cost in work:
@@ -30,7 +33,7 @@ def fill_in_batches(label: str, work: Sequence[tuple[_Opener, Iterable[str], flo
             share = batches[first::_JOBS]
             done = not any(opener().memo.missing(batch) for batch in share)
             jobs.append(Job(functools.partial(_fill, opener, share), done, cost * len(ordered), "gpu"))
-    run_jobs(label, jobs, crew)
+    run_jobs(label, jobs, executor)
 
 
 def _fill(opener: _Opener, batches: list[list[str]]) -> None:

@@ -13,8 +13,8 @@ from torch import Tensor
 
 from unseen.config.schema import HASH, WORDS
 from unseen.config.seeds import generator
-from unseen.devices import autocast, device
 from unseen.errors import UnseenError
+from unseen.pipeline.devices import autocast, device
 from unseen.text import hub
 
 _HASH_WIDTH = 256

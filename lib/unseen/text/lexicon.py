@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from unseen.devices import device
+from unseen.pipeline.devices import device
 from unseen.text.encoders import Encoder
 from unseen.text.view import Text, View
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 
 from unseen.config.schema import Paraphrase
-from unseen.devices import device
+from unseen.pipeline.devices import device
 from unseen.provenance import code_fingerprint, fingerprint
 from unseen.text import hub
 from unseen.text.memo import Memo

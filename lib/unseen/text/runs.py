@@ -11,10 +11,11 @@ import numpy as np
 import torch
 from safetensors.numpy import load_file, save
 
-from unseen.config.crew import Crew
+from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
 from unseen.files import atomic, read_manifest, write_json
-from unseen.jobs import Job, run_jobs
+from unseen.pipeline.jobs import Job
+from unseen.pipeline.runs import run_jobs
 from unseen.provenance import code_fingerprint, fingerprint
 
 VERSION = 1
@@ -43,27 +44,27 @@ class Terms(Protocol):
 class Run:
     agent: str
     tuning: str
-    arena: Terms
-    work: functools.partial[Result]  # Takes the arena.
+    environment: Terms
+    work: functools.partial[Result]  # Takes the environment.
     settings: Any  # All else that the result depends on, as JSON.
     cost: float = 1.0
     heavy: bool = False
 
     @property
     def key(self) -> str:
-        return fingerprint(self.settings, self.arena.identity, code_fingerprint(self.work.func.__module__))
+        return fingerprint(self.settings, self.environment.identity, code_fingerprint(self.work.func.__module__))
 
     def path(self, folder: Path) -> Path:
-        return folder / f"{self.agent}-{self.tuning}" / self.arena.name / f"seed-{self.arena.seed}"
+        return folder / f"{self.agent}-{self.tuning}" / self.environment.name / f"seed-{self.environment.seed}"
 
 
-def run_all(folder: Path, runs: Sequence[Run], crew: Crew, label: str = "") -> None:
+def run_all(folder: Path, runs: Sequence[Run], executor: Executor, label: str = "") -> None:
     """Do each run whose result is missing or out of date, and then list the stage's runs in its manifest."""
     jobs = [
         Job(functools.partial(_run, run, run.key, folder), _is_done(run, folder), run.cost, "gpu", run.heavy)
         for run in runs
     ]
-    run_jobs(label or folder.name, jobs, crew)
+    run_jobs(label or folder.name, jobs, executor)
     listed = [run.path(Path()).as_posix() for run in runs]
     write_json(folder / "manifest.json", {"format": "unseen-runs", "version": VERSION, "runs": listed})
 
@@ -92,10 +93,10 @@ def _is_done(run: Run, folder: Path) -> bool:
 def _run(run: Run, key: str, folder: Path) -> None:
     torch.set_num_threads(1)  # So that results do not depend on the number of cores.
     gc.collect()  # The last run may have left gigabytes in a cycle.
-    arena = run.arena
-    result = run.work(arena)
-    origin = {"agent": run.agent, "tuning": run.tuning, "seed": arena.seed}
-    origin |= {"key": key, "settings": run.settings} | arena.origin
+    environment = run.environment
+    result = run.work(environment)
+    origin = {"agent": run.agent, "tuning": run.tuning, "seed": environment.seed}
+    origin |= {"key": key, "settings": run.settings} | environment.origin
     with atomic(run.path(folder)) as scratch:
         words, encoder = result.pop("words", None), result.pop("encoder", None)
         write_json(scratch / "result.json", {"format": "unseen-text-result", "version": VERSION} | origin | result)

@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
+from unseen.analysis.tables import VERSION, read_table, write_csv, write_table
 from unseen.config.workspace import Workspace
-from unseen.tables import VERSION, read_table, write_csv, write_table
 
 
 def write_result(workspace: Workspace, name: str, rows: list[dict[str, Any]], games: str) -> pd.DataFrame:

@@ -4,7 +4,7 @@ from typing import get_args
 
 import pytest
 
-from unseen.config.schema import Ingredient
+from unseen.config.schema import Component
 from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
 from unseen.in_context.minihack import ablations, knobs
@@ -56,8 +56,8 @@ def test_a_run_that_ablations_share_trains_once(workspace, monkeypatch):
 
 
 def test_removing_any_ingredient_changes_what_is_learned(workspace):
-    table = ablations.run_ablation(having(workspace, "ablations.architecture", get_args(Ingredient)), "architecture")
-    assert set(table["setting"]) == {"whole", "baseline", *(f"no_{name}" for name in get_args(Ingredient))}
+    table = ablations.run_ablation(having(workspace, "ablations.architecture", get_args(Component)), "architecture")
+    assert set(table["setting"]) == {"whole", "baseline", *(f"no_{name}" for name in get_args(Component))}
 
 
 def test_the_papers_model_can_take_the_ablations_but_not_ours(workspace):

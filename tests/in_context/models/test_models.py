@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unseen.config.loading import load_params
-from unseen.in_context.bench.train_step import filled
+from unseen.diagnostics.bench_training import filled
 from unseen.in_context.checkpoints import build_model
 from unseen.in_context.episodes import CROP, MOVES, STONE
 from unseen.in_context.models.attention import Packing, Span, packed_attention

@@ -4,20 +4,20 @@ import numpy as np
 import pytest
 import torch
 
-from unseen.config.crew import Crew
+from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
-from unseen.in_context.agents import Briefing
+from unseen.in_context.agents import Context
 from unseen.in_context.checkpoints import build_model
 from unseen.in_context.collection import Collection, collect
 from unseen.in_context.decoding import ModelAgent
 from unseen.in_context.demonstrations import relive
 from unseen.in_context.evaluation import demonstrations_for, digits, load_agent, score
-from unseen.in_context.mixture import Mixture
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.procgen.baselines import nearest_player
 from unseen.in_context.procgen.retrieving_agent import RetrievingAgent
 from unseen.in_context.sampler import Sampler
-from unseen.in_context.training import Run, train
+from unseen.in_context.store import Mixture
+from unseen.in_context.training import TrainingRun, train
 
 JUMPER = "procgen-jumper"
 
@@ -25,7 +25,7 @@ JUMPER = "procgen-jumper"
 @pytest.fixture(scope="module")
 def frames(tmp_path_factory):
     plan = Collection(("procgen-maze", "procgen-miner"), (1, 6), 3, 0, 0.2, step_limit=60)
-    return collect(plan, tmp_path_factory.mktemp("pixels") / "data", Crew(1))
+    return collect(plan, tmp_path_factory.mktemp("pixels") / "data", Executor(1))
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,7 @@ def test_nearest_agrees_with_comparing_every_pixel(frames):
     demonstration, other = frames[len(frames) - 1], frames[len(frames) - 2]
     for frame in other.steps["frame"]:
         gaps = np.square(demonstration.steps["frame"].astype(int) - frame).sum((1, 2, 3))
-        player = nearest_player(Briefing([demonstration], np.random.default_rng(0)))
+        player = nearest_player(Context([demonstration], np.random.default_rng(0)))
         assert player({"frame": frame}) in demonstration.steps["action"][gaps == gaps.min()]
 
 
@@ -75,7 +75,7 @@ def test_play_step_by_step_gives_the_scores_of_training(smoke, frames, name, pla
     torch.manual_seed(0)
     model, (*context, played) = build_model(getattr(smoke.procgen, name)).eval(), [frames[n] for n in range(shots + 1)]
     agent, stepwise = playing(model), []
-    agent.start([Briefing(context, np.random.default_rng(0))])
+    agent.start([Context(context, np.random.default_rng(0))])
     for frame, action in zip(played.steps["frame"], played.steps["action"], strict=True):
         stepwise.append(agent.logits({0: {"frame": frame}})[0])
         agent._previous = [int(action)]
@@ -85,7 +85,7 @@ def test_play_step_by_step_gives_the_scores_of_training(smoke, frames, name, pla
 
 def test_our_model_learns_on_two_games_to_follow_a_third_and_refuses_minihack(smoke, frames, shown, tmp_path):
     settings = replace(smoke.procgen.unseen, steps=40, temperature=0.0)
-    train(Run("unseen", settings, False, 0, (frames.path,)), tmp_path / "mine")
+    train(TrainingRun("unseen", settings, False, 0, (frames.path,)), tmp_path / "mine")
     alone = {level: [] for level in shown}
     solved = [
         sum(row["success"] for row in score(*load_agent(tmp_path / "mine", JUMPER), JUMPER, given, 1, 0.0, 0, 100))

@@ -4,16 +4,16 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from unseen.report.jericho import drift_plots, plots
+from unseen.report.jericho.results import Results
 
 from unseen.cli.init import init
 from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
-from unseen.report.jericho import drift_plots, plots
-from unseen.report.jericho.results import Results
 from unseen.report.site import build_site
 from unseen.text.jericho import learners, results, shifts, transfer
 from unseen.text.jericho.agents import follow
-from unseen.text.jericho.venue import find_stories
+from unseen.text.jericho.environment import find_stories
 from unseen.text.twc.games import prepare_games
 
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from unseen.config.workspace import Workspace
-from unseen.envs.household.benchmark import BENCHMARK
-from unseen.envs.household.house import read_house
+from unseen.envs.twc.benchmark import BENCHMARK
+from unseen.envs.twc.house import read_house
 from unseen.errors import UnseenError
 from unseen.text.play import Random, play
 from unseen.text.tabulation import write_result
@@ -21,28 +21,28 @@ def workspace(smoke, tmp_path):
     return Workspace(tmp_path, replace(smoke, twc=twc))
 
 
-def nouns(shelf, split):
-    houses = [read_house(path) for difficulty in ("easy", "medium") for path in shelf.paths(difficulty, split)]
+def nouns(game_set, split):
+    houses = [read_house(path) for difficulty in ("easy", "medium") for path in game_set.paths(difficulty, split)]
     return len(houses), {house.entities[thing].name.split()[-1] for house in houses for thing in house.things}
 
 
 def test_without_the_benchmark_the_games_are_ours_and_say_so(workspace, offline, capsys):
-    shelf = prepare_games(workspace)
-    assert shelf.source == "generated"
+    game_set = prepare_games(workspace)
+    assert game_set.source == "generated"
     assert "games of our own" in capsys.readouterr().out
-    assert prepare_games(workspace).key == shelf.key
+    assert prepare_games(workspace).key == game_set.key
 
 
 def test_held_out_games_share_no_noun_with_training_and_a_corrupt_game_loses_nothing(workspace, benchmark_games):
     BENCHMARK.import_folder(benchmark_games, workspace.root / "data/twc")
-    shelf = prepare_games(workspace)
-    (trained, known), (held_out, new) = nouns(shelf, "train"), nouns(shelf, "held_out")
-    assert (shelf.source, trained, held_out, known & new) == ("benchmark", 10, 41, set())
+    game_set = prepare_games(workspace)
+    (trained, known), (held_out, new) = nouns(game_set, "train"), nouns(game_set, "held_out")
+    assert (game_set.source, trained, held_out, known & new) == ("benchmark", 10, 41, set())
     broken = next(workspace.root.glob("data/twc/easy/test/*.json"))
     broken.write_text("{}")
     with pytest.raises(UnseenError, match=f"{broken.name} is corrupt"):
         prepare_games(workspace)
-    assert len(shelf.paths("easy", "test")) == 5
+    assert len(game_set.paths("easy", "test")) == 5
 
 
 def test_game_text_in_a_table_is_no_formula(workspace):
@@ -55,13 +55,13 @@ def test_game_text_in_a_table_is_no_formula(workspace):
 
 def test_the_survey_knows_nearly_every_phrase_that_play_shows(workspace, benchmark_games):
     BENCHMARK.import_folder(benchmark_games, workspace.root / "data/twc")
-    shelf, shown = replace(prepare_games(workspace), engine="simulator"), set()
+    game_set, shown = replace(prepare_games(workspace), engine="simulator"), set()
 
     def watch(views, choices, after):
         for view in after.values():
             shown.update(view.commands, *view.texts(2))
 
     for seed in range(20):
-        play(Random(), shelf.open("medium", "train"), 50, np.random.default_rng(seed), watch=watch)
+        play(Random(), game_set.open("medium", "train"), 50, np.random.default_rng(seed), watch=watch)
     assert len(shown) > 400
-    assert len(shown.difference(*shelf.phrases("medium", "train", 2))) <= 2
+    assert len(shown.difference(*game_set.phrases("medium", "train", 2))) <= 2

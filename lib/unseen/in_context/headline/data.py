@@ -7,9 +7,9 @@ from unseen.config.schema import SPLIT_SIZE, SPLITS, Headline
 from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
 from unseen.in_context.collection import Collection, collect
+from unseen.in_context.expert_choice import minihack_experts
 from unseen.in_context.headline.layout import check_headline, dataset_path
 from unseen.in_context.store import Dataset, merge_datasets
-from unseen.in_context.teachers import dungeon_teachers
 
 
 def collect_training_set(workspace: Workspace) -> Dataset:
@@ -20,10 +20,10 @@ def collect_training_set(workspace: Workspace) -> Dataset:
         return Dataset(dataset_path(workspace))
     data = workspace.params.headline.data
     levels = SPLITS["train"][: data.levels // len(data.tasks)]
-    teachers = dungeon_teachers(workspace, data, data.tasks, workspace.artifacts / "e3b" / "headline")
+    teachers = minihack_experts(workspace, data, data.tasks, workspace.artifacts / "e3b" / "headline")
     terms = data.tasks, (levels.start, levels.stop), data.episodes, data.detour_episodes, data.sticky
     plan = Collection(*terms, teachers=tuple(teachers.values()))
-    return collect(plan, dataset_path(workspace), workspace.crew, replace=True)
+    return collect(plan, dataset_path(workspace), workspace.executor, replace=True)
 
 
 def own_dataset(headline: Headline) -> Dataset:

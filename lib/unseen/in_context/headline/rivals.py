@@ -4,7 +4,7 @@ from unseen.config.custom import is_agent
 from unseen.config.schema import Headline
 from unseen.errors import UnseenError
 from unseen.in_context.agents import BUILT_IN
-from unseen.in_context.custom_agents import agent_class
+from unseen.in_context.custom import agent_class
 from unseen.in_context.headline.layout import LEARNERS
 
 _ONCE_FREE = ("transformer", "homing")  # A params.yaml of release 0.1.0 may give these names to agents of its own.

@@ -11,45 +11,48 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
-from unseen.config.crew import Crew
 from unseen.config.schema import E3b, OnPolicy, Ppo
 from unseen.config.seeds import derive_seed, generator
-from unseen.devices import device
+from unseen.config.workspace import Executor
 from unseen.envs.minihack_env import Observation
 from unseen.envs.procgen.games import is_procgen
 from unseen.envs.tasks import short_name
 from unseen.errors import UnseenError
 from unseen.files import atomic, has_key, read_manifest, write_json
+from unseen.in_context.checkpoints import keep, resume
 from unseen.in_context.demonstrations import make_navigation
 from unseen.in_context.learned.e3b import Novelty
 from unseen.in_context.learned.networks import ActorCritic, dungeon, impala, packed
-from unseen.in_context.learned.ppo import Learner
-from unseen.in_context.procgen.expert import Teacher
-from unseen.in_context.resume import keep, resume
-from unseen.jobs import Job, report_share, run_jobs
+from unseen.in_context.learned.ppo import ModelConfig
+from unseen.in_context.procgen.expert import ExpertSpec
+from unseen.pipeline.devices import device
+from unseen.pipeline.jobs import Job, report_share
+from unseen.pipeline.runs import run_jobs
 from unseen.provenance import code_fingerprint, fingerprint
 
 VERSION = 1
 _SAVE_EVERY = 10.0  # Seconds.
 
 
-def train_experts(levels: dict[str, range], settings: OnPolicy, folder: Path, crew: Crew) -> dict[str, Teacher]:
+def train_experts(
+    levels: dict[str, range], settings: OnPolicy, folder: Path, executor: Executor
+) -> dict[str, ExpertSpec]:
     """An expert for each task, on its levels. Those that are missing are trained."""
     jobs, teachers = [], {}
     for task, span in levels.items():
         out, key = folder / short_name(task), _key(task, span, settings)
         done = has_key(out / "config.json", "expert", VERSION, key)
         jobs.append(Job(functools.partial(_train, task, span, settings, out), done, needs="gpu"))
-        teachers[task] = Teacher(str(out), key)
-    run_jobs("train experts", jobs, crew)
+        teachers[task] = ExpertSpec(str(out), key)
+    run_jobs("train experts", jobs, executor)
     return teachers
 
 
-def new_learner(task: str, levels: range, settings: OnPolicy) -> Learner:
+def new_learner(task: str, levels: range, settings: OnPolicy) -> ModelConfig:
     torch.manual_seed(derive_seed("expert", task))
     envs, random = [make_navigation(task, 0.0) for _ in range(settings.games)], generator("expert", task)
     novelty = Novelty(settings, device()) if isinstance(settings, E3b) else None
-    return Learner(_network(settings), envs, lambda: levels[random.integers(len(levels))], settings, novelty)
+    return ModelConfig(_network(settings), envs, lambda: levels[random.integers(len(levels))], settings, novelty)
 
 
 def _key(task: str, levels: range, settings: OnPolicy) -> str:
@@ -92,7 +95,7 @@ class Learned:
 
     gave_up = False
 
-    def __init__(self, teacher: Teacher, random: np.random.Generator) -> None:
+    def __init__(self, teacher: ExpertSpec, random: np.random.Generator) -> None:
         self._network, self._random = _load(teacher), random
 
     def act(self, frame: np.ndarray) -> int:
@@ -105,7 +108,7 @@ class Learned:
 
 
 @functools.lru_cache(maxsize=1)
-def _load(teacher: Teacher) -> ActorCritic:
+def _load(teacher: ExpertSpec) -> ActorCritic:
     torch.set_num_threads(1)
     folder = Path(teacher.folder)
     config = read_manifest(folder / "config.json", "expert", VERSION)

@@ -9,14 +9,14 @@ from gymnasium.wrappers.utils import RunningMeanStd
 from torch import Tensor, nn
 
 from unseen.config.schema import OnPolicy
-from unseen.devices import device
 from unseen.in_context.learned.e3b import Novelty
 from unseen.in_context.learned.networks import packed
+from unseen.pipeline.devices import device
 
 _CLIP, _VALUE, _NORM, _REWARD = 0.2, 0.5, 0.5, 10.0  # The policy's clip, the value's weight, and two more clips.
 
 
-class Learner:
+class ModelConfig:
     """`network` maps observations to logits and values. `level` draws an episode's level. `novelty` adds a bonus."""
 
     def __init__(

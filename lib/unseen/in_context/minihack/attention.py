@@ -8,17 +8,17 @@ import pandas as pd
 import torch
 from torch import nn
 
+from unseen.analysis.tables import write_table
 from unseen.config.workspace import Workspace
 from unseen.in_context.checkpoints import load_checkpoint
 from unseen.in_context.demonstrations import relive
 from unseen.in_context.episodes import Episode
-from unseen.in_context.matches import read_scores
 from unseen.in_context.minihack.layout import checkpoint_path
 from unseen.in_context.minihack.lookup import scores_path
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.models.transformer import Policy
 from unseen.in_context.models.unseen import SpatialAttention
-from unseen.tables import write_table
+from unseen.in_context.scores import read_scores
 
 TARGETS = ("this cell", "a cell beside it", "farther away", "its own steps", "nothing")
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pandas as pd
 
+from unseen.analysis.tables import write_table
 from unseen.config.workspace import Workspace
 from unseen.envs.tasks import short_name
-from unseen.in_context.matches import Match, play_matches, summarize
 from unseen.in_context.minihack.layout import check_minihack, stage_path
 from unseen.in_context.minihack.players import course, match
-from unseen.tables import write_table
+from unseen.in_context.scores import EvaluationRun, run_evaluations, summarize
 
 _FIXED = {"bc0": 0, "bc1": 1, "random": 0, "expert": 0}  # Agents with one number of demonstrations.
 _LOOKUPS = ("homing", "hashmap", "nearest")  # With no demonstration they are `random`, which plays for them.
@@ -21,11 +21,11 @@ def play_all(workspace: Workspace) -> pd.DataFrame:
     study = workspace.params.minihack
     check_minihack(study)
     rows = _rows(workspace)
-    play_matches("evaluate", dict(rows.values()), workspace.crew)
+    run_evaluations("evaluate", dict(rows.values()), workspace.executor)
     table = pd.DataFrame(
         summarize(played, path)
         | {"agent": agent, "role": "training" if task in study.data.tasks else "test"}
-        | {"step_limit": played.course.step_limit}
+        | {"step_limit": played.spec.step_limit}
         for (agent, task, _, _), (path, played) in rows.items()
     )
     table = table.reindex(columns=[*table.columns.drop("not_run", errors="ignore"), "not_run"])
@@ -33,7 +33,7 @@ def play_all(workspace: Workspace) -> pd.DataFrame:
     return table
 
 
-def _rows(workspace: Workspace) -> dict[tuple[str, str, int, int], tuple[Path, Match]]:
+def _rows(workspace: Workspace) -> dict[tuple[str, str, int, int], tuple[Path, EvaluationRun]]:
     """(agent, task, shots, seed) -> the match that gives its scores, and where they are."""
     study, rows = workspace.params.minihack, {}
     conditions = [(agent, shots) for agent in _READERS for shots in study.curves.shots] + list(_FIXED.items())

@@ -16,7 +16,7 @@ def collect_training_sets(workspace: Workspace) -> None:
     check_minihack(workspace.params.minihack)
     experts = teachers(workspace)
     plans = {path: replace(plan, teachers=(experts[plan.tasks[0]],)) for path, plan in planned(workspace).items()}
-    collect_all(plans, workspace.crew, replace=True)
+    collect_all(plans, workspace.executor, replace=True)
 
 
 def describe(workspace: Workspace) -> pd.DataFrame:

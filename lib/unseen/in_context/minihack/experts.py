@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from unseen.analysis.tables import write_table
 from unseen.config.custom import digest
 from unseen.config.schema import MiniHack
 from unseen.config.workspace import Workspace
@@ -13,12 +14,12 @@ from unseen.envs.tasks import short_name
 from unseen.files import has_key, read_manifest, write_json
 from unseen.in_context.demonstrations import make_navigation, record
 from unseen.in_context.evaluation import seed_levels
+from unseen.in_context.expert_choice import advice, minihack_experts
 from unseen.in_context.minihack.layout import stage_path
-from unseen.in_context.procgen.expert import PLANNER, Teacher
-from unseen.in_context.teachers import advice, dungeon_teachers
-from unseen.jobs import Job, run_jobs
+from unseen.in_context.procgen.expert import PLANNER, ExpertSpec
+from unseen.pipeline.jobs import Job
+from unseen.pipeline.runs import run_jobs
 from unseen.provenance import code_fingerprint, fingerprint
-from unseen.tables import write_table
 
 VERSION = 1
 
@@ -29,19 +30,19 @@ class _Survey:
     seed: int
     levels: int
     sticky: float
-    teacher: Teacher
+    teacher: ExpertSpec
 
     @property
     def key(self) -> str:
         return fingerprint(asdict(self), digest(self.task), code_fingerprint(__name__))
 
 
-def teachers(workspace: Workspace) -> dict[str, Teacher]:
+def teachers(workspace: Workspace) -> dict[str, ExpertSpec]:
     """The expert of each task. Those that no model trains on are the planner's, in place of the paper's people."""
     study = workspace.params.minihack
     sets = study.data.tasks, *study.ablations.task_diversity, study.ablations.stochasticity.tasks
     trained = dict.fromkeys(task for tasks in sets for task in tasks)
-    chosen = dungeon_teachers(workspace, study.data, trained, workspace.artifacts / "e3b" / "minihack")
+    chosen = minihack_experts(workspace, study.data, trained, workspace.artifacts / "e3b" / "minihack")
     return dict.fromkeys(roles(study), PLANNER) | chosen
 
 
@@ -59,7 +60,7 @@ def survey(workspace: Workspace) -> pd.DataFrame:
         Job(functools.partial(_play, each, path), has_key(path, "survey", VERSION, each.key))
         for path, each in surveys.items()
     ]
-    run_jobs("survey", jobs, workspace.crew)
+    run_jobs("survey", jobs, workspace.executor)
     played = pd.DataFrame(
         {"seed": each.seed, "task": each.task} | episode
         for path, each in surveys.items()

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
+from unseen.analysis.tables import write_table
 from unseen.config.workspace import Workspace
 from unseen.envs.tasks import short_name
 from unseen.errors import UnseenError
-from unseen.in_context.matches import Match, play_matches, read_scores
 from unseen.in_context.minihack.clusters import cluster
 from unseen.in_context.minihack.layout import check_minihack, stage_path
 from unseen.in_context.minihack.players import course, match
-from unseen.tables import write_table
+from unseen.in_context.scores import EvaluationRun, read_scores, run_evaluations
 
 
 def find_modes(workspace: Workspace) -> pd.DataFrame:
@@ -23,7 +23,7 @@ def find_modes(workspace: Workspace) -> pd.DataFrame:
         for seed in workspace.params.seeds:
             played = course(workspace, task, seed, episodes=modes.episodes, compared=True)
             matches[scores_path(workspace, task, seed)] = match(workspace, modes.model, 1, played)
-    play_matches("failure modes", matches, workspace.crew)
+    run_evaluations("failure modes", matches, workspace.executor)
     table = cluster(pd.concat((_points(each, path) for path, each in matches.items()), ignore_index=True))
     table["trained_on"] = table["task"].isin(study.data.tasks)
     write_table(workspace.table("failure_modes"), table, workspace.params.profile)
@@ -34,11 +34,11 @@ def scores_path(workspace: Workspace, task: str, seed: int) -> Path:
     return stage_path(workspace, "failure_modes") / f"{short_name(task)}-seed-{seed}.json"
 
 
-def _points(played: Match, path: Path) -> pd.DataFrame:
+def _points(played: EvaluationRun, path: Path) -> pd.DataFrame:
     scores = read_scores(path)
     if "not_run" in scores:
         raise UnseenError(scores["not_run"])
     levels = pd.DataFrame(scores["episodes"]).groupby("level", as_index=False)
     means = levels[["action_accuracy", "return", "success"]].mean()
-    labels = {"seed": played.course.seed, "agent": played.name, "task": played.course.task}
+    labels = {"seed": played.spec.seed, "agent": played.name, "task": played.spec.task}
     return pd.DataFrame(labels | means.to_dict("list"))

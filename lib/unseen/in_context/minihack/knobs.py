@@ -10,7 +10,7 @@ import torch
 from unseen.errors import UnseenError
 from unseen.in_context.checkpoints import load_checkpoint, read_config
 from unseen.in_context.models.steps import Steps
-from unseen.in_context.training import Run, sequences_of
+from unseen.in_context.training import TrainingRun, sequences_of
 
 _UPDATES = 2000  # The most whose batches are drawn again.
 MEASURES = {
@@ -24,7 +24,7 @@ MEASURES = {
 }
 
 
-def measure(ablation: str, run: Run, checkpoint: Path) -> float:
+def measure(ablation: str, run: TrainingRun, checkpoint: Path) -> float:
     """The ablation's entry in MEASURES, for a trained run."""
     if MEASURES[ablation] == "parameters":
         return read_config(checkpoint)["parameters"]

@@ -2,11 +2,10 @@
 
 import pandas as pd
 
+from unseen.analysis.tables import write_table
 from unseen.config.workspace import Workspace
 from unseen.in_context.minihack.layout import LEARNERS, checkpoint_path, dataset_path
-from unseen.in_context.runs import learning_curves, train_runs
-from unseen.in_context.training import Run
-from unseen.tables import write_table
+from unseen.in_context.training import TrainingRun, learning_curves, train_runs
 
 
 def train_all(workspace: Workspace) -> pd.DataFrame:
@@ -14,7 +13,7 @@ def train_all(workspace: Workspace) -> pd.DataFrame:
     study = workspace.params.minihack
     datasets = tuple(dataset_path(workspace, task) for task in study.data.tasks)
     runs = {
-        checkpoint_path(workspace, agent, seed): Run(
+        checkpoint_path(workspace, agent, seed): TrainingRun(
             agent,
             study.unseen if agent == "unseen" else study.paper,
             agent == "bc",
@@ -25,7 +24,7 @@ def train_all(workspace: Workspace) -> pd.DataFrame:
         for agent in LEARNERS
         for seed in workspace.params.seeds
     }
-    train_runs("train", runs, workspace.crew)
+    train_runs("train", runs, workspace.executor)
     table = learning_curves(runs)
     write_table(workspace.table("minihack_training"), table, workspace.params.profile)
     return table.groupby(["agent", "seed"], sort=False).last()

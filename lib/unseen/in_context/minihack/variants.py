@@ -7,27 +7,29 @@ from typing import Any
 from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError, suggest
 from unseen.in_context.minihack.layout import ABLATIONS, dataset_path
-from unseen.in_context.training import Run
+from unseen.in_context.training import TrainingRun
 
 
-def variants(workspace: Workspace, ablation: str, seed: int) -> dict[str, Run]:
+def variants(workspace: Workspace, ablation: str, seed: int) -> dict[str, TrainingRun]:
     """The run of each setting. Amounts come in rising order; otherwise the run to compare with is first."""
     if ablation not in ABLATIONS:
         raise UnseenError(f"unknown ablation '{ablation}'. {suggest(ablation, ABLATIONS)}")
     return {str(setting): run for setting, run in _variants(workspace, ablation, seed)}
 
 
-def _variants(workspace: Workspace, ablation: str, seed: int) -> Iterator[tuple[object, Run]]:
+def _variants(workspace: Workspace, ablation: str, seed: int) -> Iterator[tuple[object, TrainingRun]]:
     data, ablations = workspace.params.minihack.data, workspace.params.minihack.ablations
     model = "unseen" if ablation == "architecture" else ablations.model
     base = getattr(workspace.params.minihack, model)
 
     def run(
         tasks: Sequence[str] = data.tasks, levels: int = data.levels, sticky: float | None = None, **changes: Any
-    ) -> Run:
+    ) -> TrainingRun:
         shorter = {name: getattr(ablations, name) for name in ("steps", "context", "episodes_per_sequence")}
         datasets = tuple(dataset_path(workspace, task, sticky) for task in tasks)
-        return Run(model, dataclasses.replace(base, **shorter | changes), False, seed, datasets, levels // len(tasks))
+        return TrainingRun(
+            model, dataclasses.replace(base, **shorter | changes), False, seed, datasets, levels // len(tasks)
+        )
 
     match ablation:
         case "burstiness":

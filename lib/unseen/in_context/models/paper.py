@@ -8,7 +8,7 @@ import functools
 import torch
 from torch import Tensor, nn
 
-from unseen.config.schema import PaperLearner, PixelLearner
+from unseen.config.schema import PaperConfig, PixelConfig
 from unseen.envs.procgen.games import ACTIONS
 from unseen.in_context.episodes import MOVES
 from unseen.in_context.models.attention import Packing, Span, cached_attention, packed_attention
@@ -24,11 +24,11 @@ class PaperModel(Policy):
     With `reward_tokens`, that action's reward is a third, between them.
     """
 
-    settings: PaperLearner | PixelLearner
+    settings: PaperConfig | PixelConfig
     short = 260  # Only attention sees padding.
 
-    def __init__(self, settings: PaperLearner | PixelLearner) -> None:
-        self._pixels, width = isinstance(settings, PixelLearner), settings.width
+    def __init__(self, settings: PaperConfig | PixelConfig) -> None:
+        self._pixels, width = isinstance(settings, PixelConfig), settings.width
         actions = ACTIONS if self._pixels else len(MOVES)
         super().__init__(settings, width, 2 + settings.reward_tokens, actions, settings.mlp_ratio)
         self.architecture = "paper_pixels" if self._pixels else "paper"
@@ -43,7 +43,7 @@ class PaperModel(Policy):
         if settings.episode_embedding:
             self.episode = nn.Embedding(2, width)
             nn.init.normal_(self.episode.weight, std=0.3)
-        if isinstance(settings, PaperLearner) and settings.coordinates:
+        if isinstance(settings, PaperConfig) and settings.coordinates:
             self.coordinates = Coordinates(settings.coordinates, width)
         self._spans = [Span.of(settings, layer) for layer in range(settings.layers)]
 
@@ -90,8 +90,8 @@ class PaperModel(Policy):
         return tokens + self.episode(steps.query.long())[:, None] if self.episode else tokens
 
 
-def _encoder(settings: PaperLearner | PixelLearner) -> nn.Module:
-    if isinstance(settings, PixelLearner):
+def _encoder(settings: PaperConfig | PixelConfig) -> nn.Module:
+    if isinstance(settings, PixelConfig):
         return FrameEncoder(settings.channels, settings.width)
     if settings.encoder == "linear":
         return LinearEncoder(settings.glyph_width, settings.width, settings.view)

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unseen.config.schema import RetrievingLearner
+from unseen.config.schema import RetrievalConfig
 from unseen.envs.procgen.games import ACTIONS
 from unseen.in_context.models.frames import FrameEncoder
 from unseen.in_context.models.steps import Steps
@@ -26,9 +26,9 @@ _UNHEARD = 1e-4  # The chance of an action that no neighbour has.
 class RetrievingModel(Policy):
     architecture = "retrieving"
     learns_from_query_only = True
-    settings: RetrievingLearner
+    settings: RetrievalConfig
 
-    def __init__(self, settings: RetrievingLearner) -> None:
+    def __init__(self, settings: RetrievalConfig) -> None:
         super().__init__(settings, settings.width, 1, ACTIONS)
         width, channels = settings.width, settings.channels
         self.frame = FrameEncoder(channels, width)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unseen.config.schema import Learner
+from unseen.config.schema import ModelConfig
 from unseen.in_context.models.steps import Steps
 
 # Turns queries, keys and values, each (batch, heads, tokens, size), into (batch, queries, features).
@@ -62,7 +62,7 @@ def pick(tokens: Tensor, asked: Tensor | None) -> Tensor:
 
 
 class Block(nn.Module):
-    def __init__(self, settings: Learner, attended_width: int, mlp_ratio: int) -> None:
+    def __init__(self, settings: ModelConfig, attended_width: int, mlp_ratio: int) -> None:
         super().__init__()
         width, inner = settings.width, mlp_ratio * settings.width
         self.heads = settings.heads
@@ -93,7 +93,7 @@ class Policy(nn.Module):
     short = 130  # Steps. Among sequences up to this length, padding costs less than another pass.
 
     def __init__(
-        self, settings: Learner, attended_width: int, tokens_per_step: int, actions: int, mlp_ratio: int = 4
+        self, settings: ModelConfig, attended_width: int, tokens_per_step: int, actions: int, mlp_ratio: int = 4
     ) -> None:
         super().__init__()
         self.settings, self.tokens_per_step = settings, tokens_per_step

@@ -18,7 +18,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unseen.config.schema import Ingredient, UnseenLearner
+from unseen.config.schema import Component, UnseenConfig
 from unseen.in_context.episodes import CROP, GLYPHS, MOVES, STONE
 from unseen.in_context.models.steps import PAD, Steps
 from unseen.in_context.models.transformer import Attend, Cache, Policy, ages, pick, with_past
@@ -32,7 +32,7 @@ _TABLE_GAIN = 8.0  # Lets the tables' logits cross their range within a short ru
 class SpatialAttention(nn.Module):
     """One layer's tables. A relation is an offset on the map, and whether the step is the agent's own."""
 
-    def __init__(self, heads: int, reach: int, without: Collection[Ingredient] = ()) -> None:
+    def __init__(self, heads: int, reach: int, without: Collection[Component] = ()) -> None:
         super().__init__()
         self._without = without
         side = torch.arange(-reach, reach + 1).abs()
@@ -69,9 +69,9 @@ class SpatialAttention(nn.Module):
 class UnseenModel(Policy):
     architecture = "unseen"
     learns_from_query_only = True
-    settings: UnseenLearner
+    settings: UnseenConfig
 
-    def __init__(self, settings: UnseenLearner) -> None:
+    def __init__(self, settings: UnseenConfig) -> None:
         without, width = settings.without, settings.width
         self._offsets = (2 * settings.reach + 1) ** 2
         self._view = _WIDEST if "narrow_view" in without else settings.view

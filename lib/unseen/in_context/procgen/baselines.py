@@ -6,19 +6,19 @@ import numpy as np
 
 from unseen.envs.minihack_env import Observation
 from unseen.envs.procgen.games import ACTIONS
-from unseen.in_context.agents import Briefing, Player
+from unseen.in_context.agents import Context, Player
 from unseen.in_context.procgen.restless import Restless
 from unseen.in_context.procgen.retrieval import Follower, Library
-from unseen.in_context.procgen.sketches import Shelf, sketch
+from unseen.in_context.procgen.sketches import SketchIndex, sketch
 
 _SHORTLIST = 8  # Frames that the sketch finds nearest, among which the pixels themselves decide.
 
 
-def random_player(briefing: Briefing) -> Player:
+def random_player(briefing: Context) -> Player:
     return lambda observation: int(briefing.rng.integers(ACTIONS))
 
 
-def hashmap_player(briefing: Briefing) -> Player:
+def hashmap_player(briefing: Context) -> Player:
     """Repeats the latest action shown at the very same frame; else acts at random."""
     shown = {
         _identity(frame): int(action)
@@ -34,7 +34,7 @@ def hashmap_player(briefing: Briefing) -> Player:
     return act
 
 
-def nearest_player(briefing: Briefing) -> Player:
+def nearest_player(briefing: Context) -> Player:
     """Repeats the action of the shown frame that is nearest by squared difference of pixels; of equals, the latest.
 
     After a step that changed nothing it acts at random, or it would repeat that step for ever.
@@ -42,7 +42,10 @@ def nearest_player(briefing: Briefing) -> Player:
     if not briefing.demonstrations:
         return random_player(briefing)
     shown = [each.steps["frame"].reshape(len(each), -1) for each in briefing.demonstrations]
-    frames, shelf = [frame for each in shown for frame in each], Shelf(np.concatenate(list(map(sketch, shown))))
+    frames, index = (
+        [frame for each in shown for frame in each],
+        SketchIndex(np.concatenate(list(map(sketch, shown)))),
+    )
     actions = np.concatenate([each.steps["action"] for each in briefing.demonstrations])
 
     guess, before = random_player(briefing), b""
@@ -53,7 +56,7 @@ def nearest_player(briefing: Briefing) -> Player:
         stuck, before = frame.tobytes() == before, frame.tobytes()
         if stuck:
             return guess(observation)
-        distances = shelf.distances(sketch(frame[None]))[0]
+        distances = index.distances(sketch(frame[None]))[0]
         rows = np.sort(np.argpartition(distances, min(_SHORTLIST, len(frames)) - 1)[:_SHORTLIST])[::-1]
         gaps = np.subtract([frames[row] for row in rows], frame, dtype=np.float32)
         return int(actions[rows[np.einsum("fp,fp->f", gaps, gaps).argmin()]])
@@ -61,7 +64,7 @@ def nearest_player(briefing: Briefing) -> Player:
     return act
 
 
-def retrieval_player(briefing: Briefing) -> Player:
+def retrieval_player(briefing: Context) -> Player:
     """`unseen` without its network: the action of the first frame that its retrieval finds."""
     if not briefing.demonstrations:
         return random_player(briefing)

@@ -4,11 +4,11 @@ import gymnasium as gym
 
 from unseen.config.seeds import derive_seed, generator
 from unseen.in_context.episodes import Episode
-from unseen.in_context.procgen.expert import PLANNER, Teacher
+from unseen.in_context.procgen.expert import PLANNER, ExpertSpec
 
 
 def record(
-    env: gym.Env, task: str, level: int, episode: int, step_limit: int | None = None, teacher: Teacher = PLANNER
+    env: gym.Env, task: str, level: int, episode: int, step_limit: int | None = None, teacher: ExpertSpec = PLANNER
 ) -> Episode:
     """Each step keeps the frame at which its action was chosen, so the frame after the last is not stored."""
     observation, info = env.reset(seed=level, options={"episode": episode})
@@ -28,7 +28,7 @@ def demonstrate(
     count: int,
     seed: int,
     step_limit: int | None = None,
-    teacher: Teacher = PLANNER,
+    teacher: ExpertSpec = PLANNER,
 ) -> list[Episode]:
     """An episode that earns nothing is tried again, once. If that fails too it stays: no level is passed over."""
     shown = []

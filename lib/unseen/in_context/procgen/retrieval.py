@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from unseen.in_context.episodes import Episode
-from unseen.in_context.procgen.sketches import Shelf, halved, sketch
+from unseen.in_context.procgen.sketches import SketchIndex, halved, sketch
 
 FEATURES = 17
 _PAST = (0.5, 0.25)  # The weights of the two frames before. They tell how things move.
@@ -26,7 +26,7 @@ class Library:
     def __init__(self, frames: np.ndarray, actions: np.ndarray, times: np.ndarray) -> None:
         """`times` counts each frame's steps from the start of its own demonstration."""
         self.actions, self.times = actions, times
-        self.shelf, rows = Shelf(keys := _keys(frames)), np.arange(len(times))
+        self.index, rows = SketchIndex(keys := _keys(frames)), np.arange(len(times))
         self.before = rows - (times > 0)
         self.after = rows + np.append(times[1:] > 0, False)
         moved = np.square(keys - keys[self.before]).sum(1)
@@ -53,7 +53,7 @@ class Follower:
     def nearest(self, frames: np.ndarray, count: int) -> np.ndarray:
         """(frames, at most `count`) rows of the library."""
         library, before = self._library, self._library.before
-        new = library.shelf.distances(keys := _keys(frames)) / library.unit
+        new = library.index.distances(keys := _keys(frames)) / library.unit
         if not self._time:
             self._distances, self._keys = new[[0, 0]], keys[:1]
         self._distances = np.concatenate([self._distances[-2:], new])

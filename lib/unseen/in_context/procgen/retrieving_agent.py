@@ -5,20 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from unseen.devices import moved
 from unseen.envs.minihack_env import Observation
-from unseen.in_context.agents import Briefing
+from unseen.in_context.agents import Context
 from unseen.in_context.decoding import draw
 from unseen.in_context.models.retrieving import RetrievingModel, padded
 from unseen.in_context.procgen.restless import Restless
 from unseen.in_context.procgen.retrieval import Follower, Library
+from unseen.pipeline.devices import moved
 
 
 class RetrievingAgent:
     def __init__(self, model: RetrievingModel) -> None:
         self._model = model.eval()
 
-    def start(self, briefings: Sequence[Briefing]) -> None:
+    def start(self, briefings: Sequence[Context]) -> None:
         contexts = [tuple(briefing.demonstrations) for briefing in briefings]
         libraries = {context: Library.of(context) for context in dict.fromkeys(contexts) if context}
         self._followers = [Follower(libraries[context]) if context else None for context in contexts]

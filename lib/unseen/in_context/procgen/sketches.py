@@ -23,7 +23,7 @@ def halved(frames: np.ndarray) -> np.ndarray:
     return np.asarray(tall.reduce(2)).reshape(count, side // 2, side // 2, 3)
 
 
-class Shelf:
+class SketchIndex:
     """Sketches, kept so that the squared distances to them take one product."""
 
     def __init__(self, sketches: np.ndarray) -> None:
@@ -32,7 +32,7 @@ class Shelf:
         self._norms = np.einsum("fw,fw->f", self._rows, self._rows)
 
     def distances(self, sketches: np.ndarray) -> np.ndarray:
-        """(sketches, those on the shelf)"""
+        """(sketches, those in the index)"""
         rows = sketches - self._centre
         return np.maximum(np.einsum("fw,fw->f", rows, rows)[:, None] + self._norms - 2 * rows @ self._rows.T, 0)
 

@@ -9,8 +9,8 @@ import torch
 
 from unseen.config.schema import JerichoUnseen, TextAgent
 from unseen.config.seeds import generator
-from unseen.envs.fiction.game import Fiction
-from unseen.jobs import report_share
+from unseen.envs.jericho.game import JerichoGame
+from unseen.pipeline.jobs import report_share
 from unseen.text.drrn import Drrn
 from unseen.text.encoders import Encoder
 from unseen.text.exploration import Explorer, Returning
@@ -38,7 +38,7 @@ class Curious(Drrn):
 
 
 def random_rounds(
-    games: Sequence[Fiction], budget: int, limit: int, seed: int, phrases: set[str], read: int
+    games: Sequence[JerichoGame], budget: int, limit: int, seed: int, phrases: set[str], read: int
 ) -> Iterator[float]:
     """Like the others, it yields the share of its steps spent after each round. It adds what it sees to `phrases`."""
 
@@ -53,7 +53,7 @@ def random_rounds(
 
 
 def unseen_rounds(
-    games: Sequence[Fiction], budget: int, agent: TextAgent, settings: JerichoUnseen, encoder: Encoder, seed: int
+    games: Sequence[JerichoGame], budget: int, agent: TextAgent, settings: JerichoUnseen, encoder: Encoder, seed: int
 ) -> Iterator[float]:
     """The budget counts the commands that it chooses, and not those that it replays."""
     explorer = Explorer(settings.breadth, generator("returns", seed))
@@ -65,7 +65,7 @@ def unseen_rounds(
         yield share
 
 
-def follow(rounds: Iterator[float], games: Sequence[Fiction]) -> Iterator[dict[str, Any]]:
+def follow(rounds: Iterator[float], games: Sequence[JerichoGame]) -> Iterator[dict[str, Any]]:
     """The points of a learning curve. A score is the mean of the last tenth of the episodes so far."""
     scores: list[int] = []
     steps = point = 0

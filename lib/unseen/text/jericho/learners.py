@@ -10,14 +10,14 @@ import torch
 
 from unseen.config.schema import HASH, WORDS, Bursts, Jericho, JerichoUnseen, TextAgent
 from unseen.config.workspace import Workspace
-from unseen.envs.fiction.game import Fiction, open_story
+from unseen.envs.jericho.game import JerichoGame, open_story
 from unseen.errors import UnseenError
 from unseen.text.batches import fill_in_batches
 from unseen.text.drift import in_context
 from unseen.text.finetuning import Tuned, Tuning
 from unseen.text.jericho.agents import follow, random_rounds, unseen_rounds
+from unseen.text.jericho.environment import JerichoEnvironment, find_stories, game_names, stage_path
 from unseen.text.jericho.shifts import PROBED_WORDS
-from unseen.text.jericho.venue import Venue, find_stories, game_names, stage_path
 from unseen.text.layout import cache_path, located
 from unseen.text.runs import Result, Run, read_results, run_all
 from unseen.text.training import Trainer
@@ -39,34 +39,37 @@ def play_at_random(workspace: Workspace) -> None:
     terms: dict[str, Any] = {"budget": settings.other_steps, "limit": settings.episode_steps}
     terms |= {"at_once": settings.agent.at_once, "read": settings.agent.phrases}
     runs = [
-        Run("random", "fixed", venue, functools.partial(_random, **terms), terms) for venue, _ in _venues(workspace)
+        Run("random", "fixed", environment, functools.partial(_random, **terms), terms)
+        for environment, _ in _venues(workspace)
     ]
-    run_all(stage_path(workspace, "random"), runs, workspace.crew)
+    run_all(stage_path(workspace, "random"), runs, workspace.executor)
 
 
 def train_all(workspace: Workspace) -> None:
     settings, runs = workspace.params.jericho, []
     _encode_surveyed(workspace)
-    for venue, first in _venues(workspace):
+    for environment, first in _venues(workspace):
         budget = settings.steps if first else settings.other_steps
         for name, bursts in players(settings, first):
             tuning = bursts and Tuning(bursts.learning_rate, bursts.bursts, bursts.updates, bursts.batch)
             probed = first and name == settings.probed.encoder
             terms: dict[str, Any] = {"budget": budget, "limit": settings.episode_steps, "tuning": tuning}
             terms |= {"kept": probed, "probe": settings.probe}
-            runs.append(_run(workspace, name, name, venue, _train, terms, budget * (1 + (1 + probed) * bool(tuning))))
+            runs.append(
+                _run(workspace, name, name, environment, _train, terms, budget * (1 + (1 + probed) * bool(tuning)))
+            )
         if first:
             ours = settings.unseen
-            runs.append(_run(workspace, "unseen", ours.encoder, venue, _unseen, {"ours": ours}, 4 * ours.steps))
-    run_all(stage_path(workspace, "train"), runs, workspace.crew)
+            runs.append(_run(workspace, "unseen", ours.encoder, environment, _unseen, {"ours": ours}, 4 * ours.steps))
+    run_all(stage_path(workspace, "train"), runs, workspace.executor)
 
 
-def _venues(workspace: Workspace) -> Iterator[tuple[Venue, bool]]:
+def _venues(workspace: Workspace) -> Iterator[tuple[JerichoEnvironment, bool]]:
     """Each with whether it is the first game, which every agent plays."""
     stories, first = find_stories(workspace), game_names(workspace)[0]
     for name, story in stories.items():
         for seed in workspace.params.seeds:
-            yield Venue(name, story, cache_path(workspace), seed), name == first
+            yield JerichoEnvironment(name, story, cache_path(workspace), seed), name == first
 
 
 def _source(workspace: Workspace, encoder: str) -> str:
@@ -85,35 +88,44 @@ def _encode_surveyed(workspace: Workspace) -> None:
         (functools.partial(fixed, source, pooled, cache), phrases, 1 if source.startswith((HASH, WORDS)) else 50)
         for source, phrases in wanted.items()
     ]
-    fill_in_batches("encode", work, workspace.crew, size=400)
+    fill_in_batches("encode", work, workspace.executor, size=400)
 
 
-def _run(workspace: Workspace, name: str, encoder: str, venue: Venue, work: Any, terms: Any, cost: float) -> Run:
+def _run(
+    workspace: Workspace, name: str, encoder: str, environment: JerichoEnvironment, work: Any, terms: Any, cost: float
+) -> Run:
     source, terms = _source(workspace, encoder), terms | {"agent": workspace.params.jericho.agent}
     settings = {key: asdict(value) if is_dataclass(value) else value for key, value in terms.items()}  # type: ignore[arg-type]
     settings |= {"model": workspace.params.twc.models[encoder], "revision": identity(source)}
     tuning = "finetuned" if terms.get("tuning") else "fixed"
     heavy = tuning == "finetuned" and terms["kept"]  # RoBERTa, with its gradients and Adam's moments, takes 4 GB.
-    return Run(name, tuning, venue, functools.partial(work, source=source, **terms), settings, cost, heavy)
+    return Run(name, tuning, environment, functools.partial(work, source=source, **terms), settings, cost, heavy)
 
 
-def _random(venue: Venue, budget: int, limit: int, at_once: int, read: int) -> Result:
+def _random(environment: JerichoEnvironment, budget: int, limit: int, at_once: int, read: int) -> Result:
     phrases: set[str] = set()
-    with open_story(venue.story, venue.cache) as story:
-        games = [Fiction(story, venue.seed) for _ in range(at_once)]
-        curve = list(follow(random_rounds(games, budget, limit, venue.seed, phrases, read), games))
+    with open_story(environment.story, environment.cache) as story:
+        games = [JerichoGame(story, environment.seed) for _ in range(at_once)]
+        curve = list(follow(random_rounds(games, budget, limit, environment.seed, phrases, read), games))
     return {"curve": curve, "phrases": sorted(phrases)}
 
 
-def _unseen(venue: Venue, source: str, agent: TextAgent, ours: JerichoUnseen) -> Result:
-    encoder = fixed(source, agent.reader == "mean", venue.cache)
-    with open_story(venue.story, venue.cache) as story:
-        games = [Fiction(story, venue.seed) for _ in range(agent.at_once)]
-        return {"curve": list(follow(unseen_rounds(games, ours.steps, agent, ours, encoder, venue.seed), games))}
+def _unseen(environment: JerichoEnvironment, source: str, agent: TextAgent, ours: JerichoUnseen) -> Result:
+    encoder = fixed(source, agent.reader == "mean", environment.cache)
+    with open_story(environment.story, environment.cache) as story:
+        games = [JerichoGame(story, environment.seed) for _ in range(agent.at_once)]
+        return {"curve": list(follow(unseen_rounds(games, ours.steps, agent, ours, encoder, environment.seed), games))}
 
 
 def _train(
-    venue: Venue, source: str, agent: TextAgent, budget: int, limit: int, tuning: Tuning | None, kept: bool, probe: str
+    environment: JerichoEnvironment,
+    source: str,
+    agent: TextAgent,
+    budget: int,
+    limit: int,
+    tuning: Tuning | None,
+    kept: bool,
+    probe: str,
 ) -> Result:
     """If `kept`, a fine-tuned encoder is stored with the result."""
     pooled = agent.reader == "mean"
@@ -128,9 +140,9 @@ def _train(
             result["probes"].append({"steps": steps})
 
     note(0)
-    with open_story(venue.story, venue.cache) as story:
-        games = [Fiction(story, venue.seed) for _ in range(agent.at_once)]
-        trainer = Trainer(zip(games).__next__, agent, venue.seed, fixed(source, pooled, venue.cache), tuned)
+    with open_story(environment.story, environment.cache) as story:
+        games = [JerichoGame(story, environment.seed) for _ in range(agent.at_once)]
+        trainer = Trainer(zip(games).__next__, agent, environment.seed, fixed(source, pooled, environment.cache), tuned)
         for point in follow(trainer.until(budget, limit), games):
             result["curve"].append(point)
             if point["share"] in _PROBES and all(point["steps"] != each["steps"] for each in result["probes"]):

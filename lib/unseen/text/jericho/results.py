@@ -6,14 +6,14 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from unseen.config.workspace import Workspace
-from unseen.envs.fiction.practice import PRACTICE
+from unseen.envs.jericho.practice import PRACTICE
 from unseen.text import drift
 from unseen.text.jericho import shifts
+from unseen.text.jericho.environment import NO_STORY, game_names, stage_path
 from unseen.text.jericho.learners import players
-from unseen.text.jericho.venue import NO_STORY, game_names, stage_path
 from unseen.text.runs import Result, read_results, word_vectors
 from unseen.text.tabulation import join_degeneration, write_result
-from unseen.text.twc.games import Shelf
+from unseen.text.twc.games import GameSet
 
 _Rows = list[dict[str, Any]]
 _POINT = dict.fromkeys(["steps", "score", "best", "max_score", "episodes", "last_episodes", "crashes", "share"])
@@ -43,7 +43,7 @@ def tabulate_transfer(workspace: Workspace) -> None:
     ]
     not_run = {"agent": workspace.params.jericho.probed.encoder, "not_run": NO_STORY}
     rows = rows or [{"seed": seed} | not_run for seed in workspace.params.seeds]
-    write_result(workspace, "jericho_transfer", rows, Shelf.of(workspace).source)
+    write_result(workspace, "jericho_transfer", rows, GameSet.of(workspace).source)
 
 
 def tabulate_degeneration(workspace: Workspace) -> None:

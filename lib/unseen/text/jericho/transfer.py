@@ -4,7 +4,7 @@ import functools
 
 from unseen.config.workspace import Workspace
 from unseen.text.batches import fill_in_batches
-from unseen.text.jericho.venue import stage_path
+from unseen.text.jericho.environment import stage_path
 from unseen.text.layout import cache_path, located
 from unseen.text.runs import Result, read_results, run_all
 from unseen.text.twc.learners import focus_phrases, plain_run
@@ -26,5 +26,5 @@ def transfer_all(workspace: Workspace) -> None:
             sources.add(source)
     pooled, phrases = params.twc.agent.reader == "mean", focus_phrases(workspace)
     work = [(functools.partial(fixed, each, pooled, cache_path(workspace)), phrases, 1.0) for each in sorted(sources)]
-    fill_in_batches("encode", work, workspace.crew, size=1000)
-    run_all(stage_path(workspace, "transfer"), runs, workspace.crew)
+    fill_in_batches("encode", work, workspace.executor, size=1000)
+    run_all(stage_path(workspace, "transfer"), runs, workspace.executor)

@@ -14,15 +14,16 @@ import pandas as pd
 from unseen.config.seeds import generator
 from unseen.config.workspace import Workspace
 from unseen.envs.downloads import UnreachableError
-from unseen.envs.household.benchmark import BENCHMARK
-from unseen.envs.household.catalogue import items
-from unseen.envs.household.generator import generate_game
-from unseen.envs.household.house import House, read_house
-from unseen.envs.household.interpreter import Interpreter, check_simulator
-from unseen.envs.household.simulator import Simulator
 from unseen.envs.text_game import TextGame
+from unseen.envs.twc.benchmark import BENCHMARK
+from unseen.envs.twc.catalogue import items
+from unseen.envs.twc.generator import generate_game
+from unseen.envs.twc.house import House, read_house
+from unseen.envs.twc.interpreter import Interpreter, check_simulator
+from unseen.envs.twc.simulator import Simulator
 from unseen.files import atomic, read_manifest, write_json, write_text
-from unseen.jobs import Job, run_jobs
+from unseen.pipeline.jobs import Job
+from unseen.pipeline.runs import run_jobs
 from unseen.text.layout import cache_path
 from unseen.text.twc.layout import HELD_OUT, SPLITS, stage_path
 from unseen.text.view import View
@@ -33,7 +34,7 @@ _read_house = functools.cache(lambda path, key: read_house(path))
 
 
 @dataclass(frozen=True)
-class Shelf:
+class GameSet:
     """The stored games. Agents get them only as `TextGame`s."""
 
     folder: Path
@@ -64,7 +65,7 @@ class Shelf:
         return {each for found, _ in surveys for each in found}, {each for _, found in surveys for each in found}
 
 
-def prepare_games(workspace: Workspace) -> Shelf:
+def prepare_games(workspace: Workspace) -> GameSet:
     twc, source = workspace.params.twc, _choose_source(workspace)
     with atomic(stage_path(workspace, "games")) as folder:
         for difficulty in twc.games.difficulties:
@@ -86,24 +87,24 @@ def prepare_games(workspace: Workspace) -> Shelf:
             compared = [path for path in paths if path.parent.name != HELD_OUT or path.stem == "000"]
             check = functools.partial(_compare, cache=cache_path(workspace), steps=twc.games.compared_steps)
             jobs = [Job(functools.partial(check, path)) for path in compared]
-            run_jobs("compare with TextWorld", jobs, workspace.crew)
+            run_jobs("compare with TextWorld", jobs, workspace.executor)
         key = hashlib.blake2b(b"".join(path.read_bytes() for path in paths), digest_size=8).hexdigest()
         write_json(
             folder / "manifest.json", {"format": "unseen-games", "version": VERSION, "source": source, "key": key}
         )
-    return Shelf.of(workspace)
+    return GameSet.of(workspace)
 
 
 def describe(workspace: Workspace) -> pd.DataFrame:
     """The size of each set of games, and how many of its objects the training games lack."""
-    shelf, rows = Shelf.of(workspace), []
+    game_set, rows = GameSet.of(workspace), []
     for difficulty in workspace.params.twc.games.difficulties:
-        known = {name for path in shelf.paths(difficulty, "train") for name in _things(read_house(path))}
+        known = {name for path in game_set.paths(difficulty, "train") for name in _things(read_house(path))}
         for split in (*SPLITS, HELD_OUT):
-            houses = [read_house(path) for path in shelf.paths(difficulty, split)]
+            houses = [read_house(path) for path in game_set.paths(difficulty, split)]
             things = [name for house in houses for name in _things(house)]
             row: dict[str, Any] = {"difficulty": difficulty, "split": split, "games": len(houses)}
-            row["source"] = "generated" if split == HELD_OUT else shelf.source
+            row["source"] = "generated" if split == HELD_OUT else game_set.source
             row["objects a game"] = len(things) / len(houses)
             row["places a game"] = sum(len(house.furniture) for house in houses) / len(houses)
             row["share of objects not in training"] = sum(name not in known for name in things) / len(things)

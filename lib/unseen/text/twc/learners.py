@@ -12,7 +12,7 @@ import torch
 from unseen.config.schema import HASH, WORDS, TextAgent, Twc
 from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
-from unseen.jobs import report_share
+from unseen.pipeline.jobs import report_share
 from unseen.text import drift
 from unseen.text.batches import fill_in_batches
 from unseen.text.finetuning import Tuned, Tuning
@@ -20,10 +20,10 @@ from unseen.text.layout import cache_path, located
 from unseen.text.play import mean_outcome
 from unseen.text.runs import Result, Run, run_all
 from unseen.text.training import Trainer
-from unseen.text.twc.arena import Arena
-from unseen.text.twc.games import Shelf
+from unseen.text.twc.environment import TwcEnvironment
+from unseen.text.twc.games import GameSet
 from unseen.text.twc.layout import PERTURBATIONS, SPLITS, stage_path
-from unseen.text.twc.rewording import Rewording, paraphrase_all
+from unseen.text.twc.perturbations import Rewording, paraphrase_all
 from unseen.text.vectors import fixed, identity
 
 _PROBES = 4  # Points in training, after the start, at which drift is measured.
@@ -31,14 +31,14 @@ _PROBES = 4  # Points in training, after the start, at which drift is measured.
 
 def encode_all(workspace: Workspace) -> None:
     """Encode each phrase once for each fixed encoder. Nothing learns from the phrases of valid and test games."""
-    twc, shelf = workspace.params.twc, Shelf.of(workspace)
+    twc, game_set = workspace.params.twc, GameSet.of(workspace)
     sources = {name: located(workspace, twc.models[name]) for name in twc.encoders}
     for source in sources.values():
         identity(source)  # A missing model stops the stage before any work.
     paraphrase_all(workspace)
 
     def phrases(difficulties: Sequence[str], splits: Sequence[str]) -> set[str]:
-        return set().union(*(_shown(shelf, each, split, twc.agent) for each in difficulties for split in splits))
+        return set().union(*(_shown(game_set, each, split, twc.agent) for each in difficulties for split in splits))
 
     plain, cache = phrases(twc.games.difficulties, SPLITS), cache_path(workspace)
     reworded, wanted = Rewording.of(workspace).variants(phrases([twc.focus], SPLITS[1:])), []
@@ -50,7 +50,7 @@ def encode_all(workspace: Workspace) -> None:
         (functools.partial(fixed, source, mean, cache), texts, 1 if source.startswith((HASH, WORDS)) else 50)
         for source, mean, texts in wanted
     ]
-    fill_in_batches("encode", work, workspace.crew, size=400)
+    fill_in_batches("encode", work, workspace.executor, size=400)
 
 
 def train_fixed(workspace: Workspace) -> None:
@@ -61,7 +61,7 @@ def train_fixed(workspace: Workspace) -> None:
         for difficulty in twc.games.difficulties
         for seed in twc.seeds
     ]
-    run_all(stage_path(workspace, "fixed"), runs, workspace.crew)
+    run_all(stage_path(workspace, "fixed"), runs, workspace.executor)
 
 
 def train_checks(workspace: Workspace) -> None:
@@ -80,7 +80,7 @@ def train_checks(workspace: Workspace) -> None:
         if difficulty in twc.games.difficulties
         for seed in checks.seeds
     ]
-    run_all(stage_path(workspace, "checks"), runs, workspace.crew)
+    run_all(stage_path(workspace, "checks"), runs, workspace.executor)
 
 
 def finetune_all(workspace: Workspace) -> None:
@@ -100,7 +100,7 @@ def finetune_all(workspace: Workspace) -> None:
         for agent, encoder, tuning, seeds in plans
         for seed in seeds
     ]
-    run_all(stage_path(workspace, "finetuned"), runs, workspace.crew)
+    run_all(stage_path(workspace, "finetuned"), runs, workspace.executor)
 
 
 def plain_run(workspace: Workspace, name: str, tuning: str, source: str, seed: int) -> Run:
@@ -109,12 +109,12 @@ def plain_run(workspace: Workspace, name: str, tuning: str, source: str, seed: i
     terms: dict[str, Any] = {"episodes": twc.episodes, "perturbations": (), "probed": (), "temperatures": ()}
     work = functools.partial(_train, source=source, settings=twc.agent, tuning=None, **terms)
     settings = terms | {"revision": identity(source), "agent": asdict(twc.agent)}
-    return Run(name, tuning, Arena.of(workspace, twc.focus, seed), work, settings)
+    return Run(name, tuning, TwcEnvironment.of(workspace, twc.focus, seed), work, settings)
 
 
 def focus_phrases(workspace: Workspace) -> set[str]:
     twc = workspace.params.twc
-    return set().union(*(_shown(Shelf.of(workspace), twc.focus, split, twc.agent) for split in SPLITS))
+    return set().union(*(_shown(GameSet.of(workspace), twc.focus, split, twc.agent) for split in SPLITS))
 
 
 def _is_reworded(twc: Twc, encoder: str) -> bool:
@@ -129,8 +129,8 @@ def _is_probed(twc: Twc, encoder: str) -> bool:
     return encoder in (*twc.finetuning.encoders, *twc.finetuning.once)
 
 
-def _shown(shelf: Shelf, difficulty: str, split: str, agent: TextAgent) -> set[str]:
-    return set.union(*shelf.phrases(difficulty, split, agent.phrases))
+def _shown(game_set: GameSet, difficulty: str, split: str, agent: TextAgent) -> set[str]:
+    return set.union(*game_set.phrases(difficulty, split, agent.phrases))
 
 
 def _run(
@@ -156,11 +156,13 @@ def _run(
     settings |= {"agent": asdict(agent), "tuning": tuning and asdict(tuning), "check": check}
     work = functools.partial(_train, source=source, settings=agent, tuning=tuning, **terms)
     cost = 5 if check == "gru" or (tuning and encoder in twc.finetuning.once) else 1
-    return Run(name, "finetuned" if tuning else "fixed", Arena.of(workspace, difficulty, seed), work, settings, cost)
+    return Run(
+        name, "finetuned" if tuning else "fixed", TwcEnvironment.of(workspace, difficulty, seed), work, settings, cost
+    )
 
 
 def _train(
-    arena: Arena,
+    environment: TwcEnvironment,
     source: str,
     settings: TextAgent,
     tuning: Tuning | None,
@@ -170,19 +172,24 @@ def _train(
     temperatures: Sequence[float],
 ) -> Result:
     pooled = settings.reader == "mean"
-    torch.manual_seed(arena.seed)  # LoRA's adapters start at random.
-    pretrained, tuned = fixed(source, pooled, arena.shelf.cache), Tuned(source, pooled, tuning) if tuning else None
-    games = functools.partial(arena.shelf.open, arena.difficulty, "train")
-    phrases = _shown(arena.shelf, arena.difficulty, "train", settings) if tuned else ()
-    trainer = Trainer(games, settings, arena.seed, pretrained, tuned, phrases)
+    torch.manual_seed(environment.seed)  # LoRA's adapters start at random.
+    pretrained, tuned = (
+        fixed(source, pooled, environment.game_set.cache),
+        Tuned(source, pooled, tuning) if tuning else None,
+    )
+    games = functools.partial(environment.game_set.open, environment.difficulty, "train")
+    phrases = _shown(environment.game_set, environment.difficulty, "train", settings) if tuned else ()
+    trainer = Trainer(games, settings, environment.seed, pretrained, tuned, phrases)
     agent, rounds = trainer.agent, math.ceil(episodes / settings.at_once)
     result: Result = {"curve": [], "probes": []} | ({"words": []} if probed else {})
 
     def score(split: str, perturbation: str = "none") -> dict[str, Any]:
         if agent.lexicon.encoder is tuned:
-            shown = _shown(arena.shelf, arena.difficulty, split, settings)
-            agent.lexicon.expect(shown if perturbation == "none" else set(map(arena.rewording.by(perturbation), shown)))
-        return arena.score(agent, split, perturbation)
+            shown = _shown(environment.game_set, environment.difficulty, split, settings)
+            agent.lexicon.expect(
+                shown if perturbation == "none" else set(map(environment.rewording.by(perturbation), shown))
+            )
+        return environment.score(agent, split, perturbation)
 
     def probe(played: int) -> None:
         with torch.no_grad():
@@ -191,7 +198,7 @@ def _train(
 
     if probed:
         probe(0)
-    for number, outcomes in enumerate(trainer.rounds(episodes, arena.steps), 1):
+    for number, outcomes in enumerate(trainer.rounds(episodes, environment.steps), 1):
         played = min(number * settings.at_once, episodes)
         result["curve"].append({"episodes": played, "steps": trainer.steps} | mean_outcome(outcomes))
         if probed and number in {math.ceil(rounds * point / _PROBES) for point in range(1, _PROBES + 1)}:

@@ -8,7 +8,7 @@ from unseen.config.workspace import Workspace
 from unseen.text import drift
 from unseen.text.runs import Result, read_results, word_vectors
 from unseen.text.tabulation import join_degeneration, write_result
-from unseen.text.twc.games import Shelf
+from unseen.text.twc.games import GameSet
 from unseen.text.twc.layout import HELD_OUT, stage_path
 
 _Rows = list[dict[str, Any]]
@@ -27,7 +27,7 @@ def tabulate_scores(workspace: Workspace) -> None:
     fixed, tuned, ours, checks = (
         read_results(stage_path(workspace, stage)) for stage in ("fixed", "finetuned", "unseen", "checks")
     )
-    games, scores = Shelf.of(workspace).source, _rows(fixed + tuned + ours, "scores")
+    games, scores = GameSet.of(workspace).source, _rows(fixed + tuned + ours, "scores")
     write_result(workspace, "twc", [row for row in scores if row["split"] in ("valid", "test")], games)
     write_result(workspace, "twc_generated", [row for row in scores if row["split"] == HELD_OUT], "generated")
     # Agents without a curve have one point, for comparison.
@@ -56,7 +56,7 @@ def tabulate_degeneration(workspace: Workspace) -> None:
             measured = drift.measures(vectors[0], after) | {"test_score": probe["score"]}
             when = {"steps": probe["steps"], "episodes": probe["episodes"]}
             rows += [run | when | {"measure": name, "value": value} | terms for name, value in measured.items()]
-    write_result(workspace, "twc_degeneration", rows, Shelf.of(workspace).source)
+    write_result(workspace, "twc_degeneration", rows, GameSet.of(workspace).source)
     join_degeneration(workspace)
 
 

@@ -17,7 +17,7 @@ class Advisor(Protocol):
 
 
 @dataclass(frozen=True)
-class Teacher:
+class ExpertSpec:
     """The planner, unless it names a trained agent."""
 
     folder: str = ""
@@ -32,4 +32,4 @@ class Teacher:
         return Learned(self, random)
 
 
-PLANNER = Teacher()
+PLANNER = ExpertSpec()

@@ -11,7 +11,7 @@ from unseen.errors import UnseenError
 from unseen.files import has_key, read_manifest, write_json
 from unseen.in_context.demonstrations import make_navigation, relive
 from unseen.in_context.evaluation import Shown, digits, seed_levels
-from unseen.in_context.procgen.expert import Teacher
+from unseen.in_context.procgen.expert import ExpertSpec
 from unseen.in_context.procgen.recording import demonstrate
 from unseen.provenance import code_fingerprint, fingerprint
 
@@ -20,7 +20,7 @@ _AT_ONCE = 20  # Levels whose demonstrations are in memory as frames: up to 1 GB
 
 
 @dataclass(frozen=True)
-class Course:
+class EvaluationSpec:
     task: str
     seed: int
     split: str
@@ -30,14 +30,14 @@ class Course:
     step_limit: int
     demonstrations: int  # Of each level. A match shows the first few.
     trained_levels: int  # Those of this game that training saw. Their twins under other numbers are passed over.
-    teacher: Teacher
+    teacher: ExpertSpec
 
     @property
     def key(self) -> str:
         return fingerprint(asdict(self), code_fingerprint(__name__))
 
 
-def prepare(course: Course, path: Path) -> dict[str, Any]:
+def prepare(course: EvaluationSpec, path: Path) -> dict[str, Any]:
     """Demonstrations are stored as the actions that replay them."""
     if not has_key(path, "demonstrations", VERSION, course.key):
         candidates = seed_levels(course.split, course.seed)

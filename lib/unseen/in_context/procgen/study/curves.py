@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from unseen.analysis.tables import write_table
 from unseen.config.workspace import Workspace
 from unseen.envs.procgen.games import normalized
 from unseen.envs.tasks import short_name
@@ -15,9 +16,8 @@ from unseen.files import has_key, write_json
 from unseen.in_context.agents import Consulting, ContextError
 from unseen.in_context.checkpoints import read_config
 from unseen.in_context.evaluation import load_agent, score
-from unseen.in_context.matches import VERSION, read_scores
 from unseen.in_context.procgen.study import courses
-from unseen.in_context.procgen.study.courses import Course
+from unseen.in_context.procgen.study.courses import EvaluationSpec
 from unseen.in_context.procgen.study.experts import teachers
 from unseen.in_context.procgen.study.layout import (
     BASELINE_SHOTS,
@@ -28,9 +28,10 @@ from unseen.in_context.procgen.study.layout import (
     roles,
     stage_path,
 )
-from unseen.jobs import Job, report_share, run_jobs
+from unseen.in_context.scores import VERSION, read_scores
+from unseen.pipeline.jobs import Job, report_share
+from unseen.pipeline.runs import run_jobs
 from unseen.provenance import code_fingerprint, fingerprint
-from unseen.tables import write_table
 
 _MEASURES = ["return", "normalized_return", "success", "steps"]
 
@@ -47,7 +48,7 @@ def play_all(workspace: Workspace) -> pd.DataFrame:
     """Play what is missing, and write procgen.csv: a row for each seed, agent, game and number of shots."""
     study = workspace.params.procgen
     if not (reason := obstacle(workspace, "curves")):
-        run_jobs("evaluate", _jobs(workspace), workspace.crew)
+        run_jobs("evaluate", _jobs(workspace), workspace.executor)
     rows = [
         {"seed": seed, "agent": agent, "task": task, "shots": shots}
         | dict.fromkeys(_MEASURES)
@@ -87,7 +88,7 @@ def _jobs(workspace: Workspace) -> list[Job]:
         levels, trained = (rules.levels, 0) if role == "test" else (rules.training_levels, study.data.levels)
         terms = rules.episodes, rules.sticky, rules.step_limit, rules.shots[-1], trained, experts[task]
         for seed in workspace.params.seeds:
-            course, matches = Course(task, seed, rules.split, levels, *terms), {}
+            course, matches = EvaluationSpec(task, seed, rules.split, levels, *terms), {}
             for agent, shots in _conditions(workspace, role):
                 name = _player(agent, shots)
                 player = checkpoint_path(workspace, model, seed) if (model := name.rstrip("01")) in LEARNERS else name
@@ -100,7 +101,7 @@ def _jobs(workspace: Workspace) -> list[Job]:
     return jobs
 
 
-def _play(course: Course, demonstrations: Path, matches: Mapping[Path, _Match]) -> None:
+def _play(course: EvaluationSpec, demonstrations: Path, matches: Mapping[Path, _Match]) -> None:
     stored, played = courses.prepare(course, demonstrations), 0
     results: dict[Path, dict[str, Any]] = {path: {"episodes": []} for path in matches}
     for batch in courses.in_batches(course.task, stored):

@@ -21,7 +21,7 @@ def collect_training_sets(workspace: Workspace) -> pd.DataFrame:
         )
         for task in data.tasks
     }
-    collect_all(plans, workspace.crew, replace=True)
+    collect_all(plans, workspace.executor, replace=True)
     indices = {short_name(plan.tasks[0]): Dataset(path).index for path, plan in plans.items()}
     sizes = {game: (len(set(index["level"])), len(index), index["length"].sum()) for game, index in indices.items()}
     return pd.DataFrame.from_dict(sizes, orient="index", columns=["levels", "episodes", "frames"])

@@ -7,22 +7,23 @@ from pathlib import Path
 
 import pandas as pd
 
+from unseen.analysis.tables import write_table
 from unseen.config.workspace import Workspace
 from unseen.envs.tasks import short_name
 from unseen.files import has_key, read_manifest, write_json
 from unseen.in_context.agents import Agent, Consulting, Separately
 from unseen.in_context.evaluation import score, seed_levels
 from unseen.in_context.procgen.baselines import random_player
-from unseen.in_context.procgen.expert import PLANNER, Teacher
+from unseen.in_context.procgen.expert import PLANNER, ExpertSpec
 from unseen.in_context.procgen.study.layout import obstacle, roles, stage_path
-from unseen.jobs import Job, run_jobs
+from unseen.pipeline.jobs import Job
+from unseen.pipeline.runs import run_jobs
 from unseen.provenance import code_fingerprint, fingerprint
-from unseen.tables import write_table
 
 VERSION = 1
 
 
-def teachers(workspace: Workspace) -> dict[str, Teacher]:
+def teachers(workspace: Workspace) -> dict[str, ExpertSpec]:
     """The expert of each game. PPO agents are trained first, if they are missing."""
     study = workspace.params.procgen
     if study.experts.kind == "planner":
@@ -30,7 +31,7 @@ def teachers(workspace: Workspace) -> dict[str, Teacher]:
     from unseen.in_context.learned.experts import train_experts  # It needs torch.
 
     levels = dict.fromkeys(roles(study), range(study.data.levels))
-    return train_experts(levels, study.experts.ppo, stage_path(workspace, "experts"), workspace.crew)
+    return train_experts(levels, study.experts.ppo, stage_path(workspace, "experts"), workspace.executor)
 
 
 def survey(workspace: Workspace) -> pd.DataFrame:
@@ -52,7 +53,7 @@ def survey(workspace: Workspace) -> pd.DataFrame:
             jobs.append(
                 Job(functools.partial(_play, *terms, experts[task], key, path), has_key(path, "survey", VERSION, key))
             )
-        run_jobs("survey", jobs, workspace.crew)
+        run_jobs("survey", jobs, workspace.executor)
         for (task, seed), path in paths.items():
             episodes = pd.DataFrame(read_manifest(path, "survey", VERSION)["episodes"])
             for agent, played in episodes.groupby("agent"):
@@ -64,7 +65,7 @@ def survey(workspace: Workspace) -> pd.DataFrame:
     return table
 
 
-def _play(task: str, seed: int, levels: int, step_limit: int, teacher: Teacher, key: str, path: Path) -> None:
+def _play(task: str, seed: int, levels: int, step_limit: int, teacher: ExpertSpec, key: str, path: Path) -> None:
     agents: dict[str, Agent] = {"expert": Consulting(teacher), "random": Separately(random_player)}
     episodes = [
         row

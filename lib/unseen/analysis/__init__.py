@@ -1,0 +1,1 @@
+"""Result tables, intervals, verdicts and the plot theme."""

@@ -1,0 +1,1 @@
+"""What `unseen doctor` checks and estimates, and what `unseen bench` measures."""

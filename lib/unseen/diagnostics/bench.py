@@ -1,0 +1,120 @@
+"""`unseen bench`: our speed beside a peer's, both measured in this run."""
+
+import functools
+import json
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import pandas as pd
+
+from unseen.analysis.benchmarks import Row, not_run
+from unseen.analysis.tables import read_table, write_csv, write_table
+from unseen.config.loading import load_params
+from unseen.config.schema import Params
+from unseen.config.seeds import generator
+from unseen.config.workspace import Workspace, find_root
+from unseen.diagnostics import bench_in_context as in_context
+from unseen.diagnostics.bench_jericho import action_rates, coverage
+from unseen.diagnostics.bench_twc import engine_rates, training_rates
+from unseen.envs.downloads import Pinned
+from unseen.envs.jericho.stock import has_tagger
+from unseen.envs.jericho.stories import FILES, STORIES
+from unseen.envs.twc.benchmark import BENCHMARK
+from unseen.envs.twc.catalogue import items
+from unseen.envs.twc.generator import generate_game
+from unseen.errors import UnseenError, suggest
+from unseen.files import write_text
+from unseen.pipeline.costs import machine
+from unseen.provenance import TEMPLATE
+from unseen.text.layout import cache_path
+
+_NO_STORIES = not_run("`unseen data jericho` gets the stories")
+_action_rates = functools.cache(action_rates)
+
+
+def bench(names: list[str], out: Path | None) -> None:
+    """Without `out`, a workspace's bench.csv takes the new rows, and keeps its others."""
+    at_paper_sizes: dict[str, Callable[[Params, Path], Row]] = {
+        "train_step": in_context.train_step,
+        "dense_step": functools.partial(in_context.train_step, padded=False),
+        "largest_step": in_context.largest_step,
+        "gpu_step": in_context.gpu_step,
+        "gpu_arithmetic": in_context.gpu_arithmetic,
+        "rollout": in_context.rollout,
+    }
+    known: dict[str, Callable[[Params, Path], Row]] = {
+        "transformer_step": in_context.transformer_step,
+        **at_paper_sizes,
+        "collect": in_context.collect_cores,
+        "collect_scaling": in_context.collect_scaling,
+        "memory_scaling": in_context.memory_scaling,
+        "twc_training": functools.partial(_twc, training_rates),
+        "twc_engine": functools.partial(_twc, engine_rates),
+        **{f"jericho_{cache}": functools.partial(_valid_actions, cache) for cache in ("cold", "warm")},
+        **{f"jericho_coverage_{game}": functools.partial(_coverage, game) for game in FILES},
+    }
+    chosen, rows = [] if names else list(known), {}
+    for name in names:
+        if not (meant := [name] if name in known else [each for each in known if each.startswith(f"{name}_")]):
+            raise UnseenError(f"unknown benchmark '{name}'. {suggest(name, known)}")
+        chosen += meant
+    workspace = Workspace.open() if find_root() and not out else None
+    laptop, paper = (load_params(TEMPLATE / "params.yaml", profile) for profile in ("laptop", "paper"))
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in dict.fromkeys(chosen):
+            print(f"{name}: measuring", flush=True)
+            rows[name] = known[name](paper if name in at_paper_sizes else laptop, Path(scratch))
+            if workspace:
+                _store(workspace, _table({name: rows[name]}), list(known))
+    print(_table(rows).drop(columns="machine").round(4).to_string(index=False))
+    if out:
+        write_csv(out, _table(rows))
+
+
+def _table(rows: dict[str, Row]) -> pd.DataFrame:
+    table = pd.DataFrame(rows.values()).assign(machine=machine())
+    table.insert(0, "name", list(rows))
+    table.insert(3, "ratio", table["ours"] / table["peer"])
+    return table
+
+
+def _store(workspace: Workspace, new: pd.DataFrame, order: list[str]) -> None:
+    path = workspace.table("bench")
+    table = pd.concat([read_table(path), new] if path.exists() else [new]).drop_duplicates("name", keep="last")
+    table = table.sort_values("name", key=lambda names: names.map({name: place for place, name in enumerate(order)}))
+    write_table(path, table.assign(seed=0), "laptop")
+
+
+def _twc(measure: Callable[..., tuple[float, float]], params: Params, scratch: Path) -> Row:
+    if folder := _imported(BENCHMARK):
+        games, paths = "benchmark", sorted(folder.glob("medium/train/tw-*.json"))
+    else:
+        games, paths = "generated", [scratch / f"{number}.json" for number in range(5)]
+        for number, path in enumerate(paths):
+            write_text(path, json.dumps(generate_game("medium", items(False), generator("bench", number))))
+    return Row(*measure(paths, params.twc.models["minilm"], params.twc), "steps a second", games)
+
+
+def _valid_actions(cache: str, params: Params, scratch: Path) -> Row:
+    if not (folder := _imported(STORIES)):
+        return _NO_STORIES
+    return Row(*_action_rates(folder / FILES["zork1"], params.jericho)[cache], "states a second", "zork1", _nouns())
+
+
+def _coverage(game: str, params: Params, scratch: Path) -> Row:
+    if not (folder := _imported(STORIES)):
+        return _NO_STORIES
+    reached, total, hung = coverage(folder / FILES[game], cache_path(Workspace.open()) / "stock")
+    return Row(reached, total, "next states", game, _nouns() + f"; it hangs at {hung} steps, left out" * bool(hung))
+
+
+def _nouns() -> str:
+    return "stock finds nouns by " + ("spaCy" if has_tagger() else "the story's dictionary: no en_core_web_sm here")
+
+
+def _imported(pinned: Pinned) -> Path | None:
+    if not (root := find_root()) or not pinned.folder(root).exists():
+        return None
+    pinned.verify(pinned.folder(root))
+    return pinned.folder(root)

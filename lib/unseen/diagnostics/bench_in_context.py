@@ -1,0 +1,160 @@
+"""The sizes at which each in-context benchmark runs. Models have the paper's shapes, and read real episodes."""
+
+import functools
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from unseen.analysis.benchmarks import Row, not_run
+from unseen.config.schema import Compute, ModelConfig, PaperConfig, Params
+from unseen.config.workspace import Executor
+from unseen.diagnostics import bench_scaling as scaling
+from unseen.diagnostics.bench_rollout import rollout_rates
+from unseen.diagnostics.bench_training import (
+    arithmetic,
+    counted_arithmetic,
+    filled,
+    peak_arithmetic,
+    single_step_rates,
+    step_rates,
+)
+from unseen.envs.procgen.wheel import why_not
+from unseen.envs.tasks import short_name
+from unseen.in_context.batches import Sequences, TrainingConfig
+from unseen.in_context.checkpoints import build_model
+from unseen.in_context.collection import Collection, collect
+from unseen.in_context.evaluation import demonstrations_for, seed_levels
+from unseen.in_context.rollouts import Trial
+from unseen.in_context.store import Mixture
+from unseen.pipeline.jobs import available_cores, working
+
+UPDATES, BATCH = 12, 8  # Of train_step; two more warm it up.
+LEVELS, EPISODES, STEPS = 10, 5, 40  # Of rollout.
+_TENTH = "the peer is our run on a tenth of the levels"
+
+
+def train_step(paper: Params, scratch: Path, padded: bool = True) -> Row:
+    settings = _smallest(paper)
+    batches = _batches(paper, settings, scratch)
+    if not padded:
+        batches = [[filled(each, settings.context // 2) for each in batch[: BATCH // 2]] for batch in batches]
+    with _threads(1):
+        rates = step_rates(settings, batches, 2)
+    lengths = [[sum(map(len, each)) for each in batch] for batch in batches]
+    padding = 1 - sum(map(sum, lengths)) / sum(len(each) * max(each) for each in lengths)
+    note = f"{_shape(settings)}, batch {len(batches[0])}, one core; {padding:.0%} of the peer's batch is padding"
+    return Row(*rates, "tokens a second", _task(paper), note)
+
+
+def transformer_step(laptop: Params, scratch: Path) -> Row:
+    """The headline's own model and batches. Ours is timed with Muon and with making its tensors, the peer without."""
+    settings = laptop.headline.transformer
+    batches = _batches(laptop, settings, scratch, 4 * UPDATES)
+    with _threads(1):
+        (ours, peer), (peak, source) = step_rates(settings, batches, 2), peak_arithmetic()
+    done = ours * counted_arithmetic(settings, batches[2:])
+    note = (
+        f"{_shape(settings)}, batch {settings.batch}, one core; our linear layers do {done / 1e9:.1f} GFLOP/s over "
+        f"the whole update, {done / peak:.0%} of the core's peak in {source}"
+    )
+    return Row(ours, peer, "tokens a second", _task(laptop), note)
+
+
+def largest_step(paper: Params, scratch: Path) -> Row:
+    if reason := why_not():
+        return not_run(reason)
+    settings, data = paper.procgen.paper, paper.procgen.data
+    plan = Collection(data.tasks[:1], (0, 1), 2, 0, data.sticky, 2, data.step_limit)
+    episodes = collect(plan, scratch / "pixels", Executor(1))
+    with _threads(available_cores()):
+        rates = single_step_rates(settings, [filled([episodes[0]], settings.context // 2)])
+    note = f"{_shape(settings)}, one update on one sequence of {settings.context} tokens, all cores"
+    return Row(*rates, "tokens a second", short_name(data.tasks[0]), note)
+
+
+def gpu_step(paper: Params, scratch: Path) -> Row:
+    if not torch.cuda.is_available():
+        return not_run("this machine has no GPU")
+    settings, rates = _on_gpu(paper, scratch)
+    return Row(*rates, "tokens a second", _task(paper), f"{_shape(settings)}, on {torch.cuda.get_device_name()}")
+
+
+def gpu_arithmetic(paper: Params, scratch: Path) -> Row:
+    if not torch.cuda.is_available():
+        return not_run("this machine has no GPU")
+    settings, (rate, _) = _on_gpu(paper, scratch)
+    with working(Compute(device="cuda")):
+        peak, source = peak_arithmetic()
+    done = rate * arithmetic(settings, settings.context)
+    return Row(done / 1e12, peak / 1e12, "TFLOP/s", _task(paper), f"{_shape(settings)}; the peak is from {source}")
+
+
+def rollout(paper: Params, scratch: Path) -> Row:
+    """The weights are random. A model trained for a moment picks one action everywhere, and would agree with any."""
+    torch.manual_seed(0)
+    model = build_model(settings := replace(_smallest(paper), temperature=0.0)).eval()
+    task = paper.headline.evaluation.tasks[0]
+    shown = demonstrations_for(task, seed_levels("validation", 0)[:LEVELS], 1, 0.1, 0)
+    trials = [Trial(level, episode, shown[level]) for level in shown for episode in range(EPISODES)]
+    ours, peer, alike, actions = rollout_rates(model, task, trials, STEPS)
+    note = f"{_shape(settings)}; the same greedy actions in {alike} of {len(trials)} episodes, of {actions} kinds"
+    return Row(ours, peer, "steps a second", short_name(task), note, alike == len(trials) and actions > 1)
+
+
+def collect_cores(laptop: Params, scratch: Path) -> Row:
+    if available_cores() < 2:
+        return not_run("it needs two cores")
+    two, one, same = scaling.parallel_rates(laptop.minihack, scratch)
+    note = f"two cores against one; {'the same' if same else 'different'} files"
+    return Row(two, one, "levels a second", _task(laptop), note, same)
+
+
+def collect_scaling(laptop: Params, scratch: Path) -> Row:
+    return Row(*scaling.collection_rates(laptop.minihack, scratch), "levels a second", _task(laptop), _TENTH)
+
+
+def memory_scaling(laptop: Params, scratch: Path) -> Row:
+    return Row(*scaling.training_memory(laptop.minihack, scratch), "MB", _task(laptop), _TENTH)
+
+
+@functools.cache
+def _on_gpu(paper: Params, scratch: Path) -> tuple[PaperConfig, tuple[float, float]]:
+    """The paper's 100M model, on full contexts."""
+    settings = replace(paper.minihack.paper, layers=12, width=768, heads=12, batch=16)
+    batches = [[filled(each, settings.context // 2) for each in batch] for batch in _batches(paper, settings, scratch)]
+    with working(replace(paper.compute, tokens_at_once=0)):
+        return settings, step_rates(settings, batches, math.ceil(UPDATES / 3))
+
+
+def _smallest(paper: Params) -> PaperConfig:
+    return replace(paper.headline.paper, layers=4, width=128, heads=4, batch=BATCH)
+
+
+def _dataset(paper: Params, scratch: Path) -> Path:
+    data = paper.headline.data
+    return collect(Collection(data.tasks, (0, 2 * BATCH), 2, 1, data.sticky), scratch / "rooms", Executor(1)).path
+
+
+def _batches(paper: Params, settings: PaperConfig, scratch: Path, updates: int = UPDATES) -> list[Sequences]:
+    syllabus = TrainingConfig(build_model(settings), Mixture([_dataset(paper, scratch)]), False, 0)
+    return [syllabus.draw(step)[0] for step in range(updates + 2)]
+
+
+def _task(params: Params) -> str:
+    return short_name(params.headline.data.tasks[0])
+
+
+def _shape(settings: ModelConfig) -> str:
+    return f"{settings.layers} layers of width {settings.width}"
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    yield
+    torch.set_num_threads(before)

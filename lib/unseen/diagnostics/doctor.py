@@ -1,0 +1,165 @@
+"""`unseen doctor`: try each thing that the study needs."""
+
+import functools
+import json
+import platform
+import shutil
+import sysconfig
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+
+from unseen.cli.data import PINNED
+from unseen.config.loading import load_params
+from unseen.config.seeds import generator
+from unseen.config.workspace import EVERY_CORE, Workspace, find_root
+from unseen.envs.downloads import Pinned
+from unseen.errors import UnseenError
+from unseen.pipeline import slurm, torchrun
+from unseen.pipeline.jobs import available_cores, working
+from unseen.provenance import PACKAGE, TEMPLATE
+
+_REINSTALL = "Run `make setup` in the checkout, or install unseen again."
+
+
+def doctor(profile: str | None) -> None:
+    print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
+    checks: dict[str, Callable[[], str]] = {
+        "machine": _machine,
+        "MiniHack": _minihack,
+        "Procgen": _procgen,
+        "TextWorld": _textworld,
+        "Jericho": _jericho,
+        "WordNet": _wordnet,
+        "PyTorch": _torch,
+        "compute": _compute,
+        "commands": _commands,
+        "Jupyter": _kernel,
+        "workspace": _workspace,
+    } | {f"{name} games": functools.partial(_games, pinned) for name, pinned in PINNED.items()}
+    failed = []
+    for name, check in checks.items():
+        try:
+            print(f"ok    {name}: {check()}", flush=True)
+        except Exception as error:
+            failed.append(name)
+            advice = "" if isinstance(error, UnseenError) else f" ({type(error).__name__}). {_REINSTALL}"
+            print(f"FAIL  {name}: {error}{advice}", flush=True)
+    if failed:
+        raise UnseenError(f"to mend: {', '.join(failed)}.")
+    root = find_root()
+    params = load_params((root or TEMPLATE) / "params.yaml", profile)
+    if profile or params.profile == "paper":
+        from unseen.diagnostics.forecast import forecast
+
+        forecast(Workspace(root or Path.cwd(), params))
+
+
+def _machine() -> str:
+    memory, disk = psutil.virtual_memory().total / 1e9, shutil.disk_usage(Path.cwd()).free / 1e9
+    found = f"{available_cores()} cores, {memory:.1f} GB of memory, {disk:.0f} GB of disk free"
+    if memory < 4 or disk < 1:
+        raise UnseenError(f"{found}. The headline wants 4 GB of memory (or `workers: 1`) and 1 GB of disk.")
+    return found
+
+
+def _minihack() -> str:
+    from unseen.in_context.demonstrations import demonstrate, make_navigation
+
+    task = "MiniHack-MultiRoom-N6-v0"
+    with make_navigation(task, 0.0) as env:
+        return f"the expert solved level 0 of {task} in {len(demonstrate(env, task, 0, 1, 0)[0])} steps"
+
+
+def _procgen() -> str:
+    from unseen.in_context.demonstrations import demonstrate, make_navigation
+
+    with make_navigation("procgen-maze", 0.0) as env:
+        return f"the planner solved level 0 of maze in {len(demonstrate(env, 'procgen-maze', 0, 1, 0)[0])} steps"
+
+
+def _textworld() -> str:
+    from unseen.envs.twc.catalogue import items
+    from unseen.envs.twc.generator import generate_game
+    from unseen.envs.twc.interpreter import check_simulator
+
+    with tempfile.TemporaryDirectory() as folder:
+        path, random = Path(folder) / "game.json", generator("doctor")
+        path.write_text(json.dumps(generate_game("easy", items(False), random)))
+        check_simulator(path, Path(folder), 20, random)
+    return "it compiled a game, and the simulator agrees with it"
+
+
+def _jericho() -> str:
+    from unseen.envs.jericho.game import JerichoGame, open_story
+    from unseen.envs.jericho.practice import PRACTICE, practice_story
+
+    with (
+        tempfile.TemporaryDirectory() as name,
+        open_story(practice_story(PRACTICE[0], Path(name)), Path(name)) as story,
+    ):
+        return f"it found {len(JerichoGame(story, 0).reset().commands)} valid actions in a story of our own"
+
+
+def _wordnet() -> str:
+    from unseen.text.substitution import substitutes
+
+    return f"a sofa is also a {substitutes('sofa')[0]}"
+
+
+def _torch() -> str:
+    import torch
+
+    torch.ones(2, requires_grad=True).sum().backward()
+    gpus = [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
+    return f"version {torch.__version__}; GPUs: {', '.join(gpus) or 'none'}"
+
+
+def _compute() -> str:
+    from unseen.pipeline.devices import device, precision
+
+    executor = Workspace.open().executor if find_root() else EVERY_CORE
+    if slurm.is_chosen(executor):
+        return "jobs go to Slurm, whose largest node has {} cores and {} GPUs".format(*slurm.largest_node())
+    with working(executor.compute):
+        return f"jobs run here, on {device().type} in {precision()}; {torchrun.local_ranks(executor)} rank(s) train a model"
+
+
+def _commands() -> str:
+    scripts = Path(sysconfig.get_path("scripts"))
+    for name in ("unseen", "dvc"):
+        if not shutil.which(name):
+            raise UnseenError(f"`{name}` is not on PATH, and `dvc repro` needs it. Run: source {scripts}/activate")
+    return "unseen and dvc are on PATH"
+
+
+def _kernel() -> str:
+    from jupyter_client.kernelspec import get_kernel_spec
+
+    return f"kernel '{get_kernel_spec('python3').display_name}'"
+
+
+def _workspace() -> str:
+    from unseen.in_context.headline.layout import check_headline
+
+    if find_root() is None:
+        return "none here; `unseen init DIR` makes one"
+    workspace = Workspace.open()
+    check_headline(workspace.params.headline)
+    library = workspace.root / "lib" / "unseen"
+    if library.resolve() != PACKAGE.resolve():
+        mend = "Activate this checkout's .venv."
+        if library.is_symlink() or not library.exists():
+            mend = f"Run: mkdir -p '{library.parent}' && ln -sfn '{PACKAGE}' '{library}'"
+        raise UnseenError(f"lib/unseen is not the library that runs, so DVC would miss new code. {mend}")
+    return f"{workspace.root}; params.yaml is valid; profile {workspace.params.profile}"
+
+
+def _games(pinned: Pinned) -> str:
+    root = find_root()
+    if root is None or not pinned.folder(root).exists():
+        return f"not here yet; `unseen data {pinned.name}` gets them, and `dvc repro` tries to"
+    pinned.verify(pinned.folder(root))
+    return "here, and their checksums agree"

@@ -1,0 +1,182 @@
+"""What the in-context parts will need: a little of each kind of work is timed, and scaled up to the params."""
+
+import functools
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from unseen.config.schema import ModelConfig, OnPolicy, UnseenConfig
+from unseen.config.workspace import Workspace
+from unseen.envs.procgen.games import is_procgen
+from unseen.envs.procgen.wheel import why_not
+from unseen.in_context.agents import Agent
+from unseen.in_context.batches import batches_of
+from unseen.in_context.checkpoints import build_model
+from unseen.in_context.demonstrations import make_navigation, record
+from unseen.in_context.episodes import Episode
+from unseen.in_context.evaluation import agent_of
+from unseen.in_context.headline.layout import CONTROLS
+from unseen.in_context.learned.experts import new_learner
+from unseen.in_context.minihack.data import planned
+from unseen.in_context.minihack.layout import ABLATIONS
+from unseen.in_context.minihack.variants import variants
+from unseen.in_context.procgen import recording
+from unseen.in_context.rollouts import Trial, play
+from unseen.in_context.updates import Updater
+from unseen.pipeline.costs import Need
+from unseen.pipeline.devices import device
+from unseen.pipeline.jobs import current_compute
+
+_PROBED_LAYERS = 2
+_LOST_STEPS = 300  # Taken as an episode's length in play. Good agents need under 100, and lost ones up to 1,000.
+
+
+class _Sample(NamedTuple):
+    episodes: tuple[Episode, ...]
+    seconds: float  # For each episode.
+
+    def collecting(self, part: str, count: int) -> Need:
+        size = np.mean([sum(array.nbytes for array in each.steps.values()) for each in self.episodes])
+        return Need(part, "collect", "cpu", count * self.seconds, disk=count * float(size))
+
+
+def headline(workspace: Workspace) -> Iterator[Need]:
+    study, seeds = workspace.params.headline, len(workspace.params.seeds)
+    data, rules, sample = study.data, study.evaluation, _sample(study.data.tasks)
+    if data.expert == "e3b":
+        yield _learning("headline", data.tasks, workspace.params.e3b)
+    yield sample.collecting("headline", data.levels * (data.episodes + data.detour_episodes))
+    models = {name: getattr(study, name) for name in CONTROLS}
+    yield _training("headline", "train", Counter([*models.values()] * 2 * seeds), sample)
+    each = seeds * len(rules.tasks) * rules.levels * rules.episodes
+    yield _playing("headline", [(models[name], 2 * each) for name in (*models, *study.context_controls)], sample)
+
+
+def minihack(workspace: Workspace) -> Iterator[Need]:
+    study, seeds, plans = workspace.params.minihack, workspace.params.seeds, planned(workspace).values()
+    rules, sample = study.evaluation, _sample(study.data.tasks)
+    if study.data.expert == "e3b":
+        yield _learning("minihack", list({plan.tasks[0] for plan in plans}), workspace.params.e3b)
+    yield sample.collecting("minihack", sum(plan.levels[1] * (plan.episodes + plan.detour_episodes) for plan in plans))
+    yield _training("minihack", "train", Counter({study.paper: 2 * len(seeds), study.unseen: len(seeds)}), sample)
+    runs = {run for name in ABLATIONS for seed in seeds for run in variants(workspace, name, seed).values()}
+    yield _training("minihack", "ablations", Counter(run.settings for run in runs), sample)
+    course, shots = rules.levels * rules.episodes, len(study.curves.shots)
+    new_levels = len(study.data.tasks) * study.curves.training_levels * study.curves.training_episodes
+    each = len(seeds) * (len(rules.tasks) * course + new_levels)
+    played = [(study.paper, (shots + 2) * each), (study.unseen, shots * each)]
+    yield _playing("minihack", played + [(run.settings, len(study.ablations.tasks) * course) for run in runs], sample)
+
+
+def procgen(workspace: Workspace) -> Iterator[Need]:
+    if why_not():
+        return
+    study, seeds = workspace.params.procgen, len(workspace.params.seeds)
+    data, rules, sample = study.data, study.evaluation, _sample(study.data.tasks, study.data.step_limit)
+    if study.experts.kind == "ppo":
+        yield _learning("procgen", data.tasks + rules.tasks, study.experts.ppo)
+    test, training = seeds * len(rules.tasks) * rules.levels, seeds * len(data.tasks) * rules.training_levels
+    collecting = sample.collecting("procgen", len(data.tasks) * data.levels * data.episodes)
+    shown = (test + training) * (rules.shots[-1] + rules.episodes) * sample.seconds
+    yield collecting._replace(seconds=collecting.seconds + shown, disk=2 * collecting.disk)  # Shards, then their join.
+    yield _training("procgen", "train", Counter({study.paper: 2 * seeds, study.unseen: seeds}), sample)
+    each = (test * len(rules.shots) + training * 2) * rules.episodes
+    yield _playing(
+        "procgen", [(study.paper, each + 2 * (test + training) * rules.episodes), (study.unseen, each)], sample
+    )
+
+
+@functools.cache
+def _sample(tasks: tuple[str, ...], step_limit: int | None = None) -> _Sample:
+    """The planner's episodes, spread over the tasks. Each level is played twice, as it is at least in a dataset."""
+    episodes, seconds = [], 0.0
+    for task in tasks:
+        with make_navigation(task, 0.1) as env:
+            start = time.perf_counter()
+            for number in range(2 * max(6 // len(tasks), 1)):
+                terms = env, task, number // 2, number
+                episodes.append(recording.record(*terms, step_limit) if is_procgen(task) else record(*terms))
+            seconds += time.perf_counter() - start
+    return _Sample(tuple(episodes), seconds / len(episodes))
+
+
+def _learning(part: str, tasks: Sequence[str], settings: OnPolicy) -> Need:
+    short = replace(settings, horizon=2 * settings.minibatches)
+    learner, start = new_learner(tasks[0], range(4), short), time.perf_counter()
+    learner.update()
+    each = (time.perf_counter() - start) / (short.games * short.horizon)
+    return Need(part, "train experts", "gpu", len(tasks) * settings.steps * each)
+
+
+def _training(part: str, work: str, runs: Counter[ModelConfig], sample: _Sample) -> Need:
+    seconds = memory = disk = 0.0
+    for settings, count in runs.items():
+        each, kept, tokens = _probe_update(_stripped(settings), sample)
+        deeper, weights = settings.layers / min(settings.layers, _PROBED_LAYERS), _weights(settings)
+        at_once = min(settings.batch, max((current_compute().tokens_at_once or np.inf) / tokens, 1))
+        seconds += count * settings.steps * settings.batch * each * deeper
+        # A weight has its gradient and two moments; a checkpoint is also in DVC's cache.
+        memory, disk = max(memory, 16 * weights + kept * deeper * at_once), disk + count * 8 * weights
+    return Need(part, work, "ranks", seconds, memory, disk)
+
+
+def _playing(part: str, played: Iterable[tuple[ModelConfig, int]], sample: _Sample) -> Need:
+    seconds = memory = 0.0
+    for settings, episodes in played:
+        deeper = settings.layers / min(settings.layers, _PROBED_LAYERS)
+        seconds += episodes * _LOST_STEPS * _probe_play(_stripped(settings), sample) * deeper
+        tokens = min(settings.context, 2 * settings.episodes_per_sequence * max(map(len, sample.episodes)))
+        memory = max(memory, 4 * _weights(settings) + 100 * tokens * settings.layers * settings.width * 8)
+    return Need(part, "play", "gpu", seconds, memory)
+
+
+def _stripped(settings: ModelConfig) -> ModelConfig:
+    """Few layers, and nothing that leaves the speed as it is, so that like models share a probe."""
+    plain = replace(settings, layers=min(settings.layers, _PROBED_LAYERS), burstiness=1.0, steps=1)
+    return replace(plain, without=()) if isinstance(plain, UnseenConfig) else plain
+
+
+def _weights(settings: ModelConfig) -> int:
+    with torch.device("meta"):
+        return sum(each.numel() for each in build_model(settings).parameters())
+
+
+@functools.cache
+def _probe_update(settings: ModelConfig, sample: _Sample) -> tuple[float, float, float]:
+    """For a sequence: the seconds that it adds to an update, the bytes kept for its gradient, and its tokens."""
+    model, episodes = build_model(settings), sorted(sample.episodes, key=len)
+    count = min(settings.batch, 8 if device().type == "cuda" or settings.width <= 128 else 1)
+    typical = [episodes[(2 * row + 1) * len(episodes) // (2 * count)] for row in range(count)]
+    most = settings.episodes_per_sequence
+    batch = [[each] * max(min(most, model.max_steps // len(each)), 1) for each in typical]
+    updater, kept = Updater(model), {}
+
+    def note(tensor: torch.Tensor) -> torch.Tensor:
+        if not (tensor.is_leaf and tensor.requires_grad):
+            kept[tensor.data_ptr()] = tensor.nbytes
+        return tensor
+
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        updater.learn(batches_of(model, batch), 0.0)
+    start = time.perf_counter()
+    updater.learn(batches_of(model, batch), 0.0)
+    tokens = model.tokens_per_step * sum(len(episode) for sequence in batch for episode in sequence)
+    return (time.perf_counter() - start) / count, sum(kept.values()) / count, tokens / count
+
+
+@functools.cache
+def _probe_play(settings: ModelConfig, sample: _Sample) -> float:
+    """Seconds for a step of one episode, among 20."""
+    shown, steps = sorted(sample.episodes, key=len)[len(sample.episodes) // 2], 10
+    agent: Agent = agent_of(build_model(settings).to(device()))
+    trials, times = [Trial(shown.level, episode, [shown]) for episode in range(20)], []
+    for limit in (1, 1, 1 + steps):  # The first builds the games, and the second times a start alone.
+        start = time.perf_counter()
+        played = play(agent, shown.task, trials, 0.1, 0, limit)
+        times.append(time.perf_counter() - start)
+    return max(times[2] - times[1], times[2] / 10) / max(sum(len(each.chosen) - 1 for each in played), 1)

@@ -1,0 +1,88 @@
+"""What the text parts will need. Nothing is downloaded: every language model is taken to have BERT-base's shape."""
+
+import functools
+import json
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+from unseen.config.schema import HASH, TextAgent
+from unseen.config.seeds import generator
+from unseen.config.workspace import Workspace
+from unseen.envs.twc.catalogue import items
+from unseen.envs.twc.generator import generate_game
+from unseen.envs.twc.house import read_house
+from unseen.envs.twc.simulator import Simulator
+from unseen.pipeline.costs import Need
+from unseen.pipeline.devices import device, wait_for_device
+from unseen.text.jericho.learners import players
+from unseen.text.training import Trainer
+
+_LAYERS, _WIDTH, _WEIGHTS = 12, 768, 125e6
+_PHRASE_TOKENS, _GAME_PHRASES = 8, 2000  # Rough counts: in a phrase, and in a story or one difficulty's games.
+_MOST_READ = 20  # Phrases in a transition, however many the agent may read.
+
+
+def twc(workspace: Workspace) -> Iterator[Need]:
+    study, tuning = workspace.params.twc, workspace.params.twc.finetuning
+    games, variants = study.games, len(tuning.sweep) + bool(tuning.lora_rank) + bool(tuning.anchor)
+    tuned = (len(tuning.encoders) + variants * bool(tuning.encoders)) * len(tuning.seeds)
+    runs = len(study.encoders) * len(games.difficulties) * len(study.seeds) + tuned + len(tuning.once)
+    steps = runs * study.episodes * games.per_split * games.steps
+    models = sum(study.models[name] != HASH for name in study.encoders)
+    encoding = models * len(games.difficulties) * _GAME_PHRASES * _PHRASE_TOKENS * _token_seconds()
+    seconds = encoding + steps * _step_seconds(study.agent, games.per_split)
+    yield Need("twc", "agents", "gpu", seconds, 4 * _WEIGHTS, (models + 2) * 4 * _WEIGHTS)
+    bursts = tuned * tuning.bursts + len(tuning.once) * tuning.once_bursts
+    yield _finetuning("twc", [(bursts, tuning.updates, tuning.batch)], study.agent)
+
+
+def jericho(workspace: Workspace) -> Iterator[Need]:
+    study, seeds = workspace.params.jericho, len(workspace.params.seeds)
+    runs = [(study.steps, bursts) for _, bursts in players(study, True)]
+    runs += [(study.other_steps, bursts) for _, bursts in players(study, False)] * (len(study.games) - 1)
+    steps = seeds * (sum(steps for steps, _ in runs) + study.unseen.steps)
+    yield Need("jericho", "agents", "gpu", steps * _step_seconds(study.agent, 1), 4 * _WEIGHTS, seeds * 2 * _WEIGHTS)
+    plans = [(seeds * each.bursts, each.updates, each.batch) for _, each in runs if each]
+    yield _finetuning("jericho", plans, study.agent)
+
+
+def _finetuning(part: str, plans: Sequence[tuple[int, int, int]], agent: TextAgent) -> Need:
+    """A plan is its bursts, the updates in each, and their batch. An update costs three passes."""
+    read = min(2 * agent.phrases + 2, _MOST_READ) * _PHRASE_TOKENS
+    tokens = sum(n * (3 * updates * batch * read + _GAME_PHRASES * _PHRASE_TOKENS / 4) for n, updates, batch in plans)
+    kept = max(batch for _, _, batch in plans) * read * _LAYERS * _WIDTH * 16 * 4
+    return Need(part, "fine-tuning", "gpu", tokens * _token_seconds(), 16 * _WEIGHTS + kept)
+
+
+@functools.cache
+def _token_seconds() -> float:
+    layer = nn.TransformerEncoderLayer(_WIDTH, 12, 4 * _WIDTH, 0.0, "gelu", batch_first=True, device=device())
+    tokens = torch.randn(128, _PHRASE_TOKENS, _WIDTH, device=device())
+    for _ in range(2):
+        wait_for_device()
+        start = time.perf_counter()
+        layer(tokens)
+        wait_for_device()
+    return _LAYERS * (time.perf_counter() - start) / (128 * _PHRASE_TOKENS)
+
+
+def _step_seconds(settings: TextAgent, games: int) -> float:
+    """Of training, on a household game of our own."""
+
+    def encoder(phrases: Sequence[str]) -> list[Tensor]:
+        return [torch.randn(1 if settings.reader == "mean" else len(each.split()) + 2, _WIDTH) for each in phrases]
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "game.json"
+        path.write_text(json.dumps(generate_game("medium", items(False), generator("forecast"))))
+        house = read_house(path)
+    trainer = Trainer(lambda: [Simulator(house) for _ in range(games)], settings, 0, encoder)
+    for _ in range(2):
+        before, start = trainer.steps, time.perf_counter()
+        next(trainer.rounds(settings.at_once, 5))
+    return (time.perf_counter() - start) / (trainer.steps - before)

@@ -1,0 +1,139 @@
+"""A story as a text game. Its interpreter runs in another process, so a hang or a crash ends only an episode."""
+
+import contextlib
+import multiprocessing
+import re
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from unseen.envs.jericho.actions import ValidActions
+from unseen.envs.jericho.guard import CrashError, Guard
+from unseen.envs.jericho.machine import HaltedError, Machine, Snapshot
+from unseen.envs.jericho.notes import Notes
+from unseen.envs.text_game import Turn
+from unseen.errors import UnseenError
+from unseen.files import checksum
+from unseen.provenance import code_fingerprint, fingerprint
+
+_RETRIES = 4  # Of one turn, each without the trial command that brought down the last.
+_LOST = Turn("The interpreter failed.", "", "", (), 0, True)
+
+
+class Reply(NamedTuple):
+    snapshot: Snapshot
+    turn: Turn
+    seconds: float  # Spent on valid actions.
+
+
+class Interpreter:
+    """Shared by any number of episodes, each of which keeps its own snapshot."""
+
+    def __init__(self, story: Path, cache: Path) -> None:
+        name = fingerprint(checksum(story), code_fingerprint("unseen.envs.jericho.actions"))
+        self.story, self._running = story, multiprocessing.get_context("spawn").RawArray("c", 256)
+        self._guard = Guard(_Server, story, cache / "actions", name, self._running)
+        self.seconds = 0.0
+        try:
+            self.max_score: int = self._guard.call("max_score")
+        except CrashError:
+            raise UnseenError(f"Jericho crashes on loading {story}. Is it a whole Z-machine story file?") from None
+        except UnseenError:
+            self.close()
+            raise
+
+    def advance(self, start: Snapshot | int, commands: Sequence[str]) -> Reply | None:
+        """From a snapshot, or from the opening with a seed. None if the story hangs or crashes."""
+        banned: set[str] = set()
+        while len(banned) <= _RETRIES:
+            self._running.value = b""
+            try:
+                if reply := self._guard.call("advance", start, commands, banned):
+                    self.seconds += reply.seconds
+                return reply
+            except CrashError:
+                if (command := self._running.value.decode()) in {"", "look", "inventory", *banned}:
+                    break
+                banned.add(command)
+        return None
+
+    def close(self) -> None:
+        self._guard.close()
+
+
+@contextlib.contextmanager
+def open_story(story: Path, cache: Path) -> Iterator[Interpreter]:
+    with contextlib.closing(Interpreter(story, cache)) as interpreter:
+        yield interpreter
+
+
+class JerichoGame:
+    """A `TextGame`. Every episode has the same seed, so the same commands give the same turns."""
+
+    def __init__(self, interpreter: Interpreter, seed: int) -> None:
+        self._interpreter, self._seed, self.max_score = interpreter, seed, interpreter.max_score
+        self.crashes = 0  # Episodes lost to the interpreter.
+
+    def reset(self, commands: Sequence[str] = ()) -> Turn:
+        """Start again, and play `commands` without stopping to list valid actions."""
+        self.score = self.moves = 0
+        return self._advance(self._seed, commands)._replace(reward=0)
+
+    def step(self, command: str) -> Turn:
+        return self._advance(self.snapshot, [command])
+
+    def _advance(self, start: Snapshot | int, commands: Sequence[str]) -> Turn:
+        self.moves += len(commands)
+        if reply := self._interpreter.advance(start, commands):
+            self.snapshot, self.score = reply.snapshot, reply.snapshot.score
+            return reply.turn
+        if isinstance(start, int) and not commands:
+            raise UnseenError(f"{self._interpreter.story} hangs or crashes before its first turn.")
+        self.crashes += 1
+        return _LOST
+
+
+class _Server:
+    def __init__(self, story: Path, cache: Path, name: str, running: Any) -> None:
+        self._machine = Machine(story, running)
+        self._actions = ValidActions(self._machine, Notes(cache, name))
+
+    def max_score(self) -> int:
+        return self._machine.max_score
+
+    def advance(self, start: Snapshot | int, commands: Sequence[str], banned: set[str]) -> Reply | None:
+        machine, answer = self._machine, ""
+        machine.banned = banned
+        if isinstance(start, int):
+            answer, before = machine.start(start), machine.score
+        else:
+            machine.restore(start)
+            before = start.score
+        try:
+            for command in commands:
+                answer = machine.send(command)
+                if machine.over:
+                    break
+        except HaltedError:
+            return None
+        snapshot, began = machine.save(), time.perf_counter()
+        over = bool(commands) and machine.over
+        description, inventory, valid = ("", "", []) if over else self._actions.see(snapshot)
+        description, inventory = _without_events(description, inventory)
+        turn = Turn(_prose(answer), _prose(description), _prose(inventory), tuple(valid), snapshot.score - before, over)
+        return Reply(snapshot, turn, time.perf_counter() - began)
+
+
+def _without_events(description: str, inventory: str) -> tuple[str, str]:
+    """Looking takes a turn that is then undone. What else happened in it ends both texts alike, and never was."""
+    first, second = description.splitlines(), inventory.splitlines()
+    while min(len(first), len(second)) > 1 and first[-1] == second[-1]:
+        del first[-1], second[-1]
+    return "\n".join(first), "\n".join(second)
+
+
+def _prose(text: str) -> str:
+    """On one line. A line with no closing mark, such as a room's name or an item, gets a full stop."""
+    lines = (" ".join(line.split()) for line in text.splitlines())
+    return " ".join(line if re.search(r"[.!?:,\"-]$", line) else f"{line}." for line in lines if line)

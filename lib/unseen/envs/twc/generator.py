@@ -1,0 +1,111 @@
+"""Household games of our own, in TextWorld's JSON, with the benchmark's rules and sizes."""
+
+import functools
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from unseen.envs.twc.catalogue import ROOMS, Item, names
+from unseen.envs.twc.house import INVENTORY, PLAYER
+
+# difficulty -> the fewest and the most things, and the most rooms
+_SIZES = {"easy": (1, 2, 1), "medium": (2, 3, 1), "hard": (6, 7, 2)}
+_OBJECTIVE = "This house is untidy. Put each stray thing where it belongs."
+_Fact = tuple[str, ...]
+
+
+def generate_game(difficulty: str, items: Sequence[Item], random: np.random.Generator) -> dict[str, Any]:
+    rooms, chosen = _choose(difficulty, items, random)
+    infos = {PLAYER: ("", ""), INVENTORY: ("", "")}
+    facts: list[_Fact] = [("at", PLAYER, "r_0")]
+    places: dict[str, str] = {}
+    for number, room in enumerate(rooms):
+        text = f"You stand in the {room}. Nobody else is here."
+        for kind, listed in zip("cs", ROOMS[room], strict=True):
+            for name in names(listed):
+                key = places[name] = f"{kind}_{len(places)}"
+                facts += [("at", key, f"r_{number}"), *[("open", key)] * (kind == "c")]
+                state = " [if open]It stands open.[otherwise]It is shut.[end if]" if kind == "c" else ""
+                infos[key] = (name, f"The [noun] has seen years of use.{state}")
+                text += _mention(key, name)
+        if len(rooms) == 2:
+            text += f" The way out is to the {('east', 'west')[number]}."
+        infos[f"r_{number}"] = (room, text)
+    if len(rooms) == 2:
+        facts += [("east_of", "r_1", "r_0"), ("west_of", "r_0", "r_1"), ("free", "r_0", "r_1"), ("free", "r_1", "r_0")]
+        if random.random() < 0.5:
+            infos["d_0"] = ("sliding door", "It is a [noun].")
+            facts += [("link", "r_0", "d_0", "r_1"), ("link", "r_1", "d_0", "r_0"), ("open", "d_0")]
+    quests = []
+    for number, item in enumerate(chosen):
+        key = f"o_{number}"
+        infos[key] = (f"{random.choice(item.adjectives)} {item.noun}".strip(), "Someone left the [noun] lying about.")
+        goals = [places[name] for name in sorted(item.places) if name in places]
+        wrong = [place for place in places.values() if place[0] == "s" and place not in goals]
+        facts.append(_held(key, str(random.choice([INVENTORY, "r_0", *wrong]))))
+        quests.append(_quest([_held(key, goal) for goal in goals]))
+    return {
+        "version": 1,
+        "world": [_proposition(fact) for fact in sorted(facts)],
+        "grammar": {"theme": "house"},
+        "quests": quests,
+        "infos": [[key, _info(key, name, text)] for key, (name, text) in infos.items()],
+        "KB": {"logic": _logic(), "text_grammars_path": "."},
+        "metadata": {"generated_by": "unseen"},
+        "objective": _OBJECTIVE,
+    }
+
+
+def _choose(difficulty: str, items: Sequence[Item], random: np.random.Generator) -> tuple[list[str], list[Item]]:
+    """Rooms, and things with different nouns that belong in them."""
+    fewest, most, most_rooms = _SIZES[difficulty]
+    count = int(random.integers(fewest, most + 1))
+    for _ in range(1000):
+        rooms = [str(room) for room in random.permutation(list(ROOMS))[: random.integers(1, most_rooms + 1)]]
+        furniture = {name for room in rooms for listed in ROOMS[room] for name in names(listed)}
+        shuffled = (items[index] for index in random.permutation(len(items)))
+        fitting = {item.noun: item for item in shuffled if item.places & furniture}
+        if len(fitting) >= count:
+            return rooms, list(fitting.values())[:count]
+    raise ValueError(f"too few things for a {difficulty} game")
+
+
+def _mention(key: str, name: str) -> str:
+    if key[0] == "c":
+        full = f"{key} is open and there is something in the {key}"
+        return f" You notice the {name}.[if {full}] It holds [a list of things in the {key}].[end if]"
+    return (
+        f" You notice the {name}.[if there is something on the {key}] It bears [a list of things on the {key}].[end if]"
+    )
+
+
+def _held(thing: str, holder: str) -> _Fact:
+    return ({"r": "at", "s": "on"}.get(holder[0], "in"), thing, holder)
+
+
+def _proposition(fact: _Fact) -> dict[str, Any]:
+    return {"name": fact[0], "arguments": [{"name": key, "type": key[0]} for key in fact[1:]]}
+
+
+def _quest(ways: list[_Fact]) -> dict[str, Any]:
+    wins = []
+    for fact in ways:
+        before, after = [_proposition(fact)], [_proposition(fact), _proposition(("event", *fact[1:]))]
+        condition = {"name": "trigger", "preconditions": before, "postconditions": after}
+        wins.append({"commands": [], "actions": [], "condition": condition})
+    return {"desc": "", "reward": 1, "commands": [], "win_events": wins, "fail_events": []}
+
+
+def _info(key: str, name: str, text: str) -> dict[str, Any]:
+    unused = dict.fromkeys(("noun", "adj", "room_type", "definite", "indefinite", "synonyms"))
+    return {"id": key, "type": key[0], "name": name or None, "desc": text or None} | unused
+
+
+@functools.cache
+def _logic() -> str:
+    """TextWorld's rules, less those that the benchmark lacks: `inventory`, and examining doors or carried things."""
+    from textworld.generator import KnowledgeBase
+
+    return re.sub(r"(?m)^\s*(inventory|examine/[Id])\s*::.*$", "", KnowledgeBase.default().logic.serialize())

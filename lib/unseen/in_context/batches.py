@@ -1,0 +1,137 @@
+"""What each update learns from. It is a function of the seed and the step, so any process can prepare any share."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.utils.data import DataLoader
+
+from unseen.config.schema import Component, ModelConfig, PaperConfig, RetrievalConfig, UnseenConfig
+from unseen.config.seeds import derive_seed, generator
+from unseen.errors import UnseenError
+from unseen.in_context.augmentation import augmented
+from unseen.in_context.episodes import Episode
+from unseen.in_context.models.steps import Steps
+from unseen.in_context.models.transformer import Policy, pick
+from unseen.in_context.models.unseen import turned
+from unseen.in_context.sampler import Sampler
+from unseen.in_context.store import Mixture
+
+IGNORED = -100  # The label of a step that is not scored.
+
+Sequences = list[list[Episode]]
+
+
+class MicroBatch(NamedTuple):
+    """One pass through the model. An update adds up the gradients of several."""
+
+    steps: Steps
+    wanted: Tensor | None
+    labels: Tensor
+    query: Tensor
+    found: tuple[Tensor, ...]  # What the model has looked up for it.
+
+
+class Shard(NamedTuple):
+    """A process's part in an update."""
+
+    rank: int = 0
+    ranks: int = 1
+    tokens: int = 0  # The most in one pass, padding included, unless a single sequence has more; 0 is no limit.
+
+
+WHOLE = Shard()
+
+
+class TrainingConfig:
+    """`syllabus[step]` is that update's lessons, and how many sequences were too long and drawn again."""
+
+    def __init__(self, model: Policy, dataset: Mixture, single: bool, seed: int, share: Shard = WHOLE) -> None:
+        settings = model.settings
+        self._model, self._seed, self._share = model, seed, share
+        episodes, detours = 1 if single else settings.episodes_per_sequence, _uses(settings, "detours")
+        layout = model.learns_from_query_only, isinstance(settings, RetrievalConfig)
+        varied = (settings.detours, settings.replays) if isinstance(settings, PaperConfig) else ()
+        self._sampler = Sampler(dataset, episodes, settings.burstiness, model.max_steps, detours, *layout, *varied)
+        more = single and not model.learns_from_query_only  # So that a control learns from as many episodes.
+        self._count = settings.batch * (settings.episodes_per_sequence if more else 1)
+        if self._count < share.ranks:
+            raise UnseenError(f"a batch of {self._count} cannot feed {share.ranks} ranks. Lower compute.ranks.")
+
+    def draw(self, step: int) -> tuple[Sequences, int]:
+        """A step's sequences, and the symmetry under which they are shown."""
+        rng = generator("batch", self._seed, step)
+        sequences = [self._sampler.draw(rng) for _ in range(self._count)]
+        return sequences, int(rng.integers(8)) if _uses(self._model.settings, "symmetries") else 0
+
+    def __getitem__(self, step: int) -> tuple[list[MicroBatch], int]:
+        self._sampler.redrawn = 0
+        sequences, symmetry = self.draw(step)
+        if isinstance(settings := self._model.settings, PaperConfig):
+            rng = generator("augmentation", self._seed, step)
+            sequences = [augmented(sequence, settings, step, rng) for sequence in sequences]
+        luck = derive_seed("dropout", self._seed, step)
+        return batches_of(self._model, sequences, symmetry, luck, self._share), self._sampler.redrawn
+
+    def read(self, steps: range, loaders: int = 0, pinned: bool = False) -> Iterator[tuple[list[MicroBatch], int]]:
+        """With `loaders`, that many processes work ahead."""
+        if not loaders:
+            return map(self.__getitem__, steps)
+        loader: DataLoader = DataLoader(
+            self,  # type: ignore[arg-type]
+            None,
+            sampler=steps,
+            num_workers=loaders,
+            collate_fn=tuple,
+            pin_memory=pinned,
+            multiprocessing_context="fork",  # They share the mapped dataset, and never touch the GPU.
+        )
+        return iter(loader)
+
+
+def batches_of(
+    model: Policy, sequences: Sequences, symmetry: int = 0, luck: int = 0, share: Shard = WHOLE
+) -> list[MicroBatch]:
+    """Dice are thrown for the whole batch, so a sequence gets the same ones however the batch is shared out."""
+    random, lessons, passed = torch.Generator().manual_seed(luck), [], 0
+    for part in by_length(sequences, model.short):
+        dice = model.dice(len(part), _length(part[0]), random)
+        mine = range((share.rank - passed) % share.ranks, len(part), share.ranks)
+        most = max(share.tokens // (_length(part[0]) * model.tokens_per_step), 1) if share.tokens else len(part)
+        for first in range(0, len(mine), most):
+            rows = list(mine[first : first + most])
+            steps = Steps.of_sequences([part[row] for row in rows])
+            lessons.append(_lesson(model, turned(steps, symmetry) if symmetry else steps, dice[rows]))
+        passed += len(part)
+    return lessons
+
+
+def by_length(sequences: Sequences, short: int) -> list[Sequences]:
+    """The batch in parts of like length, since tasks differ tenfold in length. Those up to `short` stay together."""
+    parts: list[Sequences] = []
+    longest = math.inf
+    for sequence in sorted(sequences, key=lambda sequence: -_length(sequence)):
+        if longest > short and _length(sequence) < longest / 1.5:
+            parts.append([])
+            longest = _length(sequence)
+        parts[-1].append(sequence)
+    return parts
+
+
+def _lesson(model: Policy, steps: Steps, dice: Tensor) -> MicroBatch:
+    steps, scored = model.vary(steps, dice)
+    wanted = None
+    if model.learns_from_query_only:  # The scored steps come first, and any others fill the row.
+        wanted = (~scored).argsort(dim=1, stable=True)[:, : int(scored.sum(1).max())]
+    labels = pick(steps.label.masked_fill(~scored, IGNORED), wanted)
+    return MicroBatch(steps, wanted, labels, pick(steps.query & scored, wanted), model.look_up(steps, wanted))
+
+
+def _length(sequence: Sequence[Episode]) -> int:
+    return sum(map(len, sequence))
+
+
+def _uses(settings: ModelConfig, ingredient: Component) -> bool:
+    return isinstance(settings, UnseenConfig) and ingredient not in settings.without

@@ -1,0 +1,65 @@
+"""The device and the precision of the running job."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import torch
+
+from unseen.errors import UnseenError
+from unseen.pipeline.jobs import current_compute, current_seat, local_gpus
+
+_Tensors = TypeVar("_Tensors")
+
+
+def device() -> torch.device:
+    """The processes of a machine take its GPUs in turn."""
+    compute = current_compute()
+    if gpus := local_gpus(compute):
+        torch.cuda.set_device(index := current_seat() % gpus)
+        return torch.device("cuda", index)
+    if compute.device == "cuda":
+        raise UnseenError(
+            f"params.yaml: compute.device is cuda, and PyTorch {torch.__version__} finds no GPU. "
+            "Set it to auto, or run `make setup` afresh on a machine with one."
+        )
+    return torch.device("cpu")
+
+
+def precision() -> str:
+    if (chosen := current_compute().precision) != "auto":
+        return chosen
+    return "bfloat16" if device().type == "cuda" and torch.cuda.is_bf16_supported(False) else "float32"
+
+
+def autocast() -> torch.autocast:
+    """Products in bfloat16, if that is the precision. Weights stay float32."""
+    kind = "cuda" if device().type == "cuda" else "cpu"
+    return torch.autocast(kind, torch.bfloat16, enabled=precision() == "bfloat16")
+
+
+@contextlib.contextmanager
+def without_denormals() -> Iterator[None]:
+    """Sharp attention gives weights below 1e-38, which a CPU multiplies many times as slowly. They count as 0."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+def moved(value: _Tensors, to: torch.device) -> _Tensors:
+    """A tensor, or nested tuples of them, on a GPU. From pinned memory the copy overlaps with other work."""
+    held: Any = value
+    if to.type == "cpu" or held is None:
+        return value
+    if isinstance(held, torch.Tensor):
+        return held.to(to, non_blocking=True)  # type: ignore[return-value]
+    make: Any = getattr(held, "_make", tuple)
+    return make(moved(each, to) for each in held)
+
+
+def wait_for_device() -> None:
+    """Before a clock is read."""
+    if device().type == "cuda":
+        torch.cuda.synchronize()

@@ -1,0 +1,114 @@
+"""Jobs as the tasks of a Slurm array. What the cluster stops is submitted again, and resumes."""
+
+import getpass
+import hashlib
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+
+from unseen.config.workspace import Executor
+from unseen.errors import UnseenError
+from unseen.pipeline import torchrun
+from unseen.pipeline.bundles import JobBundle, packed
+from unseen.pipeline.jobs import Job, Needs, Report
+
+_STOPPED = {"PREEMPTED", "NODE_FAIL", "TIMEOUT"}  # By the cluster, through no fault of the job.
+_FAILED = {"FAILED", "CANCELLED", "OUT_OF_MEMORY", "BOOT_FAIL", "DEADLINE"}
+_LONGEST_PAUSE = 30.0  # Seconds between questions to the controller. It forgets an ended job after 300.
+
+
+def is_chosen(executor: Executor) -> bool:
+    """Inside an allocation, `auto` uses the machine that it was given."""
+    at_hand = shutil.which("sbatch") is not None and "SLURM_JOB_ID" not in os.environ
+    return executor.compute.scheduler == "slurm" or (executor.compute.scheduler == "auto" and at_hand)
+
+
+def run(label: str, jobs: Sequence[Job], executor: Executor, report: Report) -> None:
+    needs = max((job.needs for job in jobs), key=["cpu", "gpu", "ranks"].index)
+    count = len(jobs) if needs == "ranks" else min(len(jobs), executor.compute.slurm.shards)
+    name = "unseen-" + hashlib.sha256(f"{executor.folder} {label}".encode()).hexdigest()[:12]
+    mine = f"--name={name}", f"--user={getpass.getuser()}"
+    _call("scancel", *mine)  # A stage that was killed leaves its tasks running.
+    while _call("squeue", "--noheader", *mine):
+        time.sleep(1)
+    with packed(executor, [jobs[shard::count] for shard in range(count)]) as bundle:
+        options, script = submission(bundle, executor, needs, *largest_node())
+        waiting = list(range(count))
+        try:
+            while waiting:
+                before = {shard: bundle.cost_done(shard) for shard in waiting}
+                array = f"--array={','.join(map(str, waiting))}"
+                number = _call("sbatch", "--parsable", f"--job-name={name}", array, *options, script=script)
+                states = _wait(number.split(";")[0], lambda: report(sum(map(bundle.cost_done, range(count)))))
+                waiting = [shard for shard in waiting if bundle.hear(f"{shard}.done") is None]
+                for shard in sorted(waiting, key=lambda shard: states.get(shard) not in _FAILED):
+                    state = states.get(shard, "UNKNOWN")
+                    if state not in _STOPPED or (state == "TIMEOUT" and bundle.cost_done(shard) <= before[shard]):
+                        raise bundle.failure(label, shard, f"Slurm's task {shard} ended as {state}")
+        finally:
+            _call("scancel", *mine)
+
+
+def largest_node() -> tuple[int, int]:
+    """The most cores and GPUs that one node has. Where there are GPUs, only their nodes count."""
+    nodes = [line.split(maxsplit=1) for line in _call("sinfo", "--noheader", "--Node", "--format=%c %G").splitlines()]
+    counts = [(sum(map(int, re.findall(r"gpu:(?:[^:,(]+:)?(\d+)\b", gres))), int(cores)) for cores, gres in nodes]
+    gpus, cores = max(counts, default=(0, 1))
+    return cores, gpus
+
+
+def submission(
+    bundle: JobBundle, executor: Executor, needs: Needs, most_cores: int, most_gpus: int
+) -> tuple[list[str], str]:
+    """The options of sbatch, and its script. The user's options come last, and so win."""
+    compute, wishes = executor.compute, executor.compute.slurm
+    gpus = min({"cpu": 0, "gpu": 1, "ranks": wishes.gpus}[needs], wishes.gpus, most_gpus) * (compute.device != "cpu")
+    nodes, cores = wishes.nodes if needs == "ranks" else 1, min(wishes.cores * max(gpus, 1), most_cores)
+    log = str(bundle.folder).replace("%", "%%") + "/%a.log"
+    options = [
+        f"--nodes={nodes}",
+        "--ntasks-per-node=1",
+        f"--cpus-per-task={cores}",
+        *[f"--gres=gpu:{gpus}"] * bool(gpus),
+    ]
+    options += ["--requeue", "--open-mode=append", f"--output={log}", *wishes.options]
+    start = shlex.quote(sys.executable)
+    if needs == "ranks":  # The script runs on the first node, where the others meet it.
+        launcher = shlex.join(torchrun.command(compute.ranks or gpus or 1))
+        start = (
+            f"srun --kill-on-bad-exit --cpus-per-task={cores} {launcher}"
+            ' --nnodes="$SLURM_JOB_NUM_NODES" --rdzv-backend=c10d --rdzv-id="$SLURM_JOB_ID"'
+            ' --rdzv-endpoint="$(hostname):$((20000 + SLURM_JOB_ID % 10000))"'
+        )
+    return options, f'#!/bin/sh\nexec {start} {shlex.join(bundle.arguments)} "$SLURM_ARRAY_TASK_ID"\n'
+
+
+def _wait(number: str, between: Callable[[], None]) -> dict[int, str]:
+    """The state of each task, once all have ended or one has failed. A task that Slurm requeues has not ended."""
+    states: dict[int, str] = {}
+    pause = 0.5
+    while True:
+        time.sleep(pause := min(1.1 * pause, _LONGEST_PAUSE))
+        listed = _call("squeue", "--noheader", "--array", "--states=all", f"--jobs={number}", "--format=%K %T")
+        now = {int(shard): state for shard, state in map(str.split, listed.splitlines())}
+        states |= now
+        between()
+        if _FAILED & set(now.values()) or set(now.values()) <= {"COMPLETED", *_STOPPED}:
+            return states
+
+
+def _call(*command: str, script: str = "") -> str:
+    try:
+        done = subprocess.run(command, input=script, capture_output=True, text=True)
+    except FileNotFoundError:
+        raise UnseenError(
+            f"Slurm's {command[0]} is not on PATH. In params.yaml, set compute.scheduler: local."
+        ) from None
+    if done.returncode:
+        raise UnseenError(f"Slurm's {command[0]} failed: {done.stderr.strip()}. See compute.slurm in params.yaml.")
+    return done.stdout.strip()

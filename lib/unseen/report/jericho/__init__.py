@@ -1,1 +1,0 @@
-"""What the report says about Zork and the other stories."""

@@ -1,1 +1,0 @@
-"""Tables, figures and verdicts of the whole MiniHack study."""

@@ -1,0 +1,108 @@
+import contextlib
+import sqlite3
+
+import numpy as np
+import pytest
+
+from unseen.envs.jericho.game import JerichoGame, open_story
+from unseen.envs.jericho.guard import Guard
+from unseen.envs.jericho.stock import Stock
+from unseen.envs.twc.house import read_house
+from unseen.envs.twc.simulator import Simulator
+from unseen.errors import UnseenError
+
+
+@pytest.fixture(scope="module")
+def interpreter(story, cache):
+    with open_story(story, cache) as opened:
+        yield opened
+
+
+def wander(game, steps, seed=0):
+    turns, random = [game.reset()], np.random.default_rng(seed)
+    while len(turns) < steps and not turns[-1].done:
+        turns.append(game.step(turns[-1].commands[random.integers(len(turns[-1].commands))]))
+    return turns
+
+
+def test_the_valid_actions_win_the_game_as_soon_as_textworlds_own_do(interpreter, cache):
+    def shortest_win(game):
+        routes, seen = [()], set()
+        for route in routes:
+            turn = game.reset()
+            for command in route:
+                turn = game.step(command)
+            if turn.done and turn.reward > 0:
+                return len(route)
+            if turn.commands not in seen:
+                seen.add(turn.commands)
+                routes += [(*route, command) for command in turn.commands]
+
+    house = Simulator(read_house(cache / "stories/practice.json"))
+    assert 0 < shortest_win(JerichoGame(interpreter, 0)) <= shortest_win(house)
+
+
+def test_a_replay_ends_where_the_play_did(interpreter):
+    game, commands = JerichoGame(interpreter, 0), []
+    turn = game.reset()
+    for _ in range(2):
+        commands.append(turn.commands[0])
+        turn = game.step(commands[-1])
+    assert JerichoGame(interpreter, 0).reset(commands) == turn._replace(reward=0)
+
+
+def test_another_process_finds_every_answer_in_the_cache(story, tmp_path):
+    played, notes = [], []
+    for _ in range(2):
+        with open_story(story, tmp_path) as opened:
+            played.append(wander(JerichoGame(opened, 0), 8))
+        with sqlite3.connect(next(tmp_path.glob("actions/*.sqlite"))) as database:
+            notes.append(database.execute("SELECT count(*) FROM notes").fetchone()[0])
+            database.execute("""UPDATE notes SET value = replace(value, '"wait"', '"rest"')""")
+    assert notes[0] == notes[1] > 8
+    assert "wait" in played[0][0].commands
+    assert "rest" in played[1][0].commands
+
+
+def test_a_hang_or_a_crash_costs_one_episode_and_is_counted(interpreter):
+    game = JerichoGame(interpreter, 0)
+    first = game.reset()
+    jump_to_itself, at = b"\x8c\xff\xff", 0x100
+    memory, (_, stack, frame, _, frames) = game.snapshot.memory, game.snapshot.registers
+    game.snapshot = game.snapshot._replace(
+        memory=memory[:at] + jump_to_itself + memory[at + 3 :], registers=(at + 1, stack, frame, 0x8C, frames)
+    )
+    assert (game.step("wait").done, game.crashes, game.reset()) == (True, 1, first)
+    interpreter._guard._process.kill()
+    assert (game.step("wait").done, game.crashes, game.reset()) == (True, 2, first)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [(b"", "not a Z-machine"), (b"<html>", "not a Z-machine"), (None, "does not support")]
+)
+def test_a_file_that_is_no_known_story_is_named(story, tmp_path, content, message):
+    (tmp_path / "mine.z8").write_bytes(story.read_bytes() if content is None else content)
+    with pytest.raises(UnseenError, match=message), open_story(tmp_path / "mine.z8", tmp_path):
+        pass
+
+
+def test_zork_offers_its_known_first_moves_and_scores(zork, tmp_path):
+    with open_story(zork, tmp_path) as opened:
+        game = JerichoGame(opened, 0)
+        assert set(game.reset().commands) >= {"open mailbox", "north", "south", "west"}
+        assert "take egg" in game.reset(["north", "north", "up"]).commands
+        assert (game.step("take egg").reward, game.max_score) == (5, 350)
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "command"),
+    [(22, 23, "rezrov gate"), (85, 86, "turn nitfol for knob"), (56, 56, "open swamp with knob")],
+    ids=["a spell just learned", "in a bed", "a room's own scenery"],
+)
+def test_an_effect_is_found_though_the_turn_before_is_in_the_cache(zork, tmp_path, before, after, command):
+    story = zork.with_name("enchanter.z3")
+    with contextlib.closing(Guard(Stock, story)) as stock, open_story(story, tmp_path) as opened:
+        states = stock.call("walkthrough")
+        offered = [opened.advance(states[step], []).turn.commands for step in (before, after)][1]
+        wanted, idle, *reached = stock.call("reached", states[after], [command, "wait", *offered])
+    assert wanted != idle and wanted in reached
