@@ -13,7 +13,7 @@ ROOMS = {
     "laundry room": ("washing machine, hamper, tumble dryer, broom closet", "ironing board, folding table, bench"),
     "hallway": ("shoe cupboard", "coat rack, hat stand, umbrella stand, key hook, console table"),
     "lounge": ("toy chest, paper bin, fireplace", "couch, bookshelf, coffee table, television stand, recliner"),
-    "garage": ("toolbox, recycling bin", "bike rack, garden game_set, workbench, sawhorse, ladder"),
+    "garage": ("toolbox, recycling bin", "bike rack, garden shelf, workbench, sawhorse, ladder"),
     "study": ("filing cabinet, pencil case, waste basket", "bookcase, office desk, swivel chair, window sill"),
 }
 
@@ -61,7 +61,7 @@ _GROUPS = (
     ("hammer, wrench, screwdriver, chisel, mallet, hacksaw, spanner, drill bit, crowbar", "rusty, new", "toolbox"),
     ("soda can, milk carton, wine bottle, jam jar, cereal box, tin", "empty", "recycling bin"),
     ("bicycle, tandem, unicycle", _COLOURS, "bike rack"),
-    ("trowel, flowerpot, watering can, seed packet, fertilizer, pruner", "", "garden game_set"),
+    ("trowel, flowerpot, watering can, seed packet, fertilizer, pruner", "", "garden shelf"),
     ("invoice, contract, tax return, bank statement, certificate, warranty", "", "filing cabinet"),
     ("crayon, eraser, highlighter, ballpoint pen, protractor, marker", "", "pencil case"),
     ("laptop, stapler, keyboard, calculator, monitor, printer", "", "office desk"),
