@@ -1,12 +1,20 @@
-"""Semantic degeneration as numbers: how an encoder's vectors for a fixed list of words move."""
+"""Semantic degeneration as numbers: how an encoder's vectors for a list of words move, and how they are stored."""
 
 import functools
 import itertools
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
 from scipy.stats import spearmanr
 
+from unseen.errors import UnseenError
+from unseen.files import atomic
 from unseen.text.wordnet import wordnet
 
 # Chosen before any run, and model-labelled. The first four groups are of the games' world, and the rest are not.
@@ -23,6 +31,52 @@ _GROUPS = {
 GROUP_OF = {word: group for group, words in _GROUPS.items() for word in words.split()}
 WORDS = list(GROUP_OF)
 NEIGHBOURS = 10
+_FORMAT, _VERSION = "unseen-vectors", 1
+
+
+class WordVectors(NamedTuple):
+    """What a file of `save_vectors` holds. Each array of `vectors` is (words, width), in float32."""
+
+    words: list[str]
+    vectors: dict[str, np.ndarray]
+    origin: dict[str, Any]
+
+
+def save_vectors(path: Path, words: Sequence[str], vectors: Mapping[str, np.ndarray], **origin: Any) -> None:
+    """Store named arrays, each with a row for each word, as float16 safetensors. `origin` is any JSON."""
+    if wrong := [name for name, array in vectors.items() if len(array) != len(words)]:
+        raise UnseenError(f"the vectors of {wrong[0]} do not have a row for each of the {len(words)} words.")
+    header = {"format": _FORMAT, "version": _VERSION, "words": list(words), "names": list(vectors), "origin": origin}
+    arrays = {name: np.ascontiguousarray(array, "float16") for name, array in vectors.items()}
+    with atomic(path) as scratch:
+        # safetensors writes several metadata entries in a random order. With one, equal vectors give an equal file.
+        scratch.write_bytes(save(arrays, {"unseen": json.dumps(header, sort_keys=True)}))
+
+
+def load_vectors(path: Path) -> WordVectors:
+    """Read a file of `save_vectors`. The arrays come in the order in which they were saved."""
+    try:
+        with safe_open(path, "numpy") as file:
+            header = json.loads((file.metadata() or {}).get("unseen", "null"))
+            if not isinstance(header, dict) or header.get("format") != _FORMAT:
+                raise UnseenError(f"{path} is not a file of word vectors.")
+            if header.get("version") != _VERSION:
+                raise UnseenError(
+                    f"{path} has format version {header.get('version')}, and this release reads version {_VERSION}. "
+                    "Upgrade unseen."
+                )
+            vectors = {name: file.get_tensor(name).astype("float32") for name in header["names"]}
+            return WordVectors(header["words"], vectors, header["origin"])
+    except FileNotFoundError:
+        raise UnseenError(f"{path} does not exist yet. Run `dvc repro`.") from None
+    except (SafetensorError, ValueError, KeyError) as error:
+        raise UnseenError(f"{path} is damaged ({error}). Run `dvc repro`.") from None
+
+
+def join_degeneration(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """The table `degeneration`, from the drift tables of whichever parts have run. Each keeps its own profile."""
+    joined = pd.concat(tables, ignore_index=True)
+    return joined.assign(game=joined["game"].fillna("twc") if "game" in joined else "twc").convert_dtypes()
 
 
 def in_context(words: Sequence[str], probe: str) -> list[str]:
@@ -52,7 +106,7 @@ def neighbours(vectors: np.ndarray, count: int) -> np.ndarray:
 
 
 def cka(before: np.ndarray, after: np.ndarray) -> float:
-    """Linear centred kernel alignment: 1 if the two differ only by a shift, a turn and a scale."""
+    """Linear centred kernel alignment: 1 if the two differ only by a translation, a rotation and a scale."""
     first, second = (each @ each.T for each in map(_centred, (before, after)))
     return float((first * second).sum() / max(np.linalg.norm(first) * np.linalg.norm(second), 1e-300))
 
