@@ -2,6 +2,7 @@ import contextlib
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -133,3 +134,43 @@ def read_site():
         return pages
 
     return read
+
+
+@pytest.fixture
+def run_notebook(root, tmp_path_factory, monkeypatch):
+    """Runs a notebook in this process, on the committed tables overlaid with `tables`, and returns its namespace.
+
+    A table that is None is removed. Figures are drawn, but not rendered.
+    """
+    from matplotlib import pyplot
+
+    from unseen import notebook
+    from unseen.analysis import theme
+    from unseen.analysis.tables import write_table
+    from unseen.files import write_text
+
+    def run(name, tables=None, **parameters):
+        folder = tmp_path_factory.mktemp("workspace")
+        shutil.copyfile(root / "params.yaml", folder / "params.yaml")
+        for part in ("custom", "reports"):
+            shutil.copytree(root / part, folder / part, ignore=shutil.ignore_patterns("site", "notebooks", "*.svg"))
+        for table, rows in (tables or {}).items():
+            (path := folder / f"reports/tables/{table}.csv").unlink(missing_ok=True)
+            if rows is not None:
+                write_table(path, rows, rows["profile"].iloc[0] if "profile" in rows else "laptop")
+        namespace = {"In": [""], "__name__": "__main__", "display": lambda *values: None, "shown": []}
+        monkeypatch.chdir(folder)
+        monkeypatch.setattr(theme, "save_figure", lambda figure, path: write_text(path, ""))
+        monkeypatch.setattr(notebook, "display", lambda data, **options: namespace["shown"].append(data))
+        pyplot.switch_backend("agg")
+        for cell in json.loads((root / "notebooks" / f"{name}.ipynb").read_text())["cells"]:
+            sources = [re.sub(r"(?m)^%.*", "", "".join(cell["source"]))] * (cell["cell_type"] == "code")
+            if parameters and "parameters" in cell["metadata"].get("tags", []):
+                sources.append("# Parameters\n" + "".join(f"{key} = {value!r}\n" for key, value in parameters.items()))
+            for source in sources:
+                namespace["In"].append(source)
+                exec(compile(source, f"{name}, cell {len(namespace['In']) - 1}", "exec"), namespace)
+        pyplot.close("all")
+        return namespace
+
+    return run

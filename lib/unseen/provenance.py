@@ -12,7 +12,7 @@ from importlib.metadata import Distribution, distributions
 from pathlib import Path
 from typing import Any
 
-from unseen import __version__
+from unseen import _MODULES, __version__
 
 PACKAGE = Path(__file__).parent
 # What a new workspace is copied from. A wheel carries it; an editable install takes it from the checkout.
@@ -64,7 +64,8 @@ def _imports(tree: ast.Module) -> list[str]:
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             names += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return [name.removeprefix("unseen.") for name in names if name.startswith("unseen.")]
+    ours = [name.removeprefix("unseen.") for name in names if name.startswith("unseen.")]
+    return [_MODULES.get(name, name) for name in ours]
 
 
 def _without_docstrings(tree: ast.Module) -> str:

@@ -3,9 +3,15 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 from scipy.special import stdtrit
+
+from unseen.errors import UnseenError, suggest
+
+Kind = Literal["effect", "no difference", "no worse"]
+VERDICTS = ("reproduced", "contradicted", "not reproduced", "mixed", "inconclusive", "not run")
 
 
 @dataclass(frozen=True)
@@ -34,15 +40,35 @@ def estimate(per_seed: Iterable[float]) -> Estimate:
     return Estimate(mean, mean - margin, mean + margin)
 
 
-def verdict(effect: Estimate, learned: bool, margin: float = 0.0) -> str:
-    """On a claim that `effect` is positive. One below `margin` is too small to matter.
+def t_interval(per_seed: Iterable[float]) -> tuple[float, float]:
+    """For seaborn's `errorbar`. Give seaborn one row for each seed, or the interval will be too narrow."""
+    found = estimate(per_seed)
+    return found.low, found.high
 
-    Models that learned nothing decide nothing.
+
+def verdict(effect: Estimate, margin: float, kind: Kind = "effect", decidable: bool = True) -> str:
+    """The verdict on a claim, from the interval of an effect that is signed so that the paper predicts a positive one.
+
+    An effect smaller than `margin` is too small to matter. A comparison is not `decidable` if its agents did not
+    learn, or had no headroom.
     """
-    if learned and effect.low > 0:
-        return "reproduced"
-    if learned and effect.high < 0:
-        return "contradicted"
-    if learned and effect.high < margin:
-        return "not reproduced"
-    return "inconclusive"
+    low, high = effect.low, effect.high
+    rules = {
+        "effect": {"reproduced": low > 0, "contradicted": high < 0, "not reproduced": high < margin},
+        "no difference": {
+            "reproduced": -margin < low and high < margin,
+            "contradicted": low > margin or high < -margin,
+        },
+        "no worse": {"reproduced": low > -margin, "contradicted": high < -margin},
+    }
+    if kind not in rules:
+        raise UnseenError(f"unknown kind of claim '{kind}'. {suggest(kind, rules)}")
+    return next((name for name, holds in rules[kind].items() if holds and decidable), "inconclusive")
+
+
+def combine(verdicts: Iterable[str]) -> str:
+    """The verdict on a claim with several parts, from those that ran."""
+    ran = set(verdicts) - {"not run"}
+    if len(ran) <= 1:
+        return ran.pop() if ran else "not run"
+    return "inconclusive" if "inconclusive" in ran else "mixed"

@@ -1,13 +1,21 @@
-"""Result tables: tidy CSV files, each row marked with its profile and the format's version."""
+"""Result tables: tidy CSV files, each row marked with its profile and the format's version; and copies for readers."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
 
-from unseen.errors import UnseenError
+from unseen.config.workspace import require_root
+from unseen.errors import UnseenError, suggest
 from unseen.files import write_text
 
 VERSION = 1
+_LATEX = str.maketrans(
+    {each: f"\\{each}" for each in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\n": " "}
+    | {"[": "{[}", "*": "{*}"}  # At the start of a row, either would be taken for an option of the line break.
+    | {"−": "$-$", "×": r"$\times$", "±": r"$\pm$", "→": r"$\to$", "<": "$<$", ">": "$>$", "|": "$|$"}
+)
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
@@ -33,3 +41,43 @@ def read_table(path: Path) -> pd.DataFrame:
             f"{path} is not a whole result table of format version {VERSION}. Run `dvc repro`, or upgrade unseen."
         )
     return table.drop(columns="format_version")
+
+
+def load_table(name: str) -> pd.DataFrame:
+    """A result table of the workspace around the current folder, such as "headline", "twc" or "claims"."""
+    reports = require_root() / "reports"
+    stored = {path.stem: path for path in (*sorted(reports.glob("tables/*.csv")), *reports.glob("claims.csv"))}
+    if name not in stored:
+        raise UnseenError(f"{reports} has no table '{name}'. {suggest(name, stored) if stored else 'Run `dvc repro`.'}")
+    return read_table(stored[name])
+
+
+def as_csv(table: pd.DataFrame, index: bool = False) -> str:
+    """Text that a spreadsheet would run as a formula gets an apostrophe."""
+
+    def inert(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]", cell) else cell
+
+    return _flat(table, index).map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n")
+
+
+def as_latex(table: pd.DataFrame, index: bool = False) -> str:
+    """A tabular for the package booktabs. A column of long text wraps."""
+    table = _flat(table, index)
+    cells = table.astype(object).where(table.notna(), "").map(str)
+    shape = "".join("p{5cm}" if column.str.len().max() > 45 else "l" for _, column in cells.items())
+    head, *body = (
+        " & ".join(str(each).translate(_LATEX) for each in row) + r" \\" for row in [cells, *cells.to_numpy()]
+    )
+    return "\n".join(
+        [rf"\begin{{tabular}}{{{shape}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule", "\\end{tabular}\n"]
+    )
+
+
+def _flat(rows: pd.DataFrame, index: bool) -> pd.DataFrame:
+    names = [", ".join(filter(None, map(str, each))) if isinstance(each, tuple) else str(each) for each in rows.columns]
+    flat = rows.set_axis(names, axis=1).reset_index(drop=True)
+    if not index:
+        return flat
+    labels = rows.index.to_frame(index=False).set_axis([name or "" for name in rows.index.names], axis=1)
+    return pd.concat([labels, flat], axis=1)

@@ -1,18 +1,15 @@
-"""One name and one colour for each agent, and the marks that all figures share."""
+"""The look that all figures share: one name and one colour for each agent, and files that are the same each time."""
 
-import textwrap
-from typing import Any
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
 
-import pandas as pd
-from matplotlib import rc_context
-from matplotlib.axes import Axes
+import matplotlib
 from matplotlib.figure import Figure
 
-from unseen.analysis.stats import estimate
-from unseen.config.workspace import Workspace
 from unseen.files import atomic
 
-# In the order shown. Colours are Okabe and Ito's, which colour-blind readers can tell apart.
+# In the order shown. Colours are Okabe and Ito's and Paul Tol's, which colour-blind readers can tell apart.
 AGENTS = {
     "transformer": ("transformer (our recipe)", "#AA3377"),
     "transformer_other_level": ("transformer, shown another level", "#AA3377"),
@@ -31,45 +28,52 @@ AGENTS = {
     "random": ("random", "#888888"),
     "expert": ("expert (planner)", "#000000"),
 }
+_COLOURS = {name: colour for name, (_, colour) in AGENTS.items()} | {
+    "unseen_no_lm": "#88CCEE",
+    "unseen_no_memory": "#332288",
+    "no_repeat": "#000000",
+    "hash": "#009E73",
+    "simple": "#CC79A7",
+    "albert": "#D55E00",
+    "roberta": "#E69F00",
+    "mpnet": "#56B4E9",
+    "xlnet": "#999933",
+    "minilm": "#882255",
+    # Fine-tuning arms, which are named ENCODER_ARM.
+    "lora": "#117733",
+    "anchor": "#332288",
+    "lr1e-05": "#44AA99",
+    "lr0.001": "#999933",
+}
+_SPARE = ("#AA4499", "#CC6677", "#6699CC", "#661100", "#DDCC77")
 SMOKE_WARNING = "Smoke profile: these numbers mean nothing."
 
 
-def label(agent: str, shots: int) -> str:
-    return AGENTS[agent][0] if shots else f"{agent}, no demonstration"
+def label(agent: str, shots: int = 1) -> str:
+    """An in-context agent's name in a legend or a table."""
+    return AGENTS.get(agent, (agent,))[0] if shots else f"{agent}, no demonstration"
 
 
-def curve(axes: Axes, rows: pd.DataFrame, column: str, along: str = "episodes", **style: Any) -> None:
-    """The mean over seeds against `along`, in a band that is its 95% interval."""
-    points = rows.pivot(index=along, columns="seed", values=column)
-    found = [estimate(values) for values in points.to_numpy()]
-    axes.plot(points.index, [each.mean for each in found], **style)
-    low, high = [each.low for each in found], [each.high for each in found]
-    axes.fill_between(points.index, low, high, color=style["color"], alpha=0.1, lw=0)
+def colour(agent: str) -> str:
+    """A user's agent gets a spare colour, the same one each time."""
+    known = _COLOURS.get(agent) or _COLOURS.get(agent.partition("_")[2])
+    return known or _SPARE[zlib.crc32(agent.encode()) % len(_SPARE)]
 
 
-def dot(axes: Axes, row: float, values: pd.Series, marker: str = "o", **style: Any) -> None:
-    found = estimate(values)
-    axes.plot([found.low, found.high], [row, row], color=style["color"], lw=1.2)
-    axes.plot(found.mean, row, marker, **style)
+def palette(agents: Iterable[str]) -> dict[str, str]:
+    """For seaborn's `palette`."""
+    return {agent: colour(agent) for agent in agents}
 
 
-def finish(figure: Figure, workspace: Workspace, name: str, title: str, caveat: str, note: str) -> Figure:
-    for axes in figure.axes:
-        axes.spines[["top", "right"]].set_visible(False)
-    figure.suptitle(f"{title}\n{caveat}".strip(), fontweight="bold", fontsize=11)
-    figure.supxlabel(textwrap.fill(note, int(figure.get_figwidth() * 14)), fontsize=8.5)
-    save_figure(figure, workspace, name)
-    return figure
+def use_theme() -> None:
+    import seaborn  # Slow to import, and the widgets need only the colours.
+
+    spines = {"axes.spines.top": False, "axes.spines.right": False}
+    seaborn.set_theme(style="ticks", palette="colorblind", font_scale=0.9, rc=spines)
 
 
-def not_run(workspace: Workspace, name: str, title: str, reason: str) -> Figure:
-    """In place of a figure that has no results to show."""
-    return finish(Figure(figsize=(9, 1.2), layout="constrained"), workspace, name, title, "Not run", reason)
-
-
-def save_figure(figure: Figure, workspace: Workspace, name: str) -> None:
-    """As PNG and SVG. Neither holds a date or a random id, so the same figure is the same file."""
-    for kind, metadata in (("png", {"Software": None}), ("svg", {"Date": None, "Creator": None})):
-        path = workspace.reports / "figures" / f"{name}.{kind}"
-        with atomic(path) as scratch, rc_context({"svg.hashsalt": name, "svg.fonttype": "none"}):
-            figure.savefig(scratch, format=kind, dpi=130, metadata=metadata)
+def save_figure(figure: Figure, path: Path) -> None:
+    """As PNG or SVG, by the suffix. Neither holds a date or a random id, so the same figure is the same file."""
+    metadata = {".png": {"Software": None}, ".svg": {"Date": None, "Creator": None}}[path.suffix]
+    with atomic(path) as scratch, matplotlib.rc_context({"svg.hashsalt": path.stem, "svg.fonttype": "none"}):
+        figure.savefig(scratch, format=path.suffix[1:], dpi=130, metadata=metadata, bbox_inches="tight")

@@ -61,6 +61,8 @@ def _parser() -> argparse.ArgumentParser:
     add("folder", type=Path, metavar="DIR", help="a new or empty folder")
     add("--profile", type=str.lower, choices=PROFILES, default="laptop", help="(default: laptop)")
 
+    command("upgrade", "cli.init:upgrade", "bring a workspace of an earlier release up to date")
+
     add = command("doctor", "diagnostics.doctor:doctor", "say what works on this machine, and how to mend the rest")
     add("--profile", type=str.lower, choices=PROFILES, help="also estimate its time, memory and disk; paper always is")
 
@@ -77,6 +79,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--agent", required=True, help="a built-in agent such as hashmap, a trained one, or FILE.py:CLASS")
     playing(add)
     add("--shots", type=_shots, default=[1], metavar="K,K", help="numbers of demonstrations (default: 1)")
+    add(
+        "--demonstrations",
+        type=str.lower,
+        choices=["same_level", "other_levels"],
+        default="same_level",
+        help="where they come from (default: same_level)",
+    )
     add("--seed", type=_at_least(0), default=0, help="of the play, and of a trained agent's name (default: 0)")
     add("--out", required=True, type=_file, metavar="F.csv")
 
@@ -98,7 +107,9 @@ def _parser() -> argparse.ArgumentParser:
     command("plan", "cli.plan:plan", "for dvc.yaml: check params.yaml, and note what each stage depends on")
     add = command("stage", "cli.stage:stage", "for dvc.yaml: run a notebook through papermill")
     add("notebook", type=Path)
-    command("report", "cli.report:report", "for dvc.yaml: judge the claims, and build the HTML report")
+    add("--from-tables", action="store_true", help="compute no run: redraw its figures and claims from the tables")
+    add = command("report", "cli.report:report", "gather the executed notebooks and their claims into the HTML report")
+    add("--redraw", action="store_true", help="first run every notebook that analyses, from the stored tables")
     return parser
 
 

@@ -7,22 +7,25 @@ import sys
 import threading
 import time
 from pathlib import Path
+from urllib.parse import quote
 
 import nbformat
 import papermill
 import psutil
 from filelock import FileLock, Timeout
 
-from unseen.config.workspace import Workspace
+from unseen.config.workspace import MODE, Workspace
 from unseen.errors import UnseenError
 from unseen.files import atomic
 from unseen.pipeline.costs import Meter, write_cost
-from unseen.pipeline.notebooks import code_cells, executed_path, notebook_paths, read_notebook
-from unseen.pipeline.progress import tells_of_reuse
+from unseen.pipeline.notebooks import code_cells, executed_path, fill_parameters, notebook_paths, read_notebook, tagged
+from unseen.pipeline.progress import tells_of_reuse, without_progress
 
 
-def stage(notebook: Path) -> None:
+def stage(notebook: Path, from_tables: bool = False) -> None:
+    """With `from_tables`, the notebook computes no run: it redraws its figures and claims from the stored tables."""
     workspace, source = Workspace.open(), notebook.resolve()
+    workspace.require_current()
     if source not in [path.resolve() for path in notebook_paths(workspace)]:
         raise UnseenError(f"{notebook} is not a notebook under {workspace.root / 'notebooks'}.")
     lock = workspace.root / ".cache" / "locks" / source.relative_to((workspace.root / "notebooks").resolve())
@@ -32,17 +35,24 @@ def stage(notebook: Path) -> None:
     except Timeout:
         raise UnseenError(f"{notebook} is already running in this workspace. Wait for it to end.") from None
     with held:
-        _run(workspace, notebook, source)
+        _run(workspace, notebook, source, from_tables)
 
 
-def _run(workspace: Workspace, notebook: Path, source: Path) -> None:
+def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) -> None:
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # The kernel is this environment's Python.
     threading.Thread(target=_exit_with_dvc, args=(_line_from_dvc(),), daemon=True).start()
+    written = read_notebook(source)
+    try:
+        values = fill_parameters(written, workspace)
+    except SyntaxError as error:
+        raise UnseenError(f"{notebook}: its parameters cell is not valid Python: {error.msg}.") from None
+    os.environ[MODE] = "tables" if from_tables else "stage"
     try:
         with Meter() as meter:
             executed = papermill.execute_notebook(
-                read_notebook(source),
+                written,
                 None,
+                values,
                 kernel_name="python3",
                 cwd=str(workspace.root),
                 progress_bar=False,
@@ -53,14 +63,35 @@ def _run(workspace: Workspace, notebook: Path, source: Path) -> None:
             )
     except papermill.PapermillExecutionError as error:
         trace = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback))
-        plain = error.ename in ("UnseenError", "OSError", "PermissionError")
+        plain = error.ename in ("UnseenError", "MissingTableError", "OSError", "PermissionError")
         raise UnseenError(f"{notebook}: {error.evalue if plain else trace}") from None
+    finally:
+        del os.environ[MODE]
     outputs = [output for cell in code_cells(executed) for output in cell.outputs]
     if any(output.output_type == "error" for output in outputs):  # papermill takes sys.exit(0) for success.
         raise UnseenError(f"{notebook} stopped before its end.")
-    with atomic(executed_path(workspace, source)) as scratch:
+    reused = any(tells_of_reuse(output.get("text", "")) for output in outputs)
+    _store(executed, executed_path(workspace, source), workspace.reports / "figures")
+    if not from_tables:
+        write_cost(workspace, source, meter, reused)
+
+
+def _store(executed: nbformat.NotebookNode, path: Path, figures: Path) -> None:
+    """Small enough to commit: it links to its figures, and holds no progress lines or times."""
+    executed.cells = [cell for cell in executed.cells if cell not in tagged(executed, "injected-parameters")]
+    executed.metadata.pop("papermill", None)
+    for cell in executed.cells:
+        cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
+    for cell in code_cells(executed):
+        for output in cell.outputs:
+            if output.output_type == "stream":
+                output.text = without_progress(output.text)
+            elif file := output.get("metadata", {}).get("unseen", {}).get("file"):
+                link = quote(os.path.relpath(figures / file, path.parent))
+                output.data["text/html"] = re.sub(r'src="data:[^"]*"', f'src="{link}"', output.data["text/html"])
+        cell.outputs = [output for output in cell.outputs if output.get("text") != ""]
+    with atomic(path) as scratch:
         nbformat.write(executed, scratch)
-    write_cost(workspace, source, meter, any(tells_of_reuse(output.get("text", "")) for output in outputs))
 
 
 def _line_from_dvc() -> dict[psutil.Process, int]:

@@ -4,7 +4,7 @@ import dataclasses
 import reprlib
 import typing
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML, YAMLError
@@ -15,6 +15,7 @@ from unseen.errors import UnseenError, suggest
 
 _MAX_BYTES = 100_000
 _MAX_DEPTH = 12
+_Config = TypeVar("_Config")
 
 
 def load_params(path: Path, profile: str | None = None) -> Params:
@@ -26,17 +27,32 @@ def load_params(path: Path, profile: str | None = None) -> Params:
     for name in overlays:
         if name not in PROFILES:
             raise UnseenError(f"{path}: profiles.{name}: unknown profile. {suggest(str(name), PROFILES)}")
-    _check(path, base, "")
+    _check(Params, base, f"{path}: ")
     chosen = profile or base["profile"].lower()
     if chosen not in PROFILES:
         raise UnseenError(f"{path}: profile: unknown profile '{chosen}'. {suggest(chosen, PROFILES)}")
     if chosen not in overlays:
         raise UnseenError(f"{path}: profiles.{chosen}: missing. If it changes nothing, write `{chosen}: {{}}`.")
     checked = {
-        name: _check(path, _overlaid(base, overlay or {}) | {"profile": name}, f"profiles.{name}.")
+        name: _check(Params, _overlaid(base, overlay or {}) | {"profile": name}, f"{path}: profiles.{name}.")
         for name, overlay in overlays.items()
     }
     return checked[chosen]
+
+
+def replace_settings(config: _Config, /, **changes: Any) -> _Config:
+    """`dataclasses.replace`, with the checks and messages of params.yaml. A key may be dotted, as in "data.levels"."""
+    settings = dataclasses.asdict(config)  # type: ignore[call-overload]
+    for key, value in changes.items():
+        *parents, last = key.split(".")
+        section, held = settings, config
+        for parent in parents:
+            if not isinstance(section.get(parent), dict):
+                raise UnseenError(f"{key}: there is no section '{parent}'. {suggest(parent, section)}")
+            section, held = section[parent], getattr(held, parent, None)  # type: ignore[assignment]
+        is_section = dataclasses.is_dataclass(getattr(held, last, None)) and isinstance(value, dict)
+        section[last] = _overlaid(section[last], value) if is_section else value
+    return _check(type(config), settings, "")
 
 
 def _read_yaml(path: Path) -> dict[Any, Any]:
@@ -69,30 +85,28 @@ def _overlaid(base: dict[Any, Any], overlay: dict[Any, Any]) -> dict[Any, Any]:
     return merged
 
 
-def _check(path: Path, settings: dict[Any, Any], prefix: str) -> Params:
+def _check(kind: type[_Config], settings: dict[Any, Any], prefix: str) -> _Config:
     try:
-        return TypeAdapter(Params).validate_python(settings)
+        return TypeAdapter(kind).validate_python(settings)
     except ValidationError as error:
         problems = error.errors()
     # A misspelt key is also a missing one, and a bad item also empties its list: name only the cause.
     problems = [p for p in problems if p["type"] in ("unexpected_keyword_argument", "invalid_key")] or [
         p for p in problems if not any(q["loc"][:-1] == p["loc"] for q in problems if q is not p)
     ]
-    lines = [
-        f"{path}: {prefix}{'.'.join(map(str, p['loc']))}{': ' * bool(p['loc'])}{_explain(p)}" for p in problems[:10]
-    ]
+    lines = [f"{prefix}{'.'.join(map(str, p['loc']))}{': ' * bool(p['loc'])}{_explain(kind, p)}" for p in problems[:10]]
     raise UnseenError("\n".join(lines))
 
 
-def _explain(problem: Any) -> str:
+def _explain(kind: type, problem: Any) -> str:
     found = reprlib.repr(problem["input"])
     match problem["type"]:
         case "unexpected_keyword_argument" | "invalid_key":
             *parents, key = problem["loc"]
-            section: Any = Params
+            section: Any = kind
             for parent in parents:
                 section = typing.get_type_hints(section)[parent]
-            keys = [field.name for field in dataclasses.fields(section)] + ["profiles"] * (not parents)
+            keys = [field.name for field in dataclasses.fields(section)] + ["profiles"] * (section is Params)
             return f"unknown key. {suggest(str(key), keys)}"
         case "missing":
             return "missing. `unseen init` writes a params.yaml with every key."

@@ -7,10 +7,17 @@ from typing import Self
 from unseen.config.loading import load_params
 from unseen.config.schema import Compute, Params
 from unseen.errors import UnseenError
+from unseen.files import read_manifest
+
+VERSION = 2  # Of a workspace's notebooks and dvc.yaml. One that has no MANIFEST is of version 1.
+MANIFEST = ".unseen.json"
+MODE = "UNSEEN_MODE"  # The environment variable by which `unseen stage` lets a notebook write the study's results.
 
 
 @dataclass(frozen=True)
 class Executor:
+    """Where jobs run."""
+
     workers: int = 0  # On one machine. 0 is one for each core; with 1, jobs run where a debugger can reach them.
     compute: Compute = field(default_factory=Compute)
     folder: Path | None = None  # For jobs on their way to torchrun or Slurm. Every node must see it.
@@ -40,6 +47,14 @@ class Workspace:
         """The workspace around the current folder, with its params checked."""
         root = require_root()
         return cls(root, load_params(root / "params.yaml"))
+
+    def require_current(self) -> None:
+        """Its notebooks call the library, so they must be of this release."""
+        if not (self.root / MANIFEST).exists():
+            raise UnseenError(
+                "this workspace was made by an earlier release. Run `unseen upgrade`, which keeps your work."
+            )
+        read_manifest(self.root / MANIFEST, "workspace", VERSION)
 
     @property
     def artifacts(self) -> Path:

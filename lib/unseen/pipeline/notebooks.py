@@ -1,16 +1,22 @@
-"""A workspace's notebooks: their sources, their last runs, and the two joined as HTML."""
+"""A workspace's notebooks: which stages run them, what each depends on, and where its executed copy is."""
 
-import functools
+import ast
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import nbformat
+from IPython.core.inputtransformer2 import TransformerManager
 from nbformat import NotebookNode
 from ruamel.yaml import YAML
 
+from unseen.config import custom
 from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
+from unseen.pipeline.parameters import KEY, filled, look_up, plain_settings, values_for
+from unseen.pipeline.runs import stored_key
+from unseen.provenance import source_fingerprint
 
 
 def notebook_paths(workspace: Workspace) -> list[Path]:
@@ -36,7 +42,7 @@ def stage_notebooks(workspace: Workspace) -> dict[str, Path]:
 
 
 def executed_path(workspace: Workspace, source: Path) -> Path:
-    return workspace.artifacts / source.relative_to(workspace.root)
+    return workspace.reports / source.relative_to(workspace.root)
 
 
 def read_notebook(path: Path) -> NotebookNode:
@@ -50,25 +56,60 @@ def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
     return [cell for cell in notebook.cells if cell.cell_type == "code" and cell.source.strip()]
 
 
-def render_notebook(source: Path, executed: Path) -> tuple[str, str]:
-    """The title and the HTML of a notebook: its present prose, around the code and outputs of its last run, if any."""
-    notebook = read_notebook(source)
-    ran = read_notebook(executed) if executed.exists() else None
-    if ran and len(code_cells(notebook)) != len(code_cells(ran)):
-        notebook = ran  # The prose no longer fits.
-    for number, cell in enumerate(code_cells(notebook)):
-        past = code_cells(ran)[number] if ran else {}
-        cell.source, cell.outputs = past.get("source", cell.source), past.get("outputs", [])
-    lines = (line for cell in notebook.cells if cell.cell_type == "markdown" for line in cell.source.splitlines())
-    title = next((line[2:] for line in lines if line.startswith("# ")), source.stem)
-    return title, _exporter().from_notebook_node(notebook)[0]
+def tagged(notebook: NotebookNode, tag: str) -> list[NotebookNode]:
+    return [cell for cell in notebook.cells if tag in cell.metadata.get("tags", [])]
 
 
-@functools.cache
-def _exporter() -> Any:
-    from nbconvert import HTMLExporter  # Slow to import, and the plan stage must be quick.
+def fill_parameters(notebook: NotebookNode, workspace: Workspace) -> dict[str, Any]:
+    """Write the values of params.yaml into the `parameters` cell, and return them."""
+    for cell in tagged(notebook, "parameters")[:1]:
+        values = values_for(cell.source, workspace.params)
+        cell.source = filled(cell.source, values)
+        return values
+    return {}
 
-    # The basic template is bare HTML: the others load scripts from the web.
-    return HTMLExporter(
-        template_name="basic", exclude_anchor_links=True, exclude_input_prompt=True, exclude_output_prompt=True
-    )
+
+def calls(notebook: NotebookNode, method: str) -> Iterator[tuple[list[str], dict[str, str]]]:
+    """The literal strings that each call of a method is given: its leading arguments, and its keywords."""
+
+    def text(node: ast.expr) -> str:
+        return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+
+    for source in _python(notebook):
+        try:
+            nodes = list(ast.walk(ast.parse(source)))
+        except SyntaxError:
+            continue
+        for node in nodes:
+            if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr == method:
+                yield list(map(text, node.args)), {str(each.arg): text(each.value) for each in node.keywords}
+
+
+def plans(workspace: Workspace) -> dict[str, dict[str, Any]]:
+    """What each notebook depends on, by its path below notebooks/: params, a user's files among them, and code."""
+    settings = plain_settings(workspace.params)
+    del settings["workers"], settings["compute"]  # They change a result only by rounding.
+    found = {}
+    for path in notebook_paths(workspace):
+        notebook = read_notebook(path)
+        keys = notebook.metadata.get("unseen", {}).get("params", list(settings))
+        read = {key: look_up(settings, key) for key in keys}
+        if None in read.values():
+            raise UnseenError(f"{path}: its metadata lists params that do not exist: {keys}.")
+        for cell in tagged(notebook, "parameters"):
+            read |= {key: look_up(settings, key) for key in KEY.findall(cell.source)}
+        try:
+            fill_parameters(notebook, workspace)  # So an edit that the stage would override reruns nothing.
+            code = source_fingerprint(_python(notebook))
+        except SyntaxError as error:
+            code = str(error)  # A draft must not stop the study. If it is a stage, its run shows the error.
+        files = {name: custom.digest(name) for name in custom.named_in(read)}
+        if dataset := read.get("headline.dataset"):
+            files[dataset] = stored_key(custom.locate(dataset))
+        name = path.relative_to(workspace.root / "notebooks").as_posix()
+        found[name] = {"params": read, "code": code} | ({"files": files} if files else {})
+    return found
+
+
+def _python(notebook: NotebookNode) -> list[str]:
+    return [TransformerManager().transform_cell(cell.source) for cell in code_cells(notebook)]

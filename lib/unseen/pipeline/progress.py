@@ -32,6 +32,11 @@ def tells_of_reuse(printed: str) -> bool:
     return bool(re.search(r": (resuming at \d+%|up to date)$", printed, re.MULTILINE))
 
 
+def without_progress(printed: str) -> str:
+    """The other lines."""
+    return re.sub(r"(?m)^.*: (starting|resuming at \d+%|\d+%, about .* left|up to date|done in .*)\n", "", printed)
+
+
 def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 3 * 24 * 60:

@@ -1,0 +1,266 @@
+"""What a notebook works through: its checked parameters, the tables that it reads, and the results that it shows.
+
+A DVC stage writes the study's results. Any other run, in JupyterLab or through papermill, writes under scratch/.
+"""
+
+import base64
+import contextlib
+import functools
+import html
+import math
+import mimetypes
+import os
+import re
+import textwrap
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+from IPython.display import display
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+from ruamel.yaml import YAML, YAMLError
+
+from unseen.analysis import stats, theme
+from unseen.analysis.claims import Claim
+from unseen.analysis.tables import as_csv, as_latex, read_table, write_table
+from unseen.config.loading import load_params, replace_settings
+from unseen.config.workspace import MODE, Workspace, require_root
+from unseen.errors import UnseenError, suggest
+from unseen.pipeline.parameters import INJECTED, KEY, declared, look_up, plain_settings
+
+Part = tuple[str, str] | None  # A column of a table that several stages fill, and one stage's value in it.
+
+
+@dataclass(frozen=True)
+class Study(Workspace):
+    """A workspace as one run of a notebook sees it."""
+
+    name: str = "notebook"
+    mode: str = "scratch"  # Or "stage"; or "tables", which redraws the study's results and computes none.
+    edited: tuple[str, ...] = ()  # The parameters that differ from params.yaml, and `recompute` if it is set.
+    claims: list[Claim] = field(default_factory=list, compare=False)
+    _written: set[Path] = field(default_factory=set, compare=False, repr=False)
+    _profiles: dict[str, None] = field(default_factory=dict, compare=False, repr=False)  # Of the tables loaded.
+
+    @classmethod
+    def open(cls, name: str = "notebook", namespace: dict[str, Any] | None = None) -> Self:
+        """Check the parameters among a notebook's `globals()`, and lay them over params.yaml.
+
+        `name` is that of the notebook's scratch folder.
+        """
+        if not re.fullmatch(r"\w[\w.-]*", name):
+            raise UnseenError(f"'{name}' should be a plain name for a folder, such as burstiness.")
+        root, namespace = require_root(), namespace or {}
+        keys, stored = _parameters(namespace), load_params(root / "params.yaml")
+        params = replace_settings(stored, **{key: namespace[each] for each, key in keys.items()})
+        before, after = plain_settings(stored), plain_settings(params)
+        edited = [each for each, key in keys.items() if look_up(before, key) != look_up(after, key)]
+        theme.use_theme()
+        mode = os.environ.get(MODE, "scratch")
+        return cls(root, params, name, mode, (*edited, *["recompute"] * bool(namespace.get("recompute"))))
+
+    @property
+    def _home(self) -> Path:
+        return self.root / "scratch" / self.name if self.mode == "scratch" else self.root
+
+    @functools.cached_property
+    def artifacts(self) -> Path:
+        """Scratch starts as hard links to the study's runs. No file is changed in place, so the study's are safe."""
+        if self.mode == "scratch":
+            _link_missing(self.root / "artifacts", self._home / "artifacts")
+        return self._home / "artifacts"
+
+    @property
+    def reports(self) -> Path:
+        return self._home / "reports"
+
+    @property
+    def profile(self) -> str:
+        """That of the tables which this run has loaded."""
+        profiles = [*self._profiles, self.params.profile]
+        return "smoke" if "smoke" in self._profiles else profiles[0]
+
+    def needs_run(self, *tables: str, cost: str = "", part: Part = None) -> bool:
+        """Whether to compute, rather than to show the study's `tables`. It says which, and what computing takes."""
+        missing = [name for name in tables if not self.has_table(name, part)]
+        if self.mode == "tables" and (missing or not tables):
+            raise UnseenError(f"it has no stored results to show{''.join(f', such as {t}.csv' for t in missing[:1])}.")
+        if self.mode != "scratch":
+            return self.mode == "stage"
+        if tables and not missing and not self.edited:
+            again = f" That needs {cost.rstrip('.')}." if cost else ""
+            print(f"Showing the study's stored results. To compute them, change a parameter or set recompute.{again}")
+            return False
+        why = f", because of {', '.join(self.edited)}" if self.edited else ""
+        print(f"Computing in {self._home.relative_to(self.root)}{why}.{f' It needs {cost}.' * bool(cost)}", flush=True)
+        return True
+
+    def output(self, name: str) -> Path:
+        """Where this run writes a file or folder of reports/, such as "figures/replays"."""
+        self._written.add(path := self.reports / name)
+        return path
+
+    def input(self, name: str) -> Path:
+        """Where to read it: this run's if it wrote one, and else the study's."""
+        path = self.reports / name
+        return path if self._written & {path, *path.parents} else self.root / "reports" / name
+
+    def save_table(self, name: str, table: pd.DataFrame, part: Part = None) -> None:
+        path = self.artifacts / "parts" / name / f"{part[1]}.csv" if part else self.output(f"tables/{name}.csv")
+        self._written.add(path)
+        write_table(path, table.drop(columns="profile", errors="ignore"), self.params.profile)
+
+    def load_table(self, name: str, part: Part = None) -> pd.DataFrame:
+        """What this run saved under that name, and else the study's table."""
+        table = self._read(name, part)
+        self._profiles.update(dict.fromkeys(table["profile"].unique()))
+        return table
+
+    def has_table(self, name: str, part: Part = None) -> bool:
+        try:
+            return not self._read(name, part).empty
+        except FileNotFoundError:
+            return False
+
+    def load_parts(self, name: str) -> dict[str, pd.DataFrame]:
+        """Each stored part of a table that several stages fill."""
+        return {path.stem: read_table(path) for path in sorted((self.artifacts / "parts" / name).glob("*.csv"))}
+
+    def _read(self, name: str, part: Part) -> pd.DataFrame:
+        if part:
+            own, stored = (home / "artifacts" / "parts" / name / f"{part[1]}.csv" for home in (self._home, self.root))
+            if own in self._written or stored.exists():
+                return read_table(own if own in self._written else stored)
+        if not (path := self.input(f"tables/{name}.csv")).exists():
+            raise MissingTableError(f"{path} does not exist yet. Run `dvc repro`.")
+        table = read_table(path)
+        return table[table[part[0]] == part[1]].reset_index(drop=True) if part else table
+
+    def figure(self, name: str, drawn: Any, caption: str, paper: str = "") -> None:
+        """Save a Matplotlib figure or a seaborn grid, and show it. `paper` names the paper's figure that it repeats.
+
+        With None, `caption` says why there is no figure.
+        """
+        figure = Figure(figsize=(9, 0.8)) if drawn is None else drawn.figure
+        if drawn is None:
+            figure.text(0, 0.5, textwrap.fill(caption, 110), parse_math=False)
+        elif self.profile == "smoke":
+            figure.text(0.5, 1.01, theme.SMOKE_WARNING, ha="center", va="bottom", fontweight="bold")
+        # A redrawing that lacks what a figure needs leaves the stored figure alone.
+        if drawn is not None or self.mode != "tables" or not self.input(f"figures/{name}.png").exists():
+            for suffix in ("png", "svg"):
+                theme.save_figure(figure, self.output(f"figures/{name}.{suffix}"))
+        pyplot.close(figure)
+        facts = {"figure": name, "paper": paper, "caption": caption, "drawn": drawn is not None}
+        if drawn is None:
+            _display({"text/html": f'<p id="{html.escape(name)}">{_prose(caption)}</p>'}, caption, **facts)
+        else:
+            self._image(f"{name}.png", caption, name, **facts)
+
+    def animation(self, name: str, caption: str) -> None:
+        """Show a GIF of reports/figures."""
+        if self.input(f"figures/{name}").exists():
+            self._image(name, caption, name)
+        else:
+            self.say(f"{caption} This animation is not drawn yet.")
+
+    def _image(self, file: str, text: str, anchor: str, **facts: Any) -> None:
+        data = base64.b64encode(self.input(f"figures/{file}").read_bytes()).decode()
+        image = f'<img src="data:{mimetypes.guess_type(file)[0]};base64,{data}" alt="{html.escape(text)}">'
+        shown = f'<figure id="{html.escape(anchor)}">{image}<figcaption>{_prose(text)}</figcaption></figure>'
+        _display({"text/html": shown}, text, file=file, **facts)
+
+    def show(self, table: pd.DataFrame, name: str, caption: str = "", index: bool = True) -> None:
+        """Show a table, which the report offers as NAME.csv and NAME.tex."""
+        shown = table.to_html(border=0, index=index, na_rep="") + f"<p>{_prose(caption)}</p>" * bool(caption)
+        copies = {"csv": as_csv(table, index), "tex": as_latex(table, index)}
+        _display({"text/html": shown}, caption or name, table=name, **copies)
+
+    def say(self, markdown: str) -> None:
+        """Show computed prose. HTML in it stays text."""
+        _display({"text/markdown": markdown.replace("<", "&lt;")}, markdown)
+
+    def judge(
+        self,
+        id: str,
+        statement: str,
+        effect: Iterable[float] | None,
+        margin: float = 0.0,
+        *,
+        paper: str = "",
+        model: str = "",
+        reason: str = "",
+        kind: stats.Kind = "effect",
+        decidable: bool = True,
+        part: str = "",
+        scale: str = "",
+        verdict: str = "",
+    ) -> Claim:
+        """State a claim, judge it by `stats.verdict`, and record it for the report.
+
+        `effect` has a value for each seed, signed so that the paper predicts a positive one. A seed with a missing
+        value does not count, and with no value at all the claim is "not run". `verdict` is for a claim that no
+        interval can judge. The smoke profile decides nothing.
+        """
+        if verdict and verdict not in stats.VERDICTS:
+            raise UnseenError(f"unknown verdict '{verdict}'. {suggest(verdict, stats.VERDICTS)}")
+        values = [] if effect is None else [float(each) for each in effect if not math.isnan(each)]
+        found = stats.estimate(values) if values else None
+        verdict = verdict or (stats.verdict(found, margin, kind, decidable) if found else "not run")
+        if verdict != "not run":
+            scale = scale or f"{self.profile} profile" + f", {len(values)} seed{'s' * (len(values) > 1)}" * bool(values)
+            if self.profile == "smoke":
+                verdict, reason = "inconclusive", f"{reason} The smoke profile decides nothing.".strip()
+        claim = Claim(id, statement, verdict, reason, found, paper, model, scale, part, self.profile)
+        self.claims.append(claim)
+        text = claim.in_markdown()
+        record = asdict(claim) | {"effect": found and [None if math.isnan(x) else x for x in asdict(found).values()]}
+        _display({"text/markdown": text.replace("<", "&lt;")}, text, claim=record)
+        return claim
+
+
+class MissingTableError(UnseenError, FileNotFoundError):
+    """No stage has written the table."""
+
+
+def _parameters(namespace: dict[str, Any]) -> dict[str, str]:
+    """The key in params.yaml of each parameter that has one, from the cells that have run."""
+    cells: list[str] = namespace.get("In", [])
+    for number, cell in enumerate(cells):
+        if cell.startswith(INJECTED) and not KEY.search(cell):
+            _check_injected(namespace, cells[number - 1], cell)
+    latest = next((cell for cell in reversed(cells) if KEY.search(cell)), "")
+    return {name: each.key for name, each in declared(latest).items() if each.key}
+
+
+def _check_injected(namespace: dict[str, Any], cell: str, injected: str) -> None:
+    """papermill only warns of an unknown parameter, and its `-p` passes a list, or `false`, as text."""
+    known = declared(cell)
+    for name in declared(injected):
+        if name not in known:
+            raise UnseenError(f"this notebook has no parameter '{name}'. {suggest(name, known) if known else ''}")
+        if isinstance(namespace[name], str) and not isinstance(getattr(known[name].node, "value", None), str):
+            with contextlib.suppress(YAMLError):
+                namespace[name] = YAML(typ="safe", pure=True).load(namespace[name])
+
+
+def _link_missing(source: Path, target: Path) -> None:
+    """Each file that `target` lacks. A run's key is checked when it is used, so an outdated link does no harm."""
+    for folder, folders, files in os.walk(source):
+        folders[:] = [name for name in folders if not name.startswith(".")]  # Those are work in progress.
+        (linked := target / Path(folder).relative_to(source)).mkdir(parents=True, exist_ok=True)
+        for name in files:
+            if not name.startswith(".") and not (linked / name).exists():
+                (linked / name).hardlink_to(Path(folder, name))
+
+
+def _prose(text: str) -> str:
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(text))
+
+
+def _display(data: dict[str, str], text: str, **facts: Any) -> None:
+    """The report reads `facts` from the executed notebook."""
+    display(data | {"text/plain": text}, metadata={"unseen": facts} if facts else {}, raw=True)
