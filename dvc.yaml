@@ -18,14 +18,14 @@ stages:
     deps: [artifacts/plan/in_context/01_collect.json]
     outs:
       - artifacts/collect: {persist: true}
-      - artifacts/notebooks/in_context/01_collect.ipynb: {cache: false, persist: true}
+      - reports/notebooks/in_context/01_collect.ipynb: {cache: false, persist: true}
 
   train:
     cmd: unseen stage notebooks/in_context/02_train.ipynb
     deps: [artifacts/plan/in_context/02_train.json, artifacts/collect]
     outs:
       - artifacts/train: {persist: true}
-      - artifacts/notebooks/in_context/02_train.ipynb: {cache: false, persist: true}
+      - reports/notebooks/in_context/02_train.ipynb: {cache: false, persist: true}
       - reports/tables/headline_training.csv: {cache: false, persist: true}
 
   evaluate:
@@ -33,7 +33,7 @@ stages:
     deps: [artifacts/plan/in_context/03_evaluate.json, artifacts/train]
     outs:
       - artifacts/evaluate: {persist: true}
-      - artifacts/notebooks/in_context/03_evaluate.ipynb: {cache: false, persist: true}
+      - reports/notebooks/in_context/03_evaluate.ipynb: {cache: false, persist: true}
       - reports/tables/headline.csv: {cache: false, persist: true}
 
   headline:
@@ -44,7 +44,7 @@ stages:
       - reports/tables/headline.csv
       - reports/tables/headline_training.csv
     outs:
-      - artifacts/notebooks/in_context/04_headline.ipynb: {cache: false, persist: true}
+      - reports/notebooks/in_context/04_headline.ipynb: {cache: false, persist: true}
       - reports/figures/headline.png: {cache: false, persist: true}
       - reports/figures/headline.svg: {cache: false, persist: true}
       - reports/figures/headline_training.png: {cache: false, persist: true}
@@ -58,7 +58,7 @@ stages:
     cmd: unseen stage notebooks/in_context/05_tasks.ipynb
     deps: [artifacts/plan/in_context/05_tasks.json]
     outs:
-      - artifacts/notebooks/in_context/05_tasks.ipynb: {cache: false, persist: true}
+      - reports/notebooks/in_context/05_tasks.ipynb: {cache: false, persist: true}
       - artifacts/minihack/data: {persist: true}
       - artifacts/minihack/experts: {persist: true}
       - reports/tables/minihack_experts.csv: {cache: false, persist: true}
@@ -67,7 +67,7 @@ stages:
     cmd: unseen stage notebooks/in_context/06_train.ipynb
     deps: [artifacts/plan/in_context/06_train.json, artifacts/minihack/data]
     outs:
-      - artifacts/notebooks/in_context/06_train.ipynb: {cache: false, persist: true}
+      - reports/notebooks/in_context/06_train.ipynb: {cache: false, persist: true}
       - artifacts/minihack/train: {persist: true}
       - reports/tables/minihack_training.csv: {cache: false, persist: true}
 
@@ -75,7 +75,7 @@ stages:
     cmd: unseen stage notebooks/in_context/07_curves.ipynb
     deps: [artifacts/plan/in_context/07_curves.json, artifacts/minihack/train]
     outs:
-      - artifacts/notebooks/in_context/07_curves.ipynb: {cache: false, persist: true}
+      - reports/notebooks/in_context/07_curves.ipynb: {cache: false, persist: true}
       - artifacts/minihack/curves: {persist: true}
       - reports/tables/minihack.csv: {cache: false, persist: true}
       - reports/figures/minihack_test_tasks.png: {cache: false, persist: true}
@@ -99,8 +99,8 @@ stages:
         - artifacts/plan/in_context/${item.notebook}.json
         - artifacts/minihack/data
       outs:
-        - artifacts/notebooks/in_context/${item.notebook}.ipynb: {cache: false, persist: true}
-        - artifacts/minihack/ablations/${key}.csv: {cache: false, persist: true}
+        - reports/notebooks/in_context/${item.notebook}.ipynb: {cache: false, persist: true}
+        - artifacts/parts/ablations/${key}.csv: {cache: false, persist: true}
         - reports/figures/ablation_${key}.png: {cache: false, persist: true}
         - reports/figures/ablation_${key}.svg: {cache: false, persist: true}
 
@@ -108,7 +108,7 @@ stages:
     cmd: unseen stage notebooks/in_context/15_failure_modes.ipynb
     deps: [artifacts/plan/in_context/15_failure_modes.json, artifacts/minihack/train]
     outs:
-      - artifacts/notebooks/in_context/15_failure_modes.ipynb: {cache: false, persist: true}
+      - reports/notebooks/in_context/15_failure_modes.ipynb: {cache: false, persist: true}
       - artifacts/minihack/failure_modes: {persist: true}
       - reports/tables/failure_modes.csv: {cache: false, persist: true}
       - reports/figures/failure_modes.png: {cache: false, persist: true}
@@ -119,7 +119,7 @@ stages:
     cmd: unseen stage notebooks/in_context/16_lookup.ipynb
     deps: [artifacts/plan/in_context/16_lookup.json, artifacts/minihack/train]
     outs:
-      - artifacts/notebooks/in_context/16_lookup.ipynb: {cache: false, persist: true}
+      - reports/notebooks/in_context/16_lookup.ipynb: {cache: false, persist: true}
       - artifacts/minihack/lookup: {persist: true}
       - reports/tables/minihack_lookup.csv: {cache: false, persist: true}
       - reports/tables/minihack_attention.csv: {cache: false, persist: true}
@@ -132,13 +132,13 @@ stages:
     cmd: unseen stage notebooks/in_context/17_results.ipynb
     deps:
       - artifacts/plan/in_context/17_results.json
-      - artifacts/minihack/ablations
+      - artifacts/parts/ablations
       - reports/tables/minihack.csv
       - reports/tables/minihack_experts.csv
       - reports/tables/minihack_lookup.csv
       - reports/tables/failure_modes.csv
     outs:
-      - artifacts/notebooks/in_context/17_results.ipynb: {cache: false, persist: true}
+      - reports/notebooks/in_context/17_results.ipynb: {cache: false, persist: true}
       - reports/tables/ablations.csv: {cache: false, persist: true}
 
   # Procgen. `dvc repro procgen` runs this part alone.
@@ -146,7 +146,7 @@ stages:
     cmd: unseen stage notebooks/in_context/18_procgen_games.ipynb
     deps: [artifacts/plan/in_context/18_procgen_games.json]
     outs:
-      - artifacts/notebooks/in_context/18_procgen_games.ipynb: {cache: false, persist: true}
+      - reports/notebooks/in_context/18_procgen_games.ipynb: {cache: false, persist: true}
       - artifacts/procgen/data: {cache: false, persist: true} # Too large to keep twice.
       - artifacts/procgen/experts: {persist: true}
       - reports/tables/procgen_experts.csv: {cache: false, persist: true}
@@ -155,7 +155,7 @@ stages:
     cmd: unseen stage notebooks/in_context/19_procgen_train.ipynb
     deps: [artifacts/plan/in_context/19_procgen_train.json, artifacts/procgen/data]
     outs:
-      - artifacts/notebooks/in_context/19_procgen_train.ipynb: {cache: false, persist: true}
+      - reports/notebooks/in_context/19_procgen_train.ipynb: {cache: false, persist: true}
       - artifacts/procgen/train: {persist: true}
       - reports/tables/procgen_training.csv: {cache: false, persist: true}
 
@@ -163,7 +163,7 @@ stages:
     cmd: unseen stage notebooks/in_context/20_procgen.ipynb
     deps: [artifacts/plan/in_context/20_procgen.json, artifacts/procgen/train, reports/tables/procgen_experts.csv]
     outs:
-      - artifacts/notebooks/in_context/20_procgen.ipynb: {cache: false, persist: true}
+      - reports/notebooks/in_context/20_procgen.ipynb: {cache: false, persist: true}
       - artifacts/procgen/curves: {persist: true}
       - reports/tables/procgen.csv: {cache: false, persist: true}
       - reports/figures/procgen_replays: {cache: false, persist: true}
@@ -178,13 +178,13 @@ stages:
     deps: [artifacts/plan/text/01_games.json, data]
     outs:
       - artifacts/twc/games: {persist: true}
-      - artifacts/notebooks/text/01_games.ipynb: {cache: false, persist: true}
+      - reports/notebooks/text/01_games.ipynb: {cache: false, persist: true}
 
   twc_reword:
     cmd: unseen stage notebooks/text/02_reword.ipynb
     deps: [artifacts/plan/text/02_reword.json, artifacts/twc/games]
     outs:
-      - artifacts/notebooks/text/02_reword.ipynb: {cache: false, persist: true}
+      - reports/notebooks/text/02_reword.ipynb: {cache: false, persist: true}
       - reports/tables/twc_rewording.csv: {cache: false, persist: true}
       - reports/tables/twc_samples.csv: {cache: false, persist: true}
 
@@ -194,29 +194,30 @@ stages:
     outs:
       - artifacts/twc/fixed: {persist: true}
       - artifacts/twc/checks: {persist: true}
-      - artifacts/notebooks/text/03_fixed.ipynb: {cache: false, persist: true}
+      - reports/notebooks/text/03_fixed.ipynb: {cache: false, persist: true}
 
   twc_finetune:
     cmd: unseen stage notebooks/text/04_finetune.ipynb
     deps: [artifacts/plan/text/04_finetune.json, artifacts/twc/games, artifacts/twc/fixed]
     outs:
       - artifacts/twc/finetuned: {persist: true}
-      - artifacts/notebooks/text/04_finetune.ipynb: {cache: false, persist: true}
+      - reports/notebooks/text/04_finetune.ipynb: {cache: false, persist: true}
 
   twc_unseen:
     cmd: unseen stage notebooks/text/05_unseen.ipynb
     deps: [artifacts/plan/text/05_unseen.json, artifacts/twc/games]
     outs:
       - artifacts/twc/unseen: {persist: true}
-      - artifacts/notebooks/text/05_unseen.ipynb: {cache: false, persist: true}
+      - reports/notebooks/text/05_unseen.ipynb: {cache: false, persist: true}
 
   # It and `jericho` each bring degeneration.csv up to date, which joins their measures. So each part runs alone.
   degeneration:
     cmd: unseen stage notebooks/text/06_degeneration.ipynb
     deps: [artifacts/plan/text/06_degeneration.json, artifacts/twc/fixed, artifacts/twc/finetuned]
     outs:
-      - artifacts/notebooks/text/06_degeneration.ipynb: {cache: false, persist: true}
+      - reports/notebooks/text/06_degeneration.ipynb: {cache: false, persist: true}
       - reports/tables/twc_degeneration.csv: {cache: false, persist: true}
+      - reports/vectors/twc.safetensors: {cache: false, persist: true}
       - reports/figures/degeneration.png: {cache: false, persist: true}
       - reports/figures/degeneration.svg: {cache: false, persist: true}
       - reports/figures/degeneration_tsne.png: {cache: false, persist: true}
@@ -234,7 +235,7 @@ stages:
       - reports/tables/twc_rewording.csv
       - reports/tables/twc_samples.csv
     outs:
-      - artifacts/notebooks/text/07_results.ipynb: {cache: false, persist: true}
+      - reports/notebooks/text/07_results.ipynb: {cache: false, persist: true}
       - reports/tables/twc.csv: {cache: false, persist: true}
       - reports/tables/twc_checks.csv: {cache: false, persist: true}
       - reports/tables/twc_generated.csv: {cache: false, persist: true}
@@ -253,17 +254,23 @@ stages:
     outs:
       - artifacts/jericho/random: {persist: true}
       - artifacts/jericho/train: {cache: false, persist: true} # Each tuned encoder is too large to keep twice.
-      - artifacts/notebooks/text/08_stories.ipynb: {cache: false, persist: true}
+      - reports/notebooks/text/08_stories.ipynb: {cache: false, persist: true}
       - reports/tables/jericho.csv: {cache: false, persist: true}
       - reports/tables/jericho_training.csv: {cache: false, persist: true}
+      - reports/figures/jericho_learning.png: {cache: false, persist: true}
+      - reports/figures/jericho_learning.svg: {cache: false, persist: true}
+      - reports/figures/jericho_other_games.png: {cache: false, persist: true}
+      - reports/figures/jericho_other_games.svg: {cache: false, persist: true}
 
   jericho_transfer:
     cmd: unseen stage notebooks/text/09_transfer.ipynb
     deps: [artifacts/plan/text/09_transfer.json, artifacts/jericho/train, artifacts/twc/games]
     outs:
       - artifacts/jericho/transfer: {persist: true}
-      - artifacts/notebooks/text/09_transfer.ipynb: {cache: false, persist: true}
+      - reports/notebooks/text/09_transfer.ipynb: {cache: false, persist: true}
       - reports/tables/jericho_transfer.csv: {cache: false, persist: true}
+      - reports/figures/jericho_transfer.png: {cache: false, persist: true}
+      - reports/figures/jericho_transfer.svg: {cache: false, persist: true}
 
   jericho:
     cmd: unseen stage notebooks/text/10_zork.ipynb
@@ -274,12 +281,9 @@ stages:
       - reports/tables/jericho_training.csv
       - reports/tables/jericho_transfer.csv
     outs:
-      - artifacts/notebooks/text/10_zork.ipynb: {cache: false, persist: true}
+      - reports/notebooks/text/10_zork.ipynb: {cache: false, persist: true}
       - reports/tables/jericho_degeneration.csv: {cache: false, persist: true}
-      - reports/figures/jericho_learning.png: {cache: false, persist: true}
-      - reports/figures/jericho_learning.svg: {cache: false, persist: true}
-      - reports/figures/jericho_other_games.png: {cache: false, persist: true}
-      - reports/figures/jericho_other_games.svg: {cache: false, persist: true}
+      - reports/vectors/jericho.safetensors: {cache: false, persist: true}
       - reports/figures/jericho_tsne.png: {cache: false, persist: true}
       - reports/figures/jericho_tsne.svg: {cache: false, persist: true}
       - reports/figures/jericho_ranks.png: {cache: false, persist: true}
@@ -288,9 +292,9 @@ stages:
   # These two take whichever parts have tables: `dvc repro --single-item closing report` runs no other stage.
   closing:
     cmd: unseen stage notebooks/99_closing.ipynb
-    deps: [notebooks/99_closing.ipynb, lib/unseen/report, reports/tables]
+    deps: [notebooks/99_closing.ipynb, lib/unseen/analysis, reports/tables]
     outs:
-      - artifacts/notebooks/99_closing.ipynb: {cache: false, persist: true}
+      - reports/notebooks/99_closing.ipynb: {cache: false, persist: true}
       - reports/figures/factors.png: {cache: false, persist: true}
       - reports/figures/factors.svg: {cache: false, persist: true}
 
@@ -301,7 +305,7 @@ stages:
       - custom
       - lib/unseen
       - notebooks
-      - artifacts/notebooks
+      - reports/notebooks
       - reports/tables
       - reports/figures
       - reports/costs

@@ -467,7 +467,8 @@ jericho:                        # claims B5 and B7, and the Zork halves of B1 an
     updates: 15
     batch: 8
   tsne_seeds: 5
-  probe: "the {word}"           # as twc.probe; RoBERTa needs the article
+  probe: "the {word}"           # as twc.probe; RoBERTa's vector of a bare word mostly reflects its tokenization
+  words: [bloody axe, kitchen, egg, chicken, nest]  # their vectors are recorded during fine-tuning, with the probe vocabulary's
 
   unseen:                       # our agent, on the first game
     encoder: minilm

@@ -12,9 +12,8 @@ from hypothesis import settings
 
 from unseen.config.loading import load_params
 from unseen.envs.downloads import Pinned, UnreachableError
-from unseen.envs.jericho.practice import practice_story
-from unseen.envs.twc.catalogue import items
-from unseen.envs.twc.generator import generate_game
+from unseen.envs.jericho.stories import practice_story
+from unseen.envs.twc.generator import generate_game, items
 from unseen.envs.twc.house import read_house
 from unseen.envs.twc.simulator import Simulator
 from unseen.in_context.collection import Collection, collect

@@ -111,7 +111,7 @@ class Study(Workspace):
     def save_table(self, name: str, table: pd.DataFrame, part: Part = None) -> None:
         path = self.artifacts / "parts" / name / f"{part[1]}.csv" if part else self.output(f"tables/{name}.csv")
         self._written.add(path)
-        write_table(path, table.drop(columns="profile", errors="ignore"), self.params.profile)
+        write_table(path, table, self.params.profile)
 
     def load_table(self, name: str, part: Part = None) -> pd.DataFrame:
         """What this run saved under that name, and else the study's table."""

@@ -22,7 +22,7 @@ TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.
 _PLUMBING = {"errors", "files", "provenance", "text.memo", "config.loading", "config.schema", "config.workspace"}
 _PLUMBING |= {f"pipeline.{name}" for name in ("bundles", "costs", "jobs", "progress", "runs", "slurm", "torchrun")}
 # Work that uses a learned expert holds the key of its training, and other work does not depend on that code.
-_KEYED = "in_context.learned.experts"
+_KEYED = "in_context.learned_experts"
 
 
 def fingerprint(*values: Any) -> str:

@@ -1,10 +1,11 @@
 import subprocess
 import sys
 
+from unseen.report.speed import stages
+
 from unseen.cli.init import init
 from unseen.config.workspace import Workspace
 from unseen.pipeline.costs import Meter, write_cost
-from unseen.report.speed import stages
 
 
 def test_the_meter_counts_the_memory_of_children():

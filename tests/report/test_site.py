@@ -6,6 +6,9 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+from unseen.pipeline.plans import plans
+from unseen.report.downloads import as_csv, as_latex
+from unseen.report.origins import Origins
 from unseen.report.parts import Parts
 
 from unseen.analysis.tables import read_table
@@ -14,10 +17,7 @@ from unseen.config.loading import load_params
 from unseen.config.workspace import Workspace
 from unseen.files import write_json
 from unseen.pipeline.costs import Meter, write_cost
-from unseen.pipeline.plans import plans
 from unseen.report import factors
-from unseen.report.downloads import as_csv, as_latex
-from unseen.report.origins import Origins
 from unseen.report.site import build_site
 
 HOSTILE = '<img src="http://127.0.0.1:9/x" onerror="console.error(1)"> & <script>document.title = "run"</script>'

@@ -26,7 +26,11 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
 
 
 def write_table(path: Path, table: pd.DataFrame, profile: str) -> None:
-    write_csv(path, table.assign(profile=profile, format_version=VERSION))
+    """A row that has a profile keeps it."""
+    profiles = table["profile"].fillna(profile) if "profile" in table else profile
+    marked = table.drop(columns="profile", errors="ignore").assign(profile=profiles, format_version=VERSION)
+    texts = marked.select_dtypes(["object", "string"]).columns
+    write_csv(path, marked.assign(**{name: marked[name].map(_inert) for name in texts}))
 
 
 def read_table(path: Path) -> pd.DataFrame:
@@ -53,12 +57,7 @@ def load_table(name: str) -> pd.DataFrame:
 
 
 def as_csv(table: pd.DataFrame, index: bool = False) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe."""
-
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]", cell) else cell
-
-    return _flat(table, index).map(inert).rename(columns=inert).to_csv(index=False, lineterminator="\n")
+    return _flat(table, index).map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
 
 
 def as_latex(table: pd.DataFrame, index: bool = False) -> str:
@@ -72,6 +71,11 @@ def as_latex(table: pd.DataFrame, index: bool = False) -> str:
     return "\n".join(
         [rf"\begin{{tabular}}{{{shape}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule", "\\end{tabular}\n"]
     )
+
+
+def _inert(cell: object) -> object:
+    """Text that a spreadsheet would run as a formula gets an apostrophe."""
+    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]|[\t\r]", cell) else cell
 
 
 def _flat(rows: pd.DataFrame, index: bool) -> pd.DataFrame:

@@ -1,5 +1,7 @@
-"""`unseen init`: a workspace of its own, outside the checkout."""
+"""`unseen init` and `unseen upgrade`: a workspace of its own, outside the checkout."""
 
+import itertools
+import json
 import shlex
 import shutil
 import subprocess
@@ -11,12 +13,16 @@ from ruamel.yaml import YAML
 
 from unseen.config.custom import FOLDER
 from unseen.config.loading import load_params
-from unseen.config.schema import PROFILES
+from unseen.config.schema import PROFILES, Params
+from unseen.config.workspace import MANIFEST, VERSION, Workspace
 from unseen.errors import UnseenError
+from unseen.files import atomic, checksum, read_manifest, write_json, write_text
+from unseen.pipeline.parameters import filled, values_for
 from unseen.provenance import PACKAGE, TEMPLATE
 
 _IGNORED = (
     "/artifacts/",
+    "/scratch/",
     "/.cache/",
     "/reports/site/",
     "/dvc_plots/",
@@ -31,16 +37,10 @@ def init(folder: Path, profile: str) -> None:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise UnseenError(f"{folder} exists and is not an empty folder. It was left as it is: choose another.")
     params = _params_for(profile)
-    for name in ("dvc.yaml", ".dvcignore", ".dvc/config", "data/.gitignore"):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(TEMPLATE / name, folder / name)
-    for name in ("notebooks", FOLDER):
-        shutil.copytree(TEMPLATE / name, folder / name, ignore=shutil.ignore_patterns(".*", "__pycache__"))
-    (folder / ".gitignore").write_text("\n".join(_IGNORED) + "\n")
-    (folder / ".dvc" / ".gitignore").write_text("/config.local\n/tmp\n/cache\n")
-    # dvc.yaml depends on the library, so that new code reruns the stages that use it.
-    (folder / "lib").mkdir()
-    (folder / "lib" / "unseen").symlink_to(PACKAGE.resolve(), target_is_directory=True)
+    for name in (".dvc/config", "data/.gitignore"):
+        write_text(folder / name, (TEMPLATE / name).read_text(encoding="utf-8"))
+    write_text(folder / ".dvc/.gitignore", "/config.local\n/tmp\n/cache\n")
+    _install(folder, _our_files(load_params(TEMPLATE / "params.yaml", profile)))
     if shutil.which("git"):
         subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
     else:
@@ -49,6 +49,83 @@ def init(folder: Path, profile: str) -> None:
     yaml.width = 200
     yaml.dump(params, folder / "params.yaml")  # Last: it is what makes the folder a workspace.
     print(f"Made a workspace with the {profile} profile. Next: cd {shlex.quote(str(folder))} && dvc repro")
+
+
+def upgrade() -> None:
+    """Replace our notebooks and dvc.yaml, keeping a copy of any that was edited. Nothing else is overwritten."""
+    workspace = Workspace.open()
+    root = workspace.root
+    if (
+        root.resolve() == TEMPLATE.resolve()
+        or (not (root / "lib/unseen").is_symlink()
+        and (root / "lib/unseen").is_dir())
+    ):
+        raise UnseenError(f"{root} is a checkout of unseen, which `git pull` upgrades.")
+    files, installed = _our_files(workspace.params), _installed(root)
+    changed = [name for name, text in files.items() if not _holds(root / name, text)]
+    edited = [name for name in changed if (root / name).exists() and checksum(root / name) != installed.get(name)]
+    numbered = (root / f"before-upgrade{f'-{number}' * (number > 1)}" for number in itertools.count(1))
+    copies = next(folder for folder in numbered if not folder.exists())
+    for name in edited:
+        with atomic(copies / name) as scratch:
+            shutil.copyfile(root / name, scratch)
+        print(f"{name} had changes of yours. It is kept as {copies.name}/{name}.")
+    _install(root, files)
+    print(
+        f"Replaced {len(changed)} of our {len(files)} files. Params, {FOLDER}/ and results are as they were. "
+        "`unseen report` shows those results, and `dvc repro` computes the stale ones again."
+    )
+
+
+def _our_files(params: Params) -> dict[str, str]:
+    """What a release owns in a workspace. Each `parameters` cell shows the workspace's own values."""
+    files = {name: (TEMPLATE / name).read_text(encoding="utf-8") for name in ("dvc.yaml", ".dvcignore")}
+    for path in _listed("notebooks"):
+        notebook = json.loads(path.read_bytes())
+        for cell in notebook["cells"]:
+            if "parameters" in cell["metadata"].get("tags", []):
+                source = "".join(cell["source"])
+                cell["source"] = filled(source, values_for(source, params)).splitlines(keepends=True)
+        files[path.relative_to(TEMPLATE).as_posix()] = json.dumps(notebook, indent=1, ensure_ascii=False) + "\n"
+    return files
+
+
+def _install(root: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        write_text(root / name, text)
+    for path in _listed(FOLDER):  # The examples, which are the user's once they are there.
+        if not (example := root / path.relative_to(TEMPLATE)).exists():
+            write_text(example, path.read_text(encoding="utf-8"))
+    ignored = (root / ".gitignore").read_bytes().splitlines() if (root / ".gitignore").exists() else []
+    with atomic(root / ".gitignore") as scratch:
+        scratch.write_bytes(
+            b"\n".join([*ignored, *(line for line in map(str.encode, _IGNORED) if line not in ignored), b""])
+        )
+    # dvc.yaml depends on the library, so that new code reruns the stages that use it.
+    (link := root / "lib/unseen").parent.mkdir(exist_ok=True)
+    link.unlink(missing_ok=True)
+    link.symlink_to(PACKAGE.resolve(), target_is_directory=True)
+    checksums = {name: checksum(root / name) for name in files}
+    write_json(root / MANIFEST, {"format": "unseen-workspace", "version": VERSION, "files": checksums})
+
+
+def _installed(root: Path) -> dict[str, str]:
+    """The checksum of each of our files as it was put there. Version 1 recorded none, so we carry them."""
+    if (root / MANIFEST).exists():
+        return read_manifest(root / MANIFEST, "workspace", VERSION).get("files", {})
+    lines = Path(__file__).with_name("version-1.sha256").read_text().splitlines()
+    return {name: digest for digest, name in map(str.split, lines)}
+
+
+def _listed(folder: str) -> list[Path]:
+    paths = (path for path in sorted((TEMPLATE / folder).rglob("*")) if path.is_file())
+    return [
+        path for path in paths if not any(part.startswith((".", "__")) for part in path.relative_to(TEMPLATE).parts)
+    ]
+
+
+def _holds(path: Path, text: str) -> bool:
+    return path.is_file() and path.read_bytes() == text.encode()
 
 
 def _params_for(profile: str) -> Any:

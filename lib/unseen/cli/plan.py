@@ -3,21 +3,17 @@
 from unseen.config import custom
 from unseen.config.workspace import Workspace
 from unseen.files import atomic, write_json
-from unseen.in_context.headline.data import own_dataset
-from unseen.in_context.headline.layout import check_headline
-from unseen.in_context.headline.rivals import check_agents
+from unseen.in_context.headline import check_headline
 from unseen.in_context.minihack.layout import check_minihack
-from unseen.in_context.procgen.study.layout import check_procgen
-from unseen.pipeline.plans import plans
+from unseen.in_context.procgen.experiment import check_procgen
+from unseen.pipeline.notebooks import plans
 
 
 def plan() -> None:
     """Stages depend on these files instead of on notebooks and params, so prose and comments rerun nothing."""
     workspace = Workspace.open()
+    workspace.require_current()
     check_headline(workspace.params.headline)
-    check_agents(workspace.params.headline)
-    if workspace.params.headline.dataset:
-        own_dataset(workspace.params.headline)
     check_minihack(workspace.params.minihack)
     check_procgen(workspace.params.procgen)
     planned = plans(workspace)

@@ -586,6 +586,7 @@ class Jericho:
     unseen: JerichoUnseen
     tsne_seeds: Count
     probe: Probe
+    words: tuple[Source, ...] = ("bloody axe", "kitchen", "egg", "chicken", "nest")
 
 
 @dataclass(frozen=True, config=_CHECKED)

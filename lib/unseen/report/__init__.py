@@ -1,1 +1,1 @@
-"""Plots, claims and the site."""
+"""The HTML report: executed notebooks, their claims and their provenance. It knows no study."""

@@ -1,9 +1,8 @@
-"""The static HTML report. It needs no network and no script."""
+"""The static site. It needs no network and no script."""
 
-import json
 import re
 import shutil
-from dataclasses import asdict
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -11,114 +10,89 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from unseen.analysis.stats import Estimate, estimate
-from unseen.analysis.tables import write_table
+from unseen.analysis.claims import gather
+from unseen.analysis.stats import Estimate
+from unseen.analysis.tables import as_csv, as_latex, write_table
+from unseen.analysis.theme import SMOKE_WARNING
 from unseen.config.workspace import Workspace
-from unseen.envs.tasks import short_name
 from unseen.errors import UnseenError
-from unseen.files import atomic, write_text
-from unseen.in_context.minihack.knobs import MEASURES
-from unseen.pipeline.notebooks import executed_path, render_notebook, stage_notebooks
-from unseen.report import factors, metrics, speed
-from unseen.report.claims import JUDGED_IN, STAGES
-from unseen.report.counterparts import COUNTERPARTS
-from unseen.report.downloads import Downloads
-from unseen.report.headline import MARGIN, PUBLISHED
-from unseen.report.jericho import summaries as story_summaries
-from unseen.report.minihack import summaries as study_summaries
-from unseen.report.minihack.behaviour import typical_levels
-from unseen.report.origins import Origins
-from unseen.report.parts import TITLES, Parts
-from unseen.report.procgen import summaries as pixel_summaries
-from unseen.report.procgen.published import DIFFERENT
-from unseen.report.style import SMOKE_WARNING
-from unseen.report.twc import summaries as text_summaries
-
-# What each part's page needs beside its results.
-_NEEDS: dict[str, dict[str, Any]] = {
-    "headline": {"published": PUBLISHED, "margin": MARGIN},
-    "minihack": {"summaries": study_summaries, "measures": MEASURES, "typical_levels": typical_levels},
-    "procgen": {"summaries": pixel_summaries, "different": DIFFERENT},
-    "twc": {"summaries": text_summaries},
-    "jericho": {"summaries": story_summaries},
-}
+from unseen.files import atomic, write_json, write_text
+from unseen.pipeline.notebooks import stage_notebooks
+from unseen.report.notebooks import Page, links
+from unseen.report.provenance import Origins, benchmarks
 
 
 def build_site(workspace: Workspace) -> Path:
     """Write claims.csv and the site, and return the front page's path."""
-    reports, parts = workspace.reports, Parts.read(workspace)
-    if not parts.present:
+    reports = workspace.reports
+    pages = [Page(workspace, stage, source) for stage, source in stage_notebooks(workspace).items()]
+    if not any(page.ran for page in pages):
         raise UnseenError(f"{reports} has no results yet. Run `dvc repro`.")
-    claims, origins, notebooks = parts.claims(), Origins(workspace), stage_notebooks(workspace)
-    write_table(reports / "claims.csv", claims, next(iter(parts.present.values())).profile)
-    metrics.write_claims(workspace, claims)
-    stale = {part: found for part in parts.present if (found := origins.stale_in(part))}
-    links = {
-        stage: "-".join(path.relative_to(workspace.root / "notebooks").with_suffix(".html").parts)
-        for stage, path in notebooks.items()
-    }
+    origins = Origins(workspace)
+    claims = gather(claim for page in pages for claim in page.claims())
+    write_table(reports / "claims.csv", claims, workspace.params.profile)
+    write_json(reports / "metrics/claims.json", claims.set_index("id")["ours"].dropna().round(4).to_dict())
     with atomic(reports / "site") as site:
-        for folder in ("figures", "tables"):
-            (site / folder).mkdir(parents=True)
-            if (reports / folder).exists():
-                shutil.copytree(
-                    reports / folder, site / folder, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True
-                )
-        shutil.copyfile(reports / "claims.csv", site / "tables" / "claims.csv")
-        pages = Environment(loader=PackageLoader("unseen.report"), autoescape=True, undefined=StrictUndefined)
-        pages.filters.update(short_name=short_name, estimate=estimate, code=_with_code)
-        pages.globals.update(params=workspace.params, titles=TITLES, stale=stale, missing=parts.missing, links=links)
-        pages.globals.update(results=parts.headline, study=parts.minihack, pixels=parts.procgen, text=parts.twc)
-        pages.globals.update(stories=parts.jericho, warning=SMOKE_WARNING * parts.is_smoke, stages=STAGES)
-        pages.globals.update(claims=_shown(claims, links, stale), has=lambda name: (site / name).exists())
-        pages.globals["changes"] = _changes
-        downloads = Downloads(site)
-        pages.globals["download"] = downloads.links
+        _copy_results(reports, site, pages)
+        templates = Environment(loader=PackageLoader("unseen.report"), autoescape=True, undefined=StrictUndefined)
+        templates.filters["code"] = _with_code
+        is_smoke = "smoke" in {*claims["profile"], *(run["profile"] for run in origins.runs.values())}
+        templates.globals.update(pages=pages, origins=origins, warning=SMOKE_WARNING * is_smoke)
+
+        def table(rows: pd.DataFrame, name: str, shown: bool = True) -> Markup:
+            write_text(site / f"downloads/{name}.csv", as_csv(rows))
+            write_text(site / f"downloads/{name}.tex", as_latex(rows))
+            html = Markup(f'<div class="scroll">{rows.to_html(border=0, index=False)}</div>')
+            return html * shown + links(f"downloads/{name}", csv="CSV", tex="LaTeX")
 
         def write(name: str, template: str = "", **values: Any) -> None:
-            downloads.page = Path(name).stem
-            write_text(site / name, pages.get_template(template or name).render(values, page=downloads.page))
+            text = templates.get_template(template or name).render(values, here=Path(name).stem, table=table)
+            write_text(site / name, _without_dead_links(text, {page.link for page in pages}))
 
-        headings = {}
-        for stage, source in notebooks.items():
-            ran = executed_path(workspace, source)
-            headings[stage], body = render_notebook(source, ran)
-            state = {"ran": ran.exists(), "changed": origins.stale.get(stage)}
-            write(links[stage], "notebook.html", title=headings[stage], body=body, stage=stage, **state)
-        for part, needs in _NEEDS.items():
-            write(f"{part}.html", "not_run.html" if part in parts.missing else "", **needs)
-        write("counterparts.html", counterparts=COUNTERPARTS)
+        for page in pages:
+            write(page.link, "notebook.html", page=page)
+        write("index.html", claims=_shown(claims, pages, origins), counts=Counter(claims["verdict"]).most_common())
+        figures = [(facts, page) for page in pages for facts in page.recorded("figure") if facts["paper"]]
+        write("figures.html", figures=sorted(figures, key=lambda each: _natural(each[0]["paper"])))
+        write("speed.html", benchmarks=benchmarks(workspace))
+        write("provenance.html", tables=sorted(path.name for path in (site / "tables").iterdir()))
+        write("notebooks.html")
         write("departures.html")
-        times, total = speed.stages(workspace)
-        write("speed.html", benchmarks=speed.benchmarks(workspace), times=times, total=total)
-        tables = sorted(path.name for path in (site / "tables").iterdir())
-        write("provenance.html", origins=origins, headings=headings, tables=tables)
-        write("index.html", factors=factors.factors(parts), tabulate=factors.table)
     return reports / "site" / "index.html"
 
 
-def _changes(before: Any, after: Any) -> dict[str, Any]:
-    """The settings of `after` that differ, as params.yaml would have them."""
-    changed = {key: value for key, value in asdict(after).items() if value != getattr(before, key)}
-    return {key: json.dumps(value).strip('"') for key, value in changed.items()}
+def _copy_results(reports: Path, site: Path, pages: list[Page]) -> None:
+    for folder in ("figures", "tables"):
+        (site / folder).mkdir(parents=True)
+        if (reports / folder).exists():
+            shutil.copytree(reports / folder, site / folder, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
+    shutil.copyfile(reports / "claims.csv", site / "tables" / "claims.csv")
+    for page in pages:
+        for facts in page.recorded("table"):
+            for suffix in ("csv", "tex"):
+                write_text(site / f"{page.download(facts['table'])}.{suffix}", facts[suffix])
+
+
+def _shown(claims: pd.DataFrame, pages: list[Page], origins: Origins) -> pd.DataFrame:
+    """With each one's interval as text, its notebooks, and whether it rests on stale results."""
+    stated = {page: {claim.id for claim in page.claims()} for page in pages}
+    judged_in = [[page for page in pages if name in stated[page]] for name in claims["id"]]
+    effects = claims[["ours", "low", "high"]].to_numpy(float)
+    return claims.assign(
+        ours=["" if pd.isna(effect[0]) else str(Estimate(*effect)) for effect in effects],
+        pages=pd.Series(judged_in, dtype=object),
+        stale=[any(page.ran and page.stage in origins.stale for page in each) for each in judged_in],
+    )
+
+
+def _without_dead_links(text: str, pages: set[str]) -> str:
+    """A notebook that is no stage has no page."""
+    return re.sub(r'<a class="notebook" href="([^"]*)">(.*?)</a>', lambda a: a[0] if a[1] in pages else a[2], text)
+
+
+def _natural(text: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(9), text).replace("figures", "figure")
 
 
 def _with_code(text: str) -> Markup:
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
-
-
-def _shown(claims: pd.DataFrame, links: dict[str, str], stale: dict[str, Any]) -> pd.DataFrame:
-    """With each one's interval as text, its notebook's page, and whether it rests on stale results."""
-    outdated = {name for part in stale for name in STAGES[part]} | ({"B1", "B4"} if "jericho" in stale else set())
-    return (
-        claims.assign(
-            ours=[
-                "" if pd.isna(row[0]) else str(Estimate(*row))
-                for row in claims[["ours", "low", "high"]].to_numpy(float)
-            ],
-            notebook=[links.get(JUDGED_IN[name], "") for name in claims["id"]],
-            stale=claims["id"].isin(outdated) & (claims["verdict"] != "not run"),
-        )
-        .astype(object)
-        .fillna("")
-    )
