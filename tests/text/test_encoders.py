@@ -10,8 +10,7 @@ import transformers
 
 from unseen.errors import UnseenError
 from unseen.text import hub, vectors
-from unseen.text.encoders import build_encoder
-from unseen.text.vectors import Fixed
+from unseen.text.encoders import Frozen, build_encoder
 
 PHRASES = ["put wet hoodie on clothesline", "take wet hoodie from BBQ", "look"]
 
@@ -75,17 +74,17 @@ def test_a_missing_model_is_named_with_the_fix(tmp_path):
 
 
 def test_a_phrase_is_encoded_once_and_kept_on_disk(tmp_path, minilm, monkeypatch):
-    first = Fixed(minilm, True, tmp_path)(PHRASES)
-    assert Fixed(minilm, False, tmp_path)(["look"])[0].shape == (3, 384)
-    monkeypatch.setattr(vectors, "_fixed_encoder", None)
-    assert all(map(torch.equal, first, Fixed(minilm, True, tmp_path)(PHRASES)))
+    first = Frozen(minilm, True, tmp_path)(PHRASES)
+    assert Frozen(minilm, False, tmp_path)(["look"])[0].shape == (3, 384)
+    monkeypatch.setattr(vectors, "_frozen_encoder", None)
+    assert all(map(torch.equal, first, Frozen(minilm, True, tmp_path)(PHRASES)))
 
 
 def test_a_damaged_cache_is_named(tmp_path):
-    Fixed("hash", True, tmp_path)(PHRASES)
+    Frozen("hash", True, tmp_path)(PHRASES)
     next(tmp_path.rglob("*.sqlite")).write_text("not a database" * 100)
     with pytest.raises(UnseenError, match=r"\.sqlite .* Delete it"):
-        Fixed("hash", True, tmp_path)(PHRASES)
+        Frozen("hash", True, tmp_path)(PHRASES)
 
 
 def test_glove_is_unpacked_from_its_archive_once(tmp_path, monkeypatch):

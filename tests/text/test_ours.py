@@ -5,11 +5,9 @@ import pytest
 
 from unseen.config.loading import load_params
 from unseen.provenance import PACKAGE
-from unseen.text.ours.agent import Unseen
-from unseen.text.ours.experience import gather
-from unseen.text.ours.memory import Memory
+from unseen.text.encoders import Frozen
+from unseen.text.ours import Memory, Unseen, gather
 from unseen.text.play import NoRepeat, mean_outcome, play
-from unseen.text.vectors import Fixed
 
 
 @pytest.fixture(scope="module")
@@ -17,14 +15,14 @@ def train(root, open_games, cache):
     settings = load_params(root / "params.yaml", "laptop").twc.unseen
 
     def trained(source, remembers=True):
-        encoder, random = Fixed(source, True, cache), np.random.default_rng(0)
+        encoder, random = Frozen(source, True, cache), np.random.default_rng(0)
         return Unseen(gather(open_games("hard", range(5)), 20, 50, encoder, random), settings, remembers)
 
     return trained
 
 
-def score(agent, games, reword=None):
-    return mean_outcome(play(agent, games, 50, np.random.default_rng(0), reword))["score"]
+def score(agent, games, perturb=None):
+    return mean_outcome(play(agent, games, 50, np.random.default_rng(0), perturb))["score"]
 
 
 def test_it_tidies_new_objects_and_needs_both_of_its_parts(train, open_games, minilm):
@@ -38,11 +36,11 @@ def test_it_tidies_new_objects_and_needs_both_of_its_parts(train, open_games, mi
 def test_it_does_not_depend_on_the_games_own_wording(train, open_games, minilm):
     others = {"put": "place", "take": "grab", "insert": "place", "examine": "inspect"}
 
-    def reword(command):
+    def perturb(command):
         verb, _, rest = command.partition(" ")
         return f"Please {others.get(verb, verb)} the {rest}."
 
-    assert score(train(minilm), open_games("hard", range(10, 20), held_out=True), reword) > 0.85
+    assert score(train(minilm), open_games("hard", range(10, 20), held_out=True), perturb) > 0.85
 
 
 def test_it_never_repeats_a_failed_placing_or_takes_back_what_scored(train, open_games):

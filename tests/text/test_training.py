@@ -7,14 +7,11 @@ import torch
 from unseen.config.loading import load_params
 from unseen.diagnostics.bench_twc import plain_trainer
 from unseen.envs.twc.interpreter import Interpreter
-from unseen.text.drrn import Network
+from unseen.text.drrn import Lexicon, Network, State
+from unseen.text.encoders import Frozen, _frozen_encoder
 from unseen.text.finetuning import Tuned, Tuning
-from unseen.text.lexicon import Lexicon, State
-from unseen.text.objectives import ActorCritic, Replay, TemporalDifference, Transition
-from unseen.text.play import Random, mean_outcome, play
-from unseen.text.training import Trainer
-from unseen.text.vectors import Fixed, _fixed_encoder
-from unseen.text.view import View
+from unseen.text.play import Random, View, mean_outcome, play
+from unseen.text.training import ActorCritic, Replay, TemporalDifference, Trainer, Transition
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +34,7 @@ def test_fast_training_gives_the_transitions_of_plain_textworld_and_a_plain_enco
 ):
     settings, fast, plain = replace(agent, at_once=1, batch=4), [], []
     trainers = [
-        Trainer(lambda: [Recorded(open_games("easy", [0])[0], fast)], settings, 0, Fixed(minilm, True, cache)),
+        Trainer(lambda: [Recorded(open_games("easy", [0])[0], fast)], settings, 0, Frozen(minilm, True, cache)),
         plain_trainer(lambda: [Recorded(Interpreter(write_game("easy", 0), cache), plain)], minilm, settings),
     ]
     for trainer in trainers:
@@ -49,7 +46,7 @@ def test_fast_training_gives_the_transitions_of_plain_textworld_and_a_plain_enco
 @pytest.mark.parametrize("change", [{}, {"algorithm": "actor_critic"}, {"reader": "gru", "width": 32}])
 def test_the_agent_learns_its_games(agent, open_games, cache, change):
     settings = replace(agent, **change)
-    trainer = Trainer(lambda: open_games("easy", [1, 6]), settings, 0, Fixed("hash", settings.reader == "mean", cache))
+    trainer = Trainer(lambda: open_games("easy", [1, 6]), settings, 0, Frozen("hash", settings.reader == "mean", cache))
     *_, last = trainer.rounds(100, 25)
     chance = mean_outcome(play(Random(), open_games("easy", [1, 6] * 20), 25, np.random.default_rng(0)))
     assert mean_outcome(last)["score"] > chance["score"] + 0.5
@@ -57,7 +54,7 @@ def test_the_agent_learns_its_games(agent, open_games, cache, change):
 
 def test_a_seed_repeats_its_run_and_another_does_not(agent, open_games, cache):
     def run(seed):
-        trainer = Trainer(lambda: open_games("easy", [0]), agent, seed, Fixed("hash", True, cache))
+        trainer = Trainer(lambda: open_games("easy", [0]), agent, seed, Frozen("hash", True, cache))
         return list(trainer.rounds(12, 10)), trainer.agent.network.rating.weight.tolist()
 
     assert run(0) == run(0) != run(1)
@@ -67,7 +64,7 @@ def test_a_seed_repeats_its_run_and_another_does_not(agent, open_games, cache):
 @pytest.fixture
 def parts(open_games, cache):
     view = View(open_games("medium", [0])[0].reset())
-    lexicon = Lexicon(Fixed("hash", True, cache), True, 2, [view])
+    lexicon = Lexicon(Frozen("hash", True, cache), True, 2, [view])
     state = lexicon.state(view)
     return Network(lexicon, 8), lexicon, state, State(state.texts, state.commands[:0])
 
@@ -111,8 +108,8 @@ def test_half_of_a_batch_is_from_each_games_best_episodes():
 
 
 def test_fine_tuning_moves_the_encoder_the_anchor_holds_it_and_a_fixed_one_stays(agent, open_games, cache, minilm):
-    pretrained, probe = Fixed(minilm, True, cache), ["take fork", "sofa", "You put the mop on the bench"]
-    original = {name: each.clone() for name, each in _fixed_encoder(minilm).model.named_parameters()}
+    pretrained, probe = Frozen(minilm, True, cache), ["take fork", "sofa", "You put the mop on the bench"]
+    original = {name: each.clone() for name, each in _frozen_encoder(minilm).model.named_parameters()}
 
     def tune(**cure):
         tuned = Tuned(minilm, True, Tuning(1e-4, 1, 12, 4, **cure))
@@ -126,4 +123,4 @@ def test_fine_tuning_moves_the_encoder_the_anchor_holds_it_and_a_fixed_one_stays
     assert changed > 0.9
     assert (lora > 0, changed_by_lora) == (True, 0)
     assert 0 < anchored < full / 2
-    assert all(torch.equal(original[name], each) for name, each in _fixed_encoder(minilm).model.named_parameters())
+    assert all(torch.equal(original[name], each) for name, each in _frozen_encoder(minilm).model.named_parameters())

@@ -1,35 +1,35 @@
 """What the text parts will need. Nothing is downloaded: every language model is taken to have BERT-base's shape."""
 
 import functools
-import json
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
-from unseen.config.schema import HASH, TextAgent
+from unseen.config.schema import HASH, Bursts, TextAgent
 from unseen.config.seeds import generator
 from unseen.config.workspace import Workspace
-from unseen.envs.twc.catalogue import items
-from unseen.envs.twc.generator import generate_game
-from unseen.envs.twc.house import read_house
+from unseen.envs.twc.generator import generate_house, items
 from unseen.envs.twc.simulator import Simulator
 from unseen.pipeline.costs import Need
 from unseen.pipeline.devices import device, wait_for_device
-from unseen.text.jericho.learners import players
 from unseen.text.training import Trainer
 
 _LAYERS, _WIDTH, _WEIGHTS = 12, 768, 125e6
-_PHRASE_TOKENS, _GAME_PHRASES = 8, 2000  # Rough counts: in a phrase, and in a story or one difficulty's games.
+_PHRASE_TOKENS, _GAME_PHRASES = (
+    8,
+    2000,
+)  # Rough counts: in a phrase, and in a Jericho game or in one difficulty's games.
 _MOST_READ = 20  # Phrases in a transition, however many the agent may read.
 
 
 def twc(workspace: Workspace) -> Iterator[Need]:
     study, tuning = workspace.params.twc, workspace.params.twc.finetuning
-    games, variants = study.games, len(tuning.sweep) + bool(tuning.lora_rank) + bool(tuning.anchor)
+    games, variants = (
+        study.games,
+        len(tuning.sweep) + bool(tuning.lora_rank) + bool(tuning.anchor) + len(tuning.regularizers),
+    )
     tuned = (len(tuning.encoders) + variants * bool(tuning.encoders)) * len(tuning.seeds)
     runs = len(study.encoders) * len(games.difficulties) * len(study.seeds) + tuned + len(tuning.once)
     steps = runs * study.episodes * games.per_split * games.steps
@@ -43,8 +43,10 @@ def twc(workspace: Workspace) -> Iterator[Need]:
 
 def jericho(workspace: Workspace) -> Iterator[Need]:
     study, seeds = workspace.params.jericho, len(workspace.params.seeds)
-    runs = [(study.steps, bursts) for _, bursts in players(study, True)]
-    runs += [(study.other_steps, bursts) for _, bursts in players(study, False)] * (len(study.games) - 1)
+    tuned = {each.encoder: each for each in (study.compared, study.probed)}
+    runs: list[tuple[int, Bursts | None]] = [(study.steps, None)] * len({*study.encoders, *tuned})
+    runs += [(study.steps, each) for each in tuned.values()]
+    runs += [(study.other_steps, None), (study.other_steps, study.compared)] * (len(study.games) - 1)
     steps = seeds * (sum(steps for steps, _ in runs) + study.unseen.steps)
     yield Need("jericho", "agents", "gpu", steps * _step_seconds(study.agent, 1), 4 * _WEIGHTS, seeds * 2 * _WEIGHTS)
     plans = [(seeds * each.bursts, each.updates, each.batch) for _, each in runs if each]
@@ -72,15 +74,12 @@ def _token_seconds() -> float:
 
 
 def _step_seconds(settings: TextAgent, games: int) -> float:
-    """Of training, on a household game of our own."""
+    """Of training, on a TWC game of our own."""
 
     def encoder(phrases: Sequence[str]) -> list[Tensor]:
         return [torch.randn(1 if settings.reader == "mean" else len(each.split()) + 2, _WIDTH) for each in phrases]
 
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder) / "game.json"
-        path.write_text(json.dumps(generate_game("medium", items(False), generator("forecast"))))
-        house = read_house(path)
+    house = generate_house("medium", items(False), generator("forecast"))
     trainer = Trainer(lambda: [Simulator(house) for _ in range(games)], settings, 0, encoder)
     for _ in range(2):
         before, start = trainer.steps, time.perf_counter()

@@ -1,21 +1,28 @@
-"""Encoders: each turns a phrase into a vector for each of its tokens."""
+"""Encoders, which turn a phrase into a vector for each of its tokens, and the cache of a frozen encoder's vectors."""
 
 import contextlib
 import csv
+import functools
+import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, Self
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
 from unseen.config.schema import HASH, WORDS
 from unseen.config.seeds import generator
+from unseen.config.workspace import Workspace, find_root
 from unseen.errors import UnseenError
+from unseen.files import atomic
 from unseen.pipeline.devices import autocast, device
+from unseen.provenance import code_fingerprint, fingerprint
 from unseen.text import hub
+from unseen.text.memo import Memo
 
 _HASH_WIDTH = 256
 _MAX_TOKENS = 128
@@ -81,6 +88,7 @@ class LanguageModel:
 
     def __init__(self, source: str) -> None:
         model, self._tokenizer = hub.load(source)
+        self._whole = model  # With its decoder, if it has one: a folder without that would not load.
         self.model = (model.get_encoder() if model.config.is_encoder_decoder else model).to(device())
 
     def __call__(self, phrases: Sequence[str]) -> list[Tensor]:
@@ -100,8 +108,105 @@ class LanguageModel:
                 vectors[row] = tokens[: len(ids[row])]
         return [vectors[row] for row in range(len(ids))]
 
-    def save(self, folder: Path) -> None:
-        """In half precision, as a folder that params.yaml can name. The weights here are rounded too."""
-        self.model.half().save_pretrained(folder)
-        self.model.float()
+    def save(self, folder: Path, half: bool = True) -> None:
+        """As a folder that params.yaml can name. With `half` precision, the weights here are rounded too."""
+        (self._whole.half() if half else self._whole).save_pretrained(folder)
+        self._whole.float()
         self._tokenizer.save_pretrained(folder)
+
+
+class PhraseEncoder:
+    """What `load_encoder` gives: a frozen encoder with one vector for each phrase."""
+
+    def __init__(self, source: str) -> None:
+        self.source, self._encoder = source, build_encoder(source)
+
+    def embed(self, phrases: Iterable[str]) -> np.ndarray:
+        """A float32 array with a row for each phrase: the mean of its tokens' vectors, of 128 tokens at most."""
+        listed = None if isinstance(phrases, str) or not isinstance(phrases, Iterable) else list(phrases)
+        if listed is None or not all(isinstance(phrase, str) for phrase in listed):
+            raise UnseenError('embed takes a list of strings, such as ["take the hat"].')
+        with torch.no_grad():
+            rows = [tokens.mean(0) for tokens in self._encoder(listed or ["width"])]
+        return torch.stack(rows).numpy()[: len(listed)]
+
+    def save(self, folder: str | Path) -> None:
+        """Write a language model and its tokenizer to a folder, which `load_encoder` and params.yaml can name."""
+        if not isinstance(self._encoder, LanguageModel):
+            raise UnseenError(f"'{self.source}' is not a language model, so it has no weights to save.")
+        path = Path(folder).expanduser().resolve()
+        with atomic(path) as scratch:
+            self._encoder.save(scratch, half=False)
+            if path.is_file() or any(not (scratch / each.name).exists() for each in path.glob("*")):
+                raise UnseenError(f"saving to {folder} would delete other files. Give a new or an empty folder.")
+        hub.revision.cache_clear()
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """It never changes, so the copies of an agent share it."""
+        return self
+
+
+def load_encoder(source: str | Path) -> PhraseEncoder:
+    """Load an encoder of text, to embed phrases as the text agents do.
+
+    `source` is a Hugging Face name, the folder of a saved model, `hash`, or `words:` followed by a GloVe file or a
+    model. Inside a workspace it may also be a name from `twc.models` in params.yaml, such as `minilm`.
+
+    >>> load_encoder("hash").embed(["take the hat", "look"]).shape
+    (2, 256)
+    """
+    if not isinstance(source, str | Path) or not source:
+        raise UnseenError(f"load_encoder takes the name or the folder of a model, not {source!r}.")
+    name = str(source)
+    if name != HASH and not Path(name.removeprefix(WORDS)).exists() and find_root():
+        workspace = Workspace.open()
+        name = hub.located(workspace, workspace.params.twc.models.get(name, name))
+    return PhraseEncoder(name)
+
+
+_frozen_encoder = functools.lru_cache(maxsize=1)(build_encoder)  # One at a time: each takes up to 500 MB.
+
+
+def unload() -> None:
+    """Free the frozen model, until a new phrase needs it."""
+    _frozen_encoder.cache_clear()
+
+
+def identity(source: str) -> str:
+    return source if source == HASH else WORDS * source.startswith(WORDS) + hub.revision(source.removeprefix(WORDS))
+
+
+def encode(encoder: Encoder, phrases: Sequence[str], pooled: bool) -> list[Tensor]:
+    """If `pooled`, each phrase has one row, the mean of its tokens. Rounded as the cache rounds."""
+    vectors = [tokens.mean(0, keepdim=True) if pooled else tokens for tokens in encoder(phrases)]
+    return [each + (each.half().float() - each).detach() for each in vectors]
+
+
+class Frozen:
+    """An encoder that loads its model only if it meets a new phrase."""
+
+    def __init__(self, source: str, pooled: bool, cache: Path) -> None:
+        self._source, self._pooled = source, pooled
+        name = fingerprint(identity(source), pooled, code_fingerprint(__name__))
+        self.memo = Memo(cache / "vectors", name, self._compute)
+        self._known: dict[str, Tensor] = {}
+
+    def __call__(self, phrases: Sequence[str]) -> list[Tensor]:
+        if new := [phrase for phrase in phrases if phrase not in self._known]:
+            for phrase, stored in zip(new, self.memo.get(new), strict=True):
+                self._known[phrase] = torch.from_numpy(np.load(io.BytesIO(stored)).astype("float32"))
+        return [self._known[phrase] for phrase in phrases]
+
+    @torch.no_grad()
+    def _compute(self, phrases: Sequence[str]) -> list[bytes]:
+        stored = []
+        for vectors in encode(_frozen_encoder(self._source), phrases, self._pooled):
+            np.save(buffer := io.BytesIO(), vectors.half().numpy())
+            stored.append(buffer.getvalue())
+        return stored
+
+
+@functools.lru_cache(maxsize=2)
+def frozen(source: str, pooled: bool, cache: Path) -> Frozen:
+    """Shared by the runs that one process makes in a row."""
+    return Frozen(source, pooled, cache)

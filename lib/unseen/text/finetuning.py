@@ -1,13 +1,15 @@
-"""A language model that the reward trains: in full, through LoRA, or anchored to its pretrained self."""
+"""A language model that the reward trains: in full, through LoRA, or with a regularizer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from unseen.text.encoders import Encoder, LanguageModel
-from unseen.text.vectors import encode
+from unseen.errors import UnseenError
+from unseen.text.custom import blame, create
+from unseen.text.encoders import Encoder, LanguageModel, encode
 
 
 @dataclass(frozen=True)
@@ -17,7 +19,12 @@ class Tuning:
     updates: int  # In a burst.
     batch: int
     lora_rank: int = 0  # 0 trains every weight.
-    anchor: float = 0.0  # The weight of the penalty.
+    anchor: float = 0.0  # The weight of a penalty on moving from the pretrained vectors.
+    regularizer: str = ""  # A user's own penalty, as FILE.py:CLASS.
+
+    @property
+    def is_regularized(self) -> bool:
+        return bool(self.anchor or self.regularizer)
 
 
 class Tuned:
@@ -33,6 +40,7 @@ class Tuned:
             inject_adapter_in_model(LoraConfig(r=tuning.lora_rank, target_modules="all-linear"), model)
         self.weights = [weights for weights in model.parameters() if weights.requires_grad]
         self.optimizer = torch.optim.Adam(self.weights, tuning.learning_rate, fused=True)
+        self._regularizer: Any = create(tuning.regularizer, "penalty") if tuning.regularizer else None
         self.latest: dict[str, Tensor] = {}  # The vectors with gradients, since the last update.
 
     def __call__(self, phrases: Sequence[str]) -> list[Tensor]:
@@ -42,9 +50,26 @@ class Tuned:
         return vectors
 
     def penalty(self, pretrained: Encoder, spread: Tensor) -> Tensor | float:
-        """How far this update's phrases lie from their pretrained vectors, in standard deviations, squared."""
+        """What this update adds to the agent's loss.
+
+        The anchor is the squared distance of its phrases from their pretrained vectors, in standard deviations.
+        """
         latest, self.latest = self.latest, {}
-        if not self.tuning.anchor:
+        if not self.tuning.is_regularized:
             return 0.0
-        moved = torch.cat(list(latest.values())) - torch.cat(pretrained(list(latest)))
-        return self.tuning.anchor * (moved / spread).square().mean()
+        vectors, before = torch.cat(list(latest.values())), torch.cat(pretrained(list(latest)))
+        anchor = self.tuning.anchor and self.tuning.anchor * ((vectors - before) / spread).square().mean()
+        return anchor + self._custom_penalty(vectors, before) if self._regularizer is not None else anchor
+
+    def _custom_penalty(self, vectors: Tensor, before: Tensor) -> Tensor:
+        source = self.tuning.regularizer
+        with blame(source):
+            value = self._regularizer.penalty(vectors, before, self.encoder.model)
+        if not isinstance(value, Tensor) or value.numel() != 1:
+            found = f"a tensor of shape {tuple(value.shape)}" if isinstance(value, Tensor) else type(value).__name__
+            raise UnseenError(f"{source}: penalty should return a tensor that holds one number, not {found}.")
+        if not value.requires_grad:
+            raise UnseenError(f"{source}: the penalty has no gradient. Compute it in torch, from `vectors` or `model`.")
+        if not value.isfinite():
+            raise UnseenError(f"{source}: the penalty is {value.item()}, and it should be finite.")
+        return value.reshape(()).cpu()

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -9,6 +10,8 @@ from typing import Any
 
 import torch
 
+from unseen.config.schema import HASH, WORDS
+from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
 from unseen.files import atomic, checksum
 
@@ -90,3 +93,17 @@ def _with_fast_gelu(model: Any) -> Any:
 
 def _brief(error: Exception) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())[:160]}"
+
+
+def cache_path(workspace: Workspace) -> Path:
+    """Outside DVC's view: any stage may add to it."""
+    return workspace.root / ".cache"
+
+
+def located(workspace: Workspace, source: str) -> str:
+    """A relative path in params.yaml starts from the workspace, wherever a notebook runs. GloVe is downloaded."""
+    prefix = WORDS * source.startswith(WORDS)
+    path = workspace.root / source.removeprefix(prefix)
+    if not path.exists() and re.fullmatch(rf"{WORDS}glove\.6B\.(50|100|200|300)d\.txt", source):
+        path = glove(cache_path(workspace) / path.name)
+    return f"{prefix}{path}" if source != HASH and path.exists() else source

@@ -1,14 +1,76 @@
-"""Episodes of text games, stepped together, and the agents that need no training."""
+"""What a text agent sees, the one loop that plays any agent, and the agents that need no training."""
 
+import functools
+import itertools
+import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
-from unseen.envs.text_game import TextGame
-from unseen.text.view import Reword, View
+from unseen.envs.text_game import TextGame, Turn
+
+Perturb = Callable[[str], str]
+Text = tuple[str, ...]
+
+# A cut before each item of a list keeps the phrases few, however the things are shuffled.
+_CUT = re.compile(r"[.!?:,]+(?: |$)(?:and )?| (?:and )?(?=(?:an?|some) )|-= | =- ?")
+
+
+@functools.lru_cache(maxsize=20_000)
+def phrases_of(text: str, limit: int | None = None) -> Text:
+    """The first `limit` sentences, clauses and listed items of `text`."""
+    return tuple(itertools.islice(filter(None, _pieces(text)), limit)) or (text,)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """As `_CUT.split`, but it stops when the reader does: a room's description is long."""
+    start = 0
+    for cut in _CUT.finditer(text):
+        yield text[start : cut.start()]
+        start = cut.end()
+    yield text[start:]
+
+
+class View:
+    """A turn as an agent reads it, perhaps perturbed. The game gets the original of the command that it picks."""
+
+    def __init__(self, turn: Turn, perturb: Perturb | None = None) -> None:
+        self._turn, self._perturb = turn, perturb
+        self.reward, self.done = turn.reward, turn.done
+        self.commands = self._perturbed(turn.commands)
+
+    @property
+    def observation(self) -> str:
+        """The game's answer to the last command."""
+        return self._whole(self._turn.observation)
+
+    @property
+    def description(self) -> str:
+        """Of the room."""
+        return self._whole(self._turn.description)
+
+    @property
+    def inventory(self) -> str:
+        return self._whole(self._turn.inventory)
+
+    def texts(self, limit: int) -> list[Text]:
+        """The observation and the room's description, each up to `limit` phrases, and the whole inventory."""
+        turn = self._turn
+        texts = phrases_of(turn.observation, limit), phrases_of(turn.description, limit), phrases_of(turn.inventory)
+        return [self._perturbed(text) for text in texts]
+
+    def _whole(self, text: str) -> str:
+        """It is perturbed only when it is read, because paraphrasing a long description is slow."""
+        if not (self._perturb and text):
+            return text
+        return " ".join(f"{phrase.rstrip('.')}." for phrase in self._perturbed(phrases_of(text)))
+
+    def _perturbed(self, phrases: Text) -> Text:
+        return tuple(map(self._perturb, phrases)) if self._perturb else phrases
+
 
 Views = dict[int, View]  # By the game's place in the batch.
 
@@ -33,19 +95,19 @@ def play(
     games: Sequence[TextGame],
     steps: int,
     random: np.random.Generator,
-    reword: Reword | None = None,
+    perturb: Perturb | None = None,
     watch: Callable[[Views, list[int], Views], None] | None = None,
 ) -> list[Outcome]:
     """One episode of each game. `watch` is told each step's views, choices and next views."""
     agent.start(random)
     turns = [game.reset() for game in games]
-    views = {place: View(turn, reword) for place, turn in enumerate(turns)}
+    views = {place: View(turn, perturb) for place, turn in enumerate(turns)}
     scores, moves = [0] * len(games), [0] * len(games)
     while views and max(moves) < steps:
         choices, after = agent.act(views), {}
         for place, choice in zip(views, choices, strict=True):
             turns[place] = games[place].step(turns[place].commands[choice])
-            after[place] = View(turns[place], reword)
+            after[place] = View(turns[place], perturb)
             scores[place] += turns[place].reward
             moves[place] += 1
         if watch:

@@ -2,27 +2,24 @@
 
 import functools
 import gc
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-import torch
 from safetensors.numpy import load_file, save
 
 from unseen.config.workspace import Executor
-from unseen.errors import UnseenError
-from unseen.files import atomic, read_manifest, write_json
+from unseen.files import atomic, has_key, read_manifest, write_json
 from unseen.pipeline.jobs import Job
-from unseen.pipeline.runs import run_jobs
-from unseen.provenance import code_fingerprint, fingerprint
+from unseen.pipeline.runs import run_jobs, run_key
 
 VERSION = 1
 Result = dict[str, Any]
 
 
-class Terms(Protocol):
+class Environment(Protocol):
     """The games that a run plays."""
 
     @property
@@ -42,36 +39,53 @@ class Terms(Protocol):
 
 @dataclass(frozen=True)
 class Run:
+    """One agent, trained and scored in one environment with one seed."""
+
     agent: str
     tuning: str
-    environment: Terms
-    work: functools.partial[Result]  # Takes the environment.
+    environment: Environment = field(compare=False)  # It counts by its identity.
+    work: functools.partial[Result] = field(compare=False)  # Takes the environment. It counts by its code.
     settings: Any  # All else that the result depends on, as JSON.
-    cost: float = 1.0
-    heavy: bool = False
+    cost: float = field(default=1.0, compare=False)
+    heavy: bool = field(default=False, compare=False)
 
     @property
     def key(self) -> str:
-        return fingerprint(self.settings, self.environment.identity, code_fingerprint(self.work.func.__module__))
+        return run_key(self, self.environment.identity, self.work.func)
 
     def path(self, folder: Path) -> Path:
         return folder / f"{self.agent}-{self.tuning}" / self.environment.name / f"seed-{self.environment.seed}"
 
 
-def run_all(folder: Path, runs: Sequence[Run], executor: Executor, label: str = "") -> None:
-    """Do each run whose result is missing or out of date, and then list the stage's runs in its manifest."""
-    jobs = [
-        Job(functools.partial(_run, run, run.key, folder), _is_done(run, folder), run.cost, "gpu", run.heavy)
-        for run in runs
-    ]
-    run_jobs(label or folder.name, jobs, executor)
-    listed = [run.path(Path()).as_posix() for run in runs]
+def run_jobs_of(folder: Path, runs: Sequence[Run]) -> dict[Path, Job]:
+    """A phase of a sweep: a job for each run, which is done if its stored result is current."""
+    jobs = {}
+    for run in runs:
+        path, key = run.path(folder), run.key
+        done = has_key(path / "result.json", "text-result", VERSION, key)
+        jobs[path] = Job(functools.partial(_run, run, key, folder), done, run.cost, "gpu", run.heavy)
+    return jobs
+
+
+def write_run_list(folder: Path, runs: Iterable[str]) -> None:
+    """List the runs that later stages read, by their paths from `folder`. Any others there are left from before."""
+    listed = list(dict.fromkeys(runs))
     write_json(folder / "manifest.json", {"format": "unseen-runs", "version": VERSION, "runs": listed})
 
 
+def run_all(folder: Path, runs: Sequence[Run], executor: Executor, label: str = "") -> None:
+    """Do each run whose result is missing or out of date, and then list them all."""
+    run_jobs(label or folder.name, list(run_jobs_of(folder, runs).values()), executor)
+    write_run_list(folder, [run.path(Path()).as_posix() for run in runs])
+
+
+def read_result(path: Path) -> Result:
+    return read_manifest(path / "result.json", "text-result", VERSION) | {"path": path}
+
+
 def read_results(folder: Path) -> list[Result]:
-    paths = [folder / name for name in read_manifest(folder / "manifest.json", "runs", VERSION)["runs"]]
-    return [_read(path) | {"path": path} for path in paths]
+    """The results of the runs that a stage listed."""
+    return [read_result(folder / name) for name in read_manifest(folder / "manifest.json", "runs", VERSION)["runs"]]
 
 
 def word_vectors(result: Result) -> Any:
@@ -79,18 +93,9 @@ def word_vectors(result: Result) -> Any:
     return load_file(result["path"] / "words.safetensors")["vectors"].astype("float32")
 
 
-def _read(path: Path) -> Result:
-    return read_manifest(path / "result.json", "text-result", VERSION)
-
-
-def _is_done(run: Run, folder: Path) -> bool:
-    try:
-        return _read(run.path(folder)).get("key") == run.key
-    except UnseenError:
-        return False
-
-
 def _run(run: Run, key: str, folder: Path) -> None:
+    import torch  # Slow, and reading results needs none of it.
+
     torch.set_num_threads(1)  # So that results do not depend on the number of cores.
     gc.collect()  # The last run may have left gigabytes in a cycle.
     environment = run.environment

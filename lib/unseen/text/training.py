@@ -1,23 +1,132 @@
-"""Training the paper's agent on a set of games, with a fixed or a fine-tuned encoder."""
+"""Training the paper's agent, by temporal differences or by actor-critic, with a frozen or a fine-tuned encoder."""
 
+import copy
 import math
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
+import numpy as np
 import torch
+from torch import Tensor
+from torch.nn import functional
 from torch.nn.utils import clip_grad_norm_
 
 from unseen.config.schema import TextAgent
 from unseen.config.seeds import derive_seed, generator
 from unseen.envs.text_game import TextGame
 from unseen.errors import UnseenError
-from unseen.text.drrn import Drrn, Network
-from unseen.text.encoders import Encoder
+from unseen.text.drrn import Drrn, Lexicon, Network, State
+from unseen.text.encoders import Encoder, unload
 from unseen.text.finetuning import Tuned
-from unseen.text.lexicon import Lexicon
-from unseen.text.objectives import OBJECTIVES, Transition
-from unseen.text.play import Outcome, Views, play
-from unseen.text.vectors import unload
-from unseen.text.view import View
+from unseen.text.play import Outcome, View, Views, play
+
+
+class Transition(NamedTuple):
+    state: State
+    choice: int
+    reward: float
+    after: State  # With no commands if the game is over. The step limit does not end the game.
+
+
+Step = dict[int, Transition]  # By the game's place in the batch.
+
+
+class Replay:
+    """The latest transitions, and those of each game's best episodes. A batch is half of each."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self.latest: deque[Transition] = deque(maxlen=size)
+        self.best: list[Transition] = []
+        self._records: dict[int, tuple[float, list[Transition]]] = {}
+
+    def add_episodes(self, episodes: Sequence[tuple[int, list[Transition]]]) -> None:
+        for game, episode in episodes:
+            score, (record, kept) = sum(each.reward for each in episode), self._records.get(game, (0.0, []))
+            if score > 0 and score >= record:
+                self._records[game] = score, (kept + episode if score == record else episode)
+        share = max(self._size // max(len(self._records), 1), 1)
+        self._records = {game: (record, kept[-share:]) for game, (record, kept) in self._records.items()}
+        self.best = [each for _, kept in self._records.values() for each in kept]
+
+    def sample(self, count: int, random: np.random.Generator) -> list[Transition]:
+        halves: list[tuple[Sequence[Transition], int]] = [(self.latest, count - count // 2)]
+        halves.append((self.best or self.latest, count // 2))
+        return [pool[index] for pool, size in halves for index in random.integers(len(pool), size=size).tolist()]
+
+
+class TemporalDifference:
+    def __init__(self, network: Network, lexicon: Lexicon, settings: TextAgent, games: int) -> None:
+        self._network, self._lexicon, self._settings, self._games = network, lexicon, settings, games
+        self._target, self._updates = copy.deepcopy(network), 0
+        self._replay = Replay(settings.replay)
+        self._episodes: dict[int, list[Transition]] = defaultdict(list)
+
+    def record(self, step: Step) -> bool:
+        """Whether an update is due."""
+        self._replay.latest.extend(step.values())
+        for place, transition in step.items():
+            self._episodes[place].append(transition)
+        return True
+
+    def end_episodes(self) -> bool:
+        self._replay.add_episodes([(place % self._games, episode) for place, episode in self._episodes.items()])
+        self._episodes.clear()
+        return False
+
+    def loss(self, random: np.random.Generator, live_batch: int = 0) -> Tensor:
+        """With a `live_batch`, the loss has that many transitions, and reaches the encoder."""
+        if self._updates % self._settings.target_every == 0:
+            self._target.load_state_dict(self._network.state_dict())
+        self._updates += 1
+        batch = self._replay.sample(live_batch or self._settings.batch, random)
+        targets = torch.tensor([float(each.reward) for each in batch], device=self._lexicon.device)
+        if going := [row for row, each in enumerate(batch) if len(each.after.commands)]:
+            with torch.no_grad():
+                ratings, _ = self._target(self._lexicon, [batch[row].after for row in going])
+            targets[going] += self._settings.discount * ratings.amax(1)
+        taken = [State(each.state.texts, each.state.commands[each.choice : each.choice + 1]) for each in batch]
+        return functional.huber_loss(self._network(self._lexicon, taken, bool(live_batch))[0][:, 0], targets)
+
+
+class ActorCritic:
+    """Ratings are the policy's logits. An update is due every `horizon` steps, on returns over those steps."""
+
+    def __init__(self, network: Network, lexicon: Lexicon, settings: TextAgent, games: int) -> None:
+        self._network, self._lexicon, self._settings = network, lexicon, settings
+        self._steps: list[Step] = []
+        self._batch: list[tuple[Transition, float]] = []
+
+    def record(self, step: Step) -> bool:
+        self._steps.append(step)
+        return len(self._steps) == self._settings.horizon and self.end_episodes()
+
+    def end_episodes(self) -> bool:
+        if not self._steps:
+            return False
+        returns: dict[int, float] = defaultdict(float)
+        if going := {place: each.after for place, each in self._steps[-1].items() if len(each.after.commands)}:
+            with torch.no_grad():
+                returns.update(zip(going, self._network(self._lexicon, list(going.values()))[1].tolist(), strict=True))
+        self._batch = []
+        while self._steps:
+            for place, each in self._steps.pop().items():
+                returns[place] = each.reward + self._settings.discount * returns[place]
+                self._batch.append((each, returns[place]))
+        return True
+
+    def loss(self, random: np.random.Generator, live_batch: int = 0) -> Tensor:
+        batch = [self._batch[row] for row in random.permutation(len(self._batch))[: live_batch or None]]
+        logits, values = self._network(self._lexicon, [each.state for each, _ in batch], bool(live_batch))
+        policy = torch.distributions.Categorical(logits=logits, validate_args=False)
+        advantages = values.new_tensor([returned for _, returned in batch]) - values
+        chosen = policy.log_prob(torch.tensor([each.choice for each, _ in batch], device=logits.device))
+        bonus = self._settings.entropy * policy.entropy()
+        return (advantages.square() / 2 - advantages.detach() * chosen - bonus).mean()
+
+
+OBJECTIVES: dict[str, type[TemporalDifference | ActorCritic]] = {"td": TemporalDifference, "actor_critic": ActorCritic}
 
 
 class Trainer:
@@ -86,7 +195,7 @@ class Trainer:
     def _tune(self) -> None:
         tuned, lexicon = self._tuned, self.agent.lexicon
         assert tuned is not None
-        if not tuned.tuning.anchor:
+        if not tuned.tuning.is_regularized:
             unload()
         lexicon.encoder = tuned  # Until the burst ends, targets use the inputs from before it.
         for _ in range(tuned.tuning.updates):

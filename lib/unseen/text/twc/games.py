@@ -7,26 +7,30 @@ import shutil
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
-
-import pandas as pd
+from typing import Self
 
 from unseen.config.seeds import generator
 from unseen.config.workspace import Workspace
 from unseen.envs.downloads import UnreachableError
 from unseen.envs.text_game import TextGame
 from unseen.envs.twc.benchmark import BENCHMARK
-from unseen.envs.twc.catalogue import items
-from unseen.envs.twc.generator import generate_game
+from unseen.envs.twc.generator import generate_game, items
 from unseen.envs.twc.house import House, read_house
 from unseen.envs.twc.interpreter import Interpreter, check_simulator
 from unseen.envs.twc.simulator import Simulator
 from unseen.files import atomic, read_manifest, write_json, write_text
 from unseen.pipeline.jobs import Job
 from unseen.pipeline.runs import run_jobs
-from unseen.text.layout import cache_path
-from unseen.text.twc.layout import HELD_OUT, SPLITS, stage_path
-from unseen.text.view import View
+from unseen.text.hub import cache_path
+from unseen.text.play import View
+
+SPLITS = ("train", "valid", "test")
+HELD_OUT = "held_out"  # Our own games, with objects that no training game has.
+
+
+def stage_path(workspace: Workspace, stage: str) -> Path:
+    return workspace.artifacts / "twc" / stage
+
 
 VERSION = 1
 _PATIENCE = 300  # Steps without a new phrase, after which a survey of a game ends.
@@ -57,7 +61,10 @@ class GameSet:
     def open(self, difficulty: str, split: str) -> list[TextGame]:
         if self.engine == "textworld":
             return [Interpreter(path, self.cache) for path in self.paths(difficulty, split)]
-        return [Simulator(_read_house(path, self.key)) for path in self.paths(difficulty, split)]
+        return [Simulator(house) for house in self.houses(difficulty, split)]
+
+    def houses(self, difficulty: str, split: str) -> list[House]:
+        return [_read_house(path, self.key) for path in self.paths(difficulty, split)]
 
     def phrases(self, difficulty: str, split: str, limit: int) -> tuple[set[str], set[str]]:
         """Nearly all the commands, and the other phrases, that these games can show: to encode them in batches."""
@@ -66,6 +73,7 @@ class GameSet:
 
 
 def prepare_games(workspace: Workspace) -> GameSet:
+    """Copy or generate the games, and check that the simulator plays them as TextWorld does."""
     twc, source = workspace.params.twc, _choose_source(workspace)
     with atomic(stage_path(workspace, "games")) as folder:
         for difficulty in twc.games.difficulties:
@@ -77,7 +85,7 @@ def prepare_games(workspace: Workspace) -> GameSet:
                 (folder / difficulty / split).mkdir(parents=True)
                 for name in sorted(names)[: twc.games.per_split]:
                     shutil.copyfile(BENCHMARK.folder(workspace.root) / name, folder / name)
-        seen = {name.split()[-1] for path in folder.glob("*/train/*") for name in _things(read_house(path))}
+        seen = {name.split()[-1] for path in folder.glob("*/train/*") for name in object_names(read_house(path))}
         for place, difficulty in enumerate(twc.games.difficulties):
             count = len(range(place, twc.unseen.generated_games, len(twc.games.difficulties)))
             _generate(folder / difficulty / HELD_OUT, count, True, seen)
@@ -95,21 +103,10 @@ def prepare_games(workspace: Workspace) -> GameSet:
     return GameSet.of(workspace)
 
 
-def describe(workspace: Workspace) -> pd.DataFrame:
-    """The size of each set of games, and how many of its objects the training games lack."""
-    game_set, rows = GameSet.of(workspace), []
-    for difficulty in workspace.params.twc.games.difficulties:
-        known = {name for path in game_set.paths(difficulty, "train") for name in _things(read_house(path))}
-        for split in (*SPLITS, HELD_OUT):
-            houses = [read_house(path) for path in game_set.paths(difficulty, split)]
-            things = [name for house in houses for name in _things(house)]
-            row: dict[str, Any] = {"difficulty": difficulty, "split": split, "games": len(houses)}
-            row["source"] = "generated" if split == HELD_OUT else game_set.source
-            row["objects a game"] = len(things) / len(houses)
-            row["places a game"] = sum(len(house.furniture) for house in houses) / len(houses)
-            row["share of objects not in training"] = sum(name not in known for name in things) / len(things)
-            rows.append(row)
-    return pd.DataFrame(rows).set_index(["difficulty", "split"]).round(2)
+def require_games(workspace: Workspace) -> GameSet:
+    """The stored games. If a run outside DVC lacks them, they are prepared first."""
+    stored = all((stage_path(workspace, "games") / each).is_dir() for each in workspace.params.twc.games.difficulties)
+    return GameSet.of(workspace) if stored else prepare_games(workspace)
 
 
 def _choose_source(workspace: Workspace) -> str:
@@ -131,7 +128,8 @@ def _generate(folder: Path, count: int, held_out: bool, banned: set[str]) -> Non
         write_text(folder / f"{number:03}.json", json.dumps(game))
 
 
-def _things(house: House) -> list[str]:
+def object_names(house: House) -> list[str]:
+    """The objects to be tidied. It is for describing games: no agent sees a house."""
     return [house.entities[key].name for key in house.things]
 
 

@@ -1,13 +1,3 @@
-"""Where the files of the TextWorld Commonsense experiments are."""
+"""Moved."""
 
-from pathlib import Path
-
-from unseen.config.workspace import Workspace
-
-SPLITS = ("train", "valid", "test")
-HELD_OUT = "held_out"  # Our own games, with objects that no training game has.
-PERTURBATIONS = ("paraphrase", "substitution")
-
-
-def stage_path(workspace: Workspace, stage: str) -> Path:
-    return workspace.artifacts / "twc" / stage
+from unseen.text.twc.games import HELD_OUT, SPLITS, stage_path  # noqa: F401

@@ -4,11 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unseen.config.schema import Paraphrase
-from unseen.text.paraphrase import Paraphraser
-from unseen.text.play import NoRepeat, Random, play
-from unseen.text.substitution import substitute, substitutes
-from unseen.text.twc.perturbations import change
-from unseen.text.view import View, phrases_of
+from unseen.text.perturbations import Paraphraser, substitute, substitutes
+from unseen.text.play import NoRepeat, Random, View, phrases_of, play
+from unseen.text.twc.evaluation import change
 
 
 def test_phrases_are_sentences_and_listed_items():
@@ -43,11 +41,11 @@ def test_substitution_has_its_rate_and_always_changes_a_word():
 
 
 def test_the_paraphraser_changes_most_commands_and_keeps_their_things(smoke, tmp_path):
-    reword = Paraphraser(Paraphrase("google/flan-t5-small", smoke.twc.paraphrase.prompt), tmp_path)
+    perturb = Paraphraser(Paraphrase("google/flan-t5-small", smoke.twc.paraphrase.prompt), tmp_path)
     things = ["red onion", "patio chair", "scarf", "towel"]
     pairs = [(thing, f"{verb} {thing}") for thing in things for verb in ("drop", "examine")]
-    assert np.mean([change(command, reword(command)) > 0 for _, command in pairs]) > 0.7
-    assert np.mean([thing in reword(command) for thing, command in pairs]) > 0.7
+    assert np.mean([change(command, perturb(command)) > 0 for _, command in pairs]) > 0.7
+    assert np.mean([thing in perturb(command) for thing, command in pairs]) > 0.7
 
 
 def test_a_copy_counts_as_no_change():
@@ -55,13 +53,13 @@ def test_a_copy_counts_as_no_change():
     assert change("take hat", "grab hat") == 0.5
 
 
-def test_the_agent_sees_reworded_text_and_the_game_gets_the_original(open_games):
+def test_the_agent_sees_perturbed_text_and_the_game_gets_the_original(open_games):
     games, seen = open_games("easy", range(3)), []
     plain = play(Random(), games, 50, np.random.default_rng(0))
-    reworded = play(
+    perturbed = play(
         Random(), games, 50, np.random.default_rng(0), str.upper, lambda views, *_: seen.extend(views.values())
     )
-    assert reworded == plain
+    assert perturbed == plain
     assert all(phrase == phrase.upper() for view in seen for text in (view.commands, *view.texts(2)) for phrase in text)
 
 

@@ -1,0 +1,150 @@
+"""A user's own text agents and regularizers: checking them, and playing an agent through our evaluator."""
+
+import contextlib
+import copy
+import inspect
+import re
+import traceback
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from unseen.config.custom import is_agent, load_class, locate
+from unseen.config.schema import TEXT_AGENTS, Twc
+from unseen.envs.text_game import TextGame
+from unseen.errors import UnseenError
+from unseen.text.play import View, Views
+
+_ARGUMENTS = {
+    "act": ("turn", "rng"),
+    "train": ("games", "episodes", "rng"),
+    "penalty": ("vectors", "pretrained", "model"),
+}
+
+
+def check_custom(twc: Twc) -> None:
+    """Check the name, the file and the class of each agent and regularizer in params.yaml. No class is built."""
+    agents = {*TEXT_AGENTS, "unseen_no_lm", "unseen_no_memory", *twc.models}
+    arms = {"lora", "anchor", *(f"lr{rate:g}" for rate in twc.finetuning.sweep)}
+    for key, entries, taken, method in (
+        ("twc.agents", twc.agents, agents, "act"),
+        ("twc.finetuning.regularizers", twc.finetuning.regularizers, arms, "penalty"),
+    ):
+        for name, source in entries.items():
+            try:
+                if name in taken:
+                    raise UnseenError("the study already uses this name. Choose another.")
+                check_class(source, method)
+            except UnseenError as error:
+                raise UnseenError(f"params.yaml: {key}.{name}: {error}") from None
+    if twc.finetuning.regularizers and not twc.finetuning.encoders:
+        raise UnseenError("params.yaml: twc.finetuning.regularizers need an encoder in twc.finetuning.encoders.")
+
+
+def check_class(source: str, method: str) -> type:
+    """The class that `source` names, if we can build it and call its methods."""
+    if not isinstance(source, str) or not is_agent(source):
+        raise UnseenError(f"'{source}' should be a file and a class in it, such as custom/mine.py:Mine.")
+    kind = load_class(source, method)
+    calls: list[tuple[str, Any, Sequence[str]]] = [("__init__", kind, ())]
+    for name in (method, *["train"] * (method == "act" and _trains(kind))):
+        takes_self = inspect.isfunction(inspect.getattr_static(kind, name))
+        calls.append((name, getattr(kind, name), ["self"] * takes_self + [*_ARGUMENTS[name]]))
+    for name, function, arguments in calls:
+        try:
+            inspect.signature(function).bind(*arguments)
+        except TypeError:
+            expected = ", ".join(["self", *_ARGUMENTS.get(name, ())])
+            raise UnseenError(f"{source} should define `{name}({expected})`, with those arguments.") from None
+    return kind
+
+
+def _trains(kind: type) -> bool:
+    """Whether it has a `train` of its own. That of a torch module only sets its mode."""
+    return hasattr(kind, "train") and not re.match(r"torch\b", getattr(kind.train, "__module__", ""))
+
+
+def create(source: str, method: str) -> Any:
+    kind = check_class(source, method)
+    with blame(source):
+        return kind()
+
+
+@contextlib.contextmanager
+def blame(source: str) -> Iterator[None]:
+    """Turn a failure of the user's code into a message that names its class and its line."""
+    try:
+        yield
+    except Exception as error:
+        folder = locate(source).resolve().parent
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if Path(frame.filename).resolve().parent == folder]
+        where = f" at line {own[-1].lineno} of {Path(own[-1].filename).name}" if own else ""
+        cause = error if isinstance(error, UnseenError) else f"{type(error).__name__}: {error}"
+        raise UnseenError(f"{source} failed{where}: {cause}") from error
+
+
+class TrainingGame:
+    """A training game as a user's agent gets it: turns as a player sees them, within our agents' budget."""
+
+    def __init__(self, game: TextGame, episodes: int, steps: int) -> None:
+        self._game, self._episodes, self._steps = game, episodes, steps
+        self._played, self._moves, self._commands = 0, 0, tuple[str, ...]()
+
+    def reset(self) -> View:
+        if self._played == self._episodes:
+            raise UnseenError(f"a training game may be played {self._episodes} times, as twc.episodes says.")
+        turn = self._game.reset()
+        self._played, self._moves, self._commands = self._played + 1, 0, turn.commands
+        return View(turn)
+
+    def step(self, choice: int) -> View:
+        """Send the command at that index of the last turn's commands. The step limit also ends the episode."""
+        if not self._commands:
+            raise UnseenError("the episode is over, or has not begun. Call reset() first.")
+        turn = self._game.step(self._commands[_checked(choice, self._commands)])
+        self._moves += 1
+        if self._moves == self._steps:
+            turn = turn._replace(done=True, commands=())
+        self._commands = turn.commands
+        return View(turn)
+
+
+class CustomAgent:
+    """A user's agent, as `play` takes it. Each episode gets its own copy, so nothing is learned from a test game."""
+
+    def __init__(self, source: str) -> None:
+        self._source, self._agent = source, create(source, "act")
+
+    def train(self, games: Sequence[TextGame], episodes: int, steps: int, random: np.random.Generator) -> None:
+        if _trains(type(self._agent)):
+            with blame(self._source):
+                self._agent.train([TrainingGame(game, episodes, steps) for game in games], episodes, random)
+
+    def start(self, random: np.random.Generator) -> None:
+        self._random = random
+        self._copies: dict[int, Any] = {}
+
+    def act(self, views: Views) -> list[int]:
+        for place in views.keys() - self._copies.keys():
+            try:
+                self._copies[place] = copy.deepcopy(self._agent)
+            except Exception as error:
+                raise UnseenError(
+                    f"{self._source} cannot be copied for each episode ({error}). "
+                    "Keep what cannot be copied in a variable of the module."
+                ) from error
+        with blame(self._source):
+            return [
+                _checked(self._copies[place].act(view, self._random), view.commands) for place, view in views.items()
+            ]
+
+
+def _checked(choice: Any, commands: Sequence[str]) -> int:
+    if isinstance(choice, bool) or not isinstance(choice, int | np.integer) or not 0 <= choice < len(commands):
+        raise UnseenError(
+            f"it chose {choice!r}, and should choose an index of turn.commands, from 0 to {len(commands) - 1}."
+        )
+    return int(choice)

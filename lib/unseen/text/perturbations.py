@@ -1,0 +1,84 @@
+"""Perturbations of text at test time: paraphrase by a language model, and substitution from WordNet."""
+
+import functools
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from unseen.config.schema import Paraphrase
+from unseen.config.seeds import generator
+from unseen.pipeline.devices import device
+from unseen.provenance import code_fingerprint, fingerprint
+from unseen.text import hub
+from unseen.text.memo import Memo
+from unseen.text.wordnet import wordnet
+
+_load = functools.lru_cache(maxsize=1)(hub.load)
+
+
+class Paraphraser:
+    def __init__(self, settings: Paraphrase, cache: Path) -> None:
+        self._settings = settings
+        name = fingerprint(hub.revision(settings.model), settings.prompt, code_fingerprint(__name__))
+        self.memo = Memo(cache / "paraphrases", name, self._compute)
+        self._known: dict[str, str] = {}
+
+    def __call__(self, phrase: str) -> str:
+        if phrase not in self._known:
+            self._known[phrase] = self.memo.get([phrase])[0].decode()
+        return self._known[phrase]
+
+    @torch.no_grad()
+    def _compute(self, phrases: Sequence[str]) -> list[bytes]:
+        model, tokenizer = _load(self._settings.model, "AutoModelForSeq2SeqLM")
+        prompt = self._settings.prompt
+        prompts = [prompt.replace("{words}", _bare(each)).replace("{text}", each) for each in phrases]
+        limit = 8 + max(map(len, tokenizer(list(phrases)).input_ids))
+        inputs = tokenizer(prompts, padding=True, return_tensors="pt").to(device())
+        written = model.to(device()).generate(
+            **inputs, max_new_tokens=limit, min_length=0, num_beams=1, do_sample=False
+        )
+        texts = tokenizer.batch_decode(written, skip_special_tokens=True)
+        return [(text.strip() or phrase).encode() for text, phrase in zip(texts, phrases, strict=True)]
+
+
+def _bare(phrase: str) -> str:
+    """Without articles and "you". Given a whole sentence, Flan-T5 copies it."""
+    return " ".join(re.sub(r"\b(?:an?|the|you)\b", "", phrase.lower()).split()) or phrase
+
+
+_WORD = re.compile(r"([A-Za-z]+(?:['-][A-Za-z]+)*)")
+# WordNet would take "in" for an inch, and "are" for a unit of area.
+_GRAMMAR = (
+    "a an the some you your it its i me we is are was be been has have had do does can could will would not no "
+    "and or but if so as that this there here what well just on in into from of to at by with for up out over"
+)
+
+
+@functools.lru_cache(maxsize=100_000)
+def substitute(phrase: str, rate: float) -> str:
+    """Each word that has a substitute is replaced with chance `rate`, and at least one is. Same phrase, same result."""
+    parts, random = _WORD.split(phrase), generator("substitution", phrase)
+    verb = 3 if parts[1:2] == ["You"] else 1 if phrase[:1].islower() else None  # In "You put", or in a command.
+    options = {place: substitutes(parts[place].lower(), place == verb) for place in range(1, len(parts), 2)}
+    draws = {place: random.random() for place, words in options.items() if words}
+    for place, draw in draws.items():
+        if draw < rate or draw == min(draws.values()):
+            parts[place] = options[place][random.integers(len(options[place]))]
+    return "".join(parts)
+
+
+@functools.cache
+def substitutes(word: str, verb: bool = False) -> list[str]:
+    """The synonyms and hypernyms of the word's commonest sense, as a verb if so asked, and else not as one."""
+    if word in _GRAMMAR.split():
+        return []
+    senses = [found[0] for part in ("v" if verb else "na") if (found := wordnet().synsets(word, part))]
+    if not senses:
+        return []
+    own = {word, *(wordnet().morphy(word, sense.pos().replace("s", "a")) for sense in senses)}
+    sense = max(senses, key=lambda each: sum(lemma.count() for lemma in each.lemmas() if lemma.name() in own))
+    names = {name.replace("_", " ").lower() for each in (sense, *sense.hypernyms()) for name in each.lemma_names()}
+    return sorted(names - own)
