@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from unseen.in_context.procgen.study.courses import in_batches, read_demonstrations
 
 from unseen.analysis.tables import read_table
 from unseen.config.workspace import Workspace
@@ -19,7 +20,6 @@ from unseen.in_context.learned.experts import Learned
 from unseen.in_context.minihack import experts
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.procgen.expert import ExpertSpec
-from unseen.in_context.procgen.study.courses import in_batches, read_demonstrations
 from unseen.in_context.scores import read_scores
 from unseen.in_context.store import Dataset
 from unseen.pipeline.costs import read_cost

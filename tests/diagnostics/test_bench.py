@@ -7,8 +7,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from unseen.analysis.benchmarks import judge
-from unseen.diagnostics.bench_rollout import rollout_rates
-from unseen.diagnostics.bench_training import Peer, arithmetic, filled, step_rates
+from unseen.diagnostics.bench_models import Peer, arithmetic, filled, rollout_rates, step_rates
 from unseen.in_context.evaluation import demonstrations_for
 from unseen.in_context.models.paper import PaperModel
 from unseen.in_context.models.steps import Steps

@@ -22,7 +22,7 @@ MODELS = {
 
 @pytest.fixture(scope="session", params=MODELS)
 def model(request, smoke):
-    """Two layers with every weight random, so that no input is ignored by luck of initialization."""
+    """Two layers with every weight random, so that no input is ignored by chance of initialization."""
     torch.manual_seed(0)
     name, changes = MODELS[request.param]
     model = build_model(dataclasses.replace(getattr(smoke.headline, name), layers=2, memory=12, **changes)).eval()

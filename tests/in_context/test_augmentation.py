@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nle import nethack
 
-from unseen.in_context.augmentation import augmented, with_permuted_actions, with_relabelled_glyphs
 from unseen.in_context.episodes import GLYPHS
+from unseen.in_context.sampler import augmented, with_permuted_actions, with_relabelled_glyphs
 
 OFF = {"relabelled_glyphs": 0.0, "permuted_actions": 0.0, "wrong_actions": 0.0}
 sequences = given(level=st.integers(0, 50), seed=st.integers(0, 10**6))

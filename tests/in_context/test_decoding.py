@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 import torch
 
+from unseen.envs.tasks import make_navigation
 from unseen.errors import UnseenError
 from unseen.in_context.agents import Context
+from unseen.in_context.checkpoints import build_model
 from unseen.in_context.decoding import ModelAgent
-from unseen.in_context.demonstrations import make_navigation
 from unseen.in_context.episodes import Episode, state_of
 from unseen.in_context.models.steps import Steps
 
@@ -19,6 +20,20 @@ class Checked(ModelAgent):
 
 
 def test_cached_batched_play_agrees_with_full_decoding_of_each_episode_alone(model, dataset):
+    check_play(model, dataset)
+
+
+@pytest.mark.parametrize("recurrent", [True, False])
+def test_a_users_network_plays_as_it_trains_with_a_state_or_without(root, smoke, dataset, tmp_path, recurrent):
+    source = (root / "custom/gru_model.py").read_text()
+    (tmp_path / "mine.py").write_text(
+        source if recurrent else source.replace("outputs, state.transpose(0, 1)", "outputs")
+    )
+    settings = dataclasses.replace(smoke.headline.transformer if recurrent else smoke.headline.paper, memory=12)
+    check_play(build_model(settings, f"{tmp_path}/mine.py:GruModel").requires_grad_(False), dataset)
+
+
+def check_play(model, dataset):
     """Contexts differ in length, one is empty, one episode ends early, and the memory overflows twice."""
     contexts = [[dataset[0]], [], [dataset[3], dataset[4]], [dataset[6]]]
     agent, task, memory = Checked(model), dataset[0].task, model.settings.memory
@@ -45,10 +60,10 @@ def test_cached_batched_play_agrees_with_full_decoding_of_each_episode_alone(mod
 
 
 def test_a_demonstration_that_outgrows_the_context_is_refused(model, dataset, monkeypatch):
-    briefing = Context([dataset[0], dataset[1]], np.random.default_rng(0))
+    context = Context([dataset[0], dataset[1]], np.random.default_rng(0))
     exact = (len(dataset[0]) + len(dataset[1]) + model.settings.memory) * model.tokens_per_step
     monkeypatch.setattr(model, "settings", dataclasses.replace(model.settings, context=exact))
-    ModelAgent(model).start([briefing])
+    ModelAgent(model).start([context])
     monkeypatch.setattr(model, "settings", dataclasses.replace(model.settings, context=exact - 1))
-    with pytest.raises(UnseenError, match=r"2 demonstration\(s\) of level 0 .* Use fewer shots"):
-        ModelAgent(model).start([briefing])
+    with pytest.raises(UnseenError, match=r"2-shot context of level 0 .* Use fewer shots"):
+        ModelAgent(model).start([context])

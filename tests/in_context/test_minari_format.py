@@ -10,7 +10,7 @@ from unseen.cli.main import main
 from unseen.config.workspace import Executor, Workspace
 from unseen.errors import UnseenError
 from unseen.in_context.collection import Collection, collect
-from unseen.in_context.headline.data import collect_training_set, describe
+from unseen.in_context.headline import collect_training_set
 from unseen.in_context.minari_format import export_dataset, import_dataset
 from unseen.in_context.store import Dataset
 
@@ -71,7 +71,7 @@ def test_what_minari_records_is_imported_and_can_be_trained_on(mazes, smoke, tmp
         collect_training_set(Workspace(tmp_path, replace(smoke, headline=headline)))
     headline = replace(headline, data=replace(headline.data, tasks=(MAZE,)))
     trained_on = collect_training_set(Workspace(tmp_path, replace(smoke, headline=headline)))
-    assert (arrays(trained_on), describe(trained_on)["episodes"].tolist()) == (arrays(mine), [2])
+    assert (arrays(trained_on), len(trained_on)) == (arrays(mine), 2)
 
 
 def test_test_levels_cannot_be_brought_into_training(smoke, tmp_path):

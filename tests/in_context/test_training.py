@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
@@ -11,10 +12,11 @@ from unseen.config.loading import load_params
 from unseen.errors import UnseenError
 from unseen.in_context import training
 from unseen.in_context.checkpoints import load_checkpoint, read_config, save_checkpoint
-from unseen.in_context.evaluation import demonstrations_for, load_agent, score
+from unseen.in_context.evaluation import demonstrations_for, make_agent, score
 from unseen.in_context.models.steps import Steps
-from unseen.in_context.training import TrainingRun, is_trained, learning_rate, train
+from unseen.in_context.training import Monitor, TrainingRun, is_trained, learning_rate, train
 from unseen.in_context.updates import Updater
+from unseen.in_context.validation import Validation
 
 
 @pytest.mark.parametrize("agent", ["transformer", "paper", "unseen"])
@@ -43,6 +45,34 @@ def test_a_stopped_run_resumes_to_the_same_bytes(smoke, dataset, tmp_path, monke
     assert not is_trained(dataclasses.replace(run, seed=2), tmp_path / "resumed")
 
 
+@pytest.mark.slow
+def test_a_run_logs_as_it_goes_and_after_a_stop_and_its_log_changes_no_weight(smoke, dataset, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    plain = TrainingRun("mine", dataclasses.replace(smoke.headline.transformer, dropout=0.2), False, 0, (dataset.path,))
+    monitor = Monitor(tmp_path / "live", Validation("MiniHack-MazeWalk-9x9-v0", 2, 5, 0.1, 0), every=4)
+    logged = dataclasses.replace(plain, monitor=monitor)
+
+    def curve(name):
+        return pd.read_csv(tmp_path / f"live/plots/metrics/{name}.tsv", sep="\t")
+
+    def stop(share):
+        if share == 0.6:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(training, "report_share", stop)
+        train(logged, tmp_path / "logged", save_every=0)
+    assert json.loads((tmp_path / "live/metrics.json").read_text())["step"] == 7
+    assert curve("validation_success")["step"].tolist() == [4]
+    train(logged, tmp_path / "logged")
+    train(plain, tmp_path / "plain")
+    for name in ("model.safetensors", "config.json"):
+        assert (tmp_path / "logged" / name).read_bytes() == (tmp_path / "plain" / name).read_bytes()
+    assert curve("loss")["loss"].tolist() == pytest.approx(read_config(tmp_path / "plain")["log"]["loss"], abs=1e-4)
+    assert curve("validation_success")["step"].tolist() == [4, 8, 10]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["live", "logged", "plain"]
+
+
 @pytest.mark.parametrize(("agent", "labelled"), [("transformer", 2), ("paper", 6), ("unseen", 2)])
 def test_a_control_sees_single_episodes_and_as_many_labelled_ones(
     smoke, dataset, tmp_path, monkeypatch, agent, labelled
@@ -54,19 +84,23 @@ def test_a_control_sees_single_episodes_and_as_many_labelled_ones(
     assert all(torch.equal(steps.query, steps.valid) for parts in batches for steps in parts)
 
 
+@pytest.mark.slow
 def test_unseen_learns_to_follow_a_demonstration_of_another_task(root, dataset, tmp_path):
     settings = dataclasses.replace(load_params(root / "params.yaml").headline.unseen, steps=200)
     train(TrainingRun("unseen", settings, False, 0, (dataset.path,)), tmp_path / "unseen")
     task = "MiniHack-Labyrinth-Big-v0"  # Not a test task. Its path is over 300 steps long.
     shown = demonstrations_for(task, range(4), 1, 0.1, 0)
     solved = [
-        np.mean([row["success"] for row in score(*load_agent(tmp_path / "unseen"), task, given, 1, 0.1, 0)])
+        np.mean([row["success"] for row in score(*make_agent(tmp_path / "unseen"), task, given, 1, 0.1, 0)])
         for given in (shown, {level: [] for level in shown})
     ]
     assert solved[0] >= 0.75
     assert solved[1] == 0
+    model = load_checkpoint(tmp_path / "unseen")
+    assert [Validation(task, 4, limit, 0.1, 0)(model) >= 0.75 for limit in (10, 1000)] == [False, True]
 
 
+@pytest.mark.slow
 def test_every_model_trains_and_loads_where_no_game_is_installed(root, dataset, tmp_path):
     script = """
 import importlib.metadata, sys

@@ -19,9 +19,8 @@ from unseen.errors import UnseenError
 from unseen.in_context.batches import Shard, batches_of, by_length
 from unseen.in_context.checkpoints import read_config
 from unseen.in_context.models.steps import Steps
-from unseen.in_context.muon import Muon
 from unseen.in_context.training import TrainingRun, train
-from unseen.in_context.updates import Updater
+from unseen.in_context.updates import Muon, Updater
 from unseen.pipeline.jobs import Job, working
 from unseen.pipeline.runs import run_jobs
 
@@ -38,10 +37,10 @@ def gradient(model):
 @pytest.mark.parametrize(("tokens", "passes"), [(0, 2), (1, 3)])
 def test_an_update_in_parts_has_the_loss_and_gradient_of_the_whole_batch(model, sequences, tokens, passes):
     split, plain = (copy.deepcopy(model).requires_grad_() for _ in range(2))
-    split.vary = lambda steps, dice: model.vary(steps, torch.ones_like(dice))  # No wall is dropped.
-    lessons, whole = batches_of(split, sequences, share=Shard(tokens=tokens)), Steps.of_sequences(sequences)
-    assert ([len(part) for part in by_length(sequences, model.short)], len(lessons)) == ([1, 2], passes)
-    loss, _ = Updater(split).learn(lessons, 0.0)
+    split.vary = lambda steps, noise: model.vary(steps, torch.ones_like(noise))  # No wall is dropped.
+    micro_batches, whole = batches_of(split, sequences, shard=Shard(tokens=tokens)), Steps.of_sequences(sequences)
+    assert ([len(part) for part in by_length(sequences, model.short)], len(micro_batches)) == ([1, 2], passes)
+    loss, _ = Updater(split).learn(micro_batches, 0.0)
     scored = whole.query if model.learns_from_query_only else whole.valid
     expected = torch.nn.functional.cross_entropy(plain(whole)[scored], whole.label[scored])
     expected.backward()
@@ -82,10 +81,10 @@ def test_bfloat16_gives_nearly_the_gradient_of_float32(model, sequences):
 
 def test_a_model_makes_its_tensors_where_its_input_is(model, sequences):
     """A tensor that is made without a device lands on the wrong one here, as it would beside a GPU."""
-    (lesson,) = batches_of(model, sequences[:1])
-    expected = model(lesson.steps, None, lesson.wanted)
+    (part,) = batches_of(model, sequences[:1])
+    expected = model(part.steps, None, part.wanted)
     with torch.device("meta"):
-        assert torch.equal(model(lesson.steps, None, lesson.wanted), expected)
+        assert torch.equal(model(part.steps, None, part.wanted), expected)
 
 
 def test_loaders_change_no_weight(smoke, dataset, tmp_path):
@@ -101,6 +100,7 @@ def test_asking_for_a_missing_gpu_is_a_clear_error(model):
         Updater(model)
 
 
+@pytest.mark.slow
 def test_a_killed_rank_fails_the_run_and_two_ranks_resume_to_the_weights_of_one(smoke, dataset, stalled, tmp_path):
     sizes = {"paper": {"steps": 40, "batch": 3}, "unseen": {"batch": 3}, "transformer": {"batch": 3}}
     # Three sequences do not split evenly.
@@ -140,5 +140,5 @@ def test_a_killed_rank_fails_the_run_and_two_ranks_resume_to_the_weights_of_one(
 def marked(state):
     """The state with 1,000 more in a tally that changes no weight, which shows that a run went on from it."""
     with safe_open(state, "pt") as file:
-        history, redrawn = json.loads(file.metadata()["progress"])
-    return save(load_file(state), {"progress": json.dumps([history, redrawn + 1000])})
+        history, redrawn, validated = json.loads(file.metadata()["progress"])
+    return save(load_file(state), {"progress": json.dumps([history, redrawn + 1000, validated])})

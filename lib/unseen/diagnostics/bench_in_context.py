@@ -1,39 +1,46 @@
-"""The sizes at which each in-context benchmark runs. Models have the paper's shapes, and read real episodes."""
+"""The in-context benchmarks and their sizes. Models have the paper's shapes, and read real episodes."""
 
 import functools
 import math
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 import torch
 
 from unseen.analysis.benchmarks import Row, not_run
-from unseen.config.schema import Compute, ModelConfig, PaperConfig, Params
+from unseen.config.schema import Compute, MiniHack, ModelConfig, PaperConfig, Params
 from unseen.config.workspace import Executor
-from unseen.diagnostics import bench_scaling as scaling
-from unseen.diagnostics.bench_rollout import rollout_rates
-from unseen.diagnostics.bench_training import (
+from unseen.diagnostics.bench_models import (
     arithmetic,
     counted_arithmetic,
     filled,
     peak_arithmetic,
+    rollout_rates,
     single_step_rates,
     step_rates,
 )
 from unseen.envs.procgen.wheel import why_not
 from unseen.envs.tasks import short_name
-from unseen.in_context.batches import Sequences, TrainingConfig
+from unseen.files import write_text
+from unseen.in_context.batches import Batches, Sequences
 from unseen.in_context.checkpoints import build_model
 from unseen.in_context.collection import Collection, collect
 from unseen.in_context.evaluation import demonstrations_for, seed_levels
 from unseen.in_context.rollouts import Trial
 from unseen.in_context.store import Mixture
-from unseen.pipeline.jobs import available_cores, working
+from unseen.in_context.training import TrainingRun, train
+from unseen.pipeline.jobs import Job, available_cores, working
+from unseen.pipeline.runs import run_jobs
 
 UPDATES, BATCH = 12, 8  # Of train_step; two more warm it up.
 LEVELS, EPISODES, STEPS = 10, 5, 40  # Of rollout.
+SCALING_LEVELS = 60
+_MEMORY_UPDATES = 300  # Enough to read most of the larger dataset.
 _TENTH = "the peer is our run on a tenth of the levels"
 
 
@@ -108,17 +115,17 @@ def rollout(paper: Params, scratch: Path) -> Row:
 def collect_cores(laptop: Params, scratch: Path) -> Row:
     if available_cores() < 2:
         return not_run("it needs two cores")
-    two, one, same = scaling.parallel_rates(laptop.minihack, scratch)
+    two, one, same = parallel_rates(laptop.minihack, scratch)
     note = f"two cores against one; {'the same' if same else 'different'} files"
     return Row(two, one, "levels a second", _task(laptop), note, same)
 
 
 def collect_scaling(laptop: Params, scratch: Path) -> Row:
-    return Row(*scaling.collection_rates(laptop.minihack, scratch), "levels a second", _task(laptop), _TENTH)
+    return Row(*collection_rates(laptop.minihack, scratch), "levels a second", _task(laptop), _TENTH)
 
 
 def memory_scaling(laptop: Params, scratch: Path) -> Row:
-    return Row(*scaling.training_memory(laptop.minihack, scratch), "MB", _task(laptop), _TENTH)
+    return Row(*training_memory(laptop.minihack, scratch), "MB", _task(laptop), _TENTH)
 
 
 @functools.cache
@@ -140,8 +147,8 @@ def _dataset(paper: Params, scratch: Path) -> Path:
 
 
 def _batches(paper: Params, settings: PaperConfig, scratch: Path, updates: int = UPDATES) -> list[Sequences]:
-    syllabus = TrainingConfig(build_model(settings), Mixture([_dataset(paper, scratch)]), False, 0)
-    return [syllabus.draw(step)[0] for step in range(updates + 2)]
+    batches = Batches(build_model(settings), Mixture([_dataset(paper, scratch)]), False, 0)
+    return [batches.draw(step)[0] for step in range(updates + 2)]
 
 
 def _task(params: Params) -> str:
@@ -158,3 +165,54 @@ def _threads(count: int) -> Iterator[None]:
     torch.set_num_threads(count)
     yield
     torch.set_num_threads(before)
+
+
+def collection_rates(study: MiniHack, scratch: Path) -> tuple[float, float]:
+    """Levels a second on one core, over ten times SCALING_LEVELS and over SCALING_LEVELS."""
+    many, few = (levels / _collected(study, scratch, levels)[1] for levels in (10 * SCALING_LEVELS, SCALING_LEVELS))
+    return many, few
+
+
+def parallel_rates(study: MiniHack, scratch: Path) -> tuple[float, float, bool]:
+    """Levels a second on two cores, with the start of their processes, and on one; and whether the files agree."""
+    (one, slow), (two, fast) = (
+        _collected(study, scratch, 10 * SCALING_LEVELS),
+        _collected(study, scratch, 10 * SCALING_LEVELS, 2),
+    )
+    first, second = ({path.name: path.read_bytes() for path in folder.iterdir()} for folder in (one, two))
+    return 10 * SCALING_LEVELS / fast, 10 * SCALING_LEVELS / slow, first == second
+
+
+def training_memory(study: MiniHack, scratch: Path) -> tuple[float, float]:
+    """Peak megabytes of a fresh process that trains on each. Mapped files are left out: the system can drop them."""
+    peaks = []
+    for levels in (10 * SCALING_LEVELS, SCALING_LEVELS):
+        settings, out = replace(study.unseen, steps=_MEMORY_UPDATES), scratch / f"trained-{levels}"
+        run = TrainingRun("unseen", settings, False, 0, (_collected(study, scratch, levels)[0],))
+        run_jobs("train", [Job(functools.partial(_train_watched, run, out))])
+        peaks.append(float((out / "peak").read_text()) / 1e6)
+    return peaks[0], peaks[1]
+
+
+@functools.cache
+def _collected(study: MiniHack, scratch: Path, levels: int, workers: int = 1) -> tuple[Path, float]:
+    """A dataset of the first training task, and the seconds that it took."""
+    data, start = study.data, time.perf_counter()
+    plan = Collection(data.tasks[:1], (0, levels), data.episodes, data.detour_episodes, data.sticky, data.tries)
+    return collect(plan, scratch / f"levels-{levels}-on-{workers}", Executor(workers)).path, time.perf_counter() - start
+
+
+def _train_watched(run: TrainingRun, out: Path) -> None:
+    peak, done = 0, threading.Event()
+
+    def watch() -> None:
+        nonlocal peak
+        while not done.is_set():
+            memory = psutil.Process().memory_info()
+            peak = max(peak, memory.rss - memory.shared)
+            done.wait(0.02)
+
+    threading.Thread(target=watch, daemon=True).start()
+    train(run, out)
+    done.set()
+    write_text(out / "peak", str(peak))

@@ -1,7 +1,5 @@
 """Animations of a demonstration beside the episodes that followed it, replayed in the real game."""
 
-import base64
-import html
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,13 +7,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from unseen.analysis.theme import AGENTS
-from unseen.config.workspace import Workspace
 from unseen.envs import make
-from unseen.envs.tasks import short_name
 from unseen.files import atomic
-from unseen.in_context.expert import terrain
-from unseen.in_context.headline.layout import scores_path
-from unseen.in_context.scores import read_scores
+from unseen.in_context import terrain
 
 _CELL, _MARGIN, _HEADER, _NARROWEST = 13, 12, 44, 230  # Pixels.
 _MOST_FRAMES = 200
@@ -41,6 +35,7 @@ class Replay:
 
 
 def replay(task: str, level: int, executed: str) -> Replay:
+    """Play an episode again, from the digits of the actions that the game received."""
     with make(task) as env:
         seen, total, info, ends = [env.reset(seed=level)[0]], 0.0, {"success": False}, [False]
         for action in executed:
@@ -52,25 +47,8 @@ def replay(task: str, level: int, executed: str) -> Replay:
     return Replay(maps, places, total, info["success"], any(ends))
 
 
-def animate_headline(workspace: Workspace) -> str:
-    """Write a GIF for each task, and return them as HTML. Each shows the first episode played, not the best."""
-    seed, folder, figures = workspace.params.seeds[0], workspace.reports / "figures" / "replays", []
-    with atomic(folder) as scratch:
-        scratch.mkdir()
-        for task in workspace.params.headline.evaluation.tasks:
-            panels = {}
-            for agent in ("transformer", "transformer_single"):
-                scores = read_scores(scores_path(workspace, agent, seed, task, 1))
-                level, executed = (scores["episodes"][0][key] for key in ("level", "executed"))
-                panels["expert"] = replay(task, level, scores["demonstrations"][str(level)][0])
-                panels[agent] = replay(task, level, executed)
-            path = scratch / f"{short_name(task)}.gif"
-            figures.append(animate(panels, path, f"{short_name(task)}, level {level}"))
-    return "\n".join(figures)
-
-
-def animate(panels: dict[str, Replay], path: Path, caption: str) -> str:
-    """Write a GIF, and return it as HTML. It runs until the first two are done; the last frame shows every end."""
+def animate(panels: dict[str, Replay], path: Path) -> None:
+    """Write a GIF with a panel for each agent. It runs until the first two are done; the last frame shows every end."""
     rows, columns = np.nonzero(np.any([(each.maps != terrain.BLANK).any(axis=0) for each in panels.values()], axis=0))
     window = slice(rows.min(), rows.max() + 1), slice(columns.min(), columns.max() + 1)
     width = max((int(np.ptp(columns)) + 1) * _CELL, _NARROWEST) + 2 * _MARGIN
@@ -84,13 +62,9 @@ def animate(panels: dict[str, Replay], path: Path, caption: str) -> str:
         frames.append(frame)
     palette = frames[-1].quantize(64)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
-    first.save(path, save_all=True, append_images=rest, loop=0, duration=[120] * (running - 1) + [1200, 3000])
-    return as_html(path, caption)
-
-
-def as_html(path: Path, caption: str) -> str:
-    text, data = html.escape(caption), base64.b64encode(path.read_bytes()).decode()
-    return f'<p>{text}<br><img alt="{text}" src="data:image/gif;base64,{data}"></p>'
+    with atomic(path) as scratch:
+        durations = [120] * (running - 1) + [1200, 3000]
+        first.save(scratch, "GIF", save_all=True, append_images=rest, loop=0, duration=durations)
 
 
 def _draw(

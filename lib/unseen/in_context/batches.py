@@ -1,4 +1,4 @@
-"""What each update learns from. It is a function of the seed and the step, so any process can prepare any share."""
+"""What each update learns from. It is a function of the seed and the step, so any process can prepare any shard."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -11,12 +11,11 @@ from torch.utils.data import DataLoader
 from unseen.config.schema import Component, ModelConfig, PaperConfig, RetrievalConfig, UnseenConfig
 from unseen.config.seeds import derive_seed, generator
 from unseen.errors import UnseenError
-from unseen.in_context.augmentation import augmented
 from unseen.in_context.episodes import Episode
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.models.transformer import Policy, pick
 from unseen.in_context.models.unseen import turned
-from unseen.in_context.sampler import Sampler
+from unseen.in_context.sampler import Sampler, augmented
 from unseen.in_context.store import Mixture
 
 IGNORED = -100  # The label of a step that is not scored.
@@ -45,20 +44,20 @@ class Shard(NamedTuple):
 WHOLE = Shard()
 
 
-class TrainingConfig:
-    """`syllabus[step]` is that update's lessons, and how many sequences were too long and drawn again."""
+class Batches:
+    """`batches[step]` is that update's micro-batches, and how many sequences were too long and drawn again."""
 
-    def __init__(self, model: Policy, dataset: Mixture, single: bool, seed: int, share: Shard = WHOLE) -> None:
+    def __init__(self, model: Policy, dataset: Mixture, single: bool, seed: int, shard: Shard = WHOLE) -> None:
         settings = model.settings
-        self._model, self._seed, self._share = model, seed, share
+        self._model, self._seed, self._shard = model, seed, shard
         episodes, detours = 1 if single else settings.episodes_per_sequence, _uses(settings, "detours")
         layout = model.learns_from_query_only, isinstance(settings, RetrievalConfig)
         varied = (settings.detours, settings.replays) if isinstance(settings, PaperConfig) else ()
         self._sampler = Sampler(dataset, episodes, settings.burstiness, model.max_steps, detours, *layout, *varied)
         more = single and not model.learns_from_query_only  # So that a control learns from as many episodes.
         self._count = settings.batch * (settings.episodes_per_sequence if more else 1)
-        if self._count < share.ranks:
-            raise UnseenError(f"a batch of {self._count} cannot feed {share.ranks} ranks. Lower compute.ranks.")
+        if self._count < shard.ranks:
+            raise UnseenError(f"a batch of {self._count} cannot feed {shard.ranks} ranks. Lower compute.ranks.")
 
     def draw(self, step: int) -> tuple[Sequences, int]:
         """A step's sequences, and the symmetry under which they are shown."""
@@ -72,8 +71,8 @@ class TrainingConfig:
         if isinstance(settings := self._model.settings, PaperConfig):
             rng = generator("augmentation", self._seed, step)
             sequences = [augmented(sequence, settings, step, rng) for sequence in sequences]
-        luck = derive_seed("dropout", self._seed, step)
-        return batches_of(self._model, sequences, symmetry, luck, self._share), self._sampler.redrawn
+        seed = derive_seed("dropout", self._seed, step)
+        return batches_of(self._model, sequences, symmetry, seed, self._shard), self._sampler.redrawn
 
     def read(self, steps: range, loaders: int = 0, pinned: bool = False) -> Iterator[tuple[list[MicroBatch], int]]:
         """With `loaders`, that many processes work ahead."""
@@ -86,26 +85,26 @@ class TrainingConfig:
             num_workers=loaders,
             collate_fn=tuple,
             pin_memory=pinned,
-            multiprocessing_context="fork",  # They share the mapped dataset, and never touch the GPU.
+            multiprocessing_context="fork",  # They shard the mapped dataset, and never touch the GPU.
         )
         return iter(loader)
 
 
 def batches_of(
-    model: Policy, sequences: Sequences, symmetry: int = 0, luck: int = 0, share: Shard = WHOLE
+    model: Policy, sequences: Sequences, symmetry: int = 0, seed: int = 0, shard: Shard = WHOLE
 ) -> list[MicroBatch]:
-    """Dice are thrown for the whole batch, so a sequence gets the same ones however the batch is shared out."""
-    random, lessons, passed = torch.Generator().manual_seed(luck), [], 0
+    """Noise is drawn for the whole batch, so a sequence gets the same however the batch is sharded."""
+    random, micro_batches, passed = torch.Generator().manual_seed(seed), [], 0
     for part in by_length(sequences, model.short):
-        dice = model.dice(len(part), _length(part[0]), random)
-        mine = range((share.rank - passed) % share.ranks, len(part), share.ranks)
-        most = max(share.tokens // (_length(part[0]) * model.tokens_per_step), 1) if share.tokens else len(part)
+        noise = model.noise(len(part), _length(part[0]), random)
+        mine = range((shard.rank - passed) % shard.ranks, len(part), shard.ranks)
+        most = max(shard.tokens // (_length(part[0]) * model.tokens_per_step), 1) if shard.tokens else len(part)
         for first in range(0, len(mine), most):
             rows = list(mine[first : first + most])
             steps = Steps.of_sequences([part[row] for row in rows])
-            lessons.append(_lesson(model, turned(steps, symmetry) if symmetry else steps, dice[rows]))
+            micro_batches.append(_micro_batch(model, turned(steps, symmetry) if symmetry else steps, noise[rows]))
         passed += len(part)
-    return lessons
+    return micro_batches
 
 
 def by_length(sequences: Sequences, short: int) -> list[Sequences]:
@@ -120,8 +119,8 @@ def by_length(sequences: Sequences, short: int) -> list[Sequences]:
     return parts
 
 
-def _lesson(model: Policy, steps: Steps, dice: Tensor) -> MicroBatch:
-    steps, scored = model.vary(steps, dice)
+def _micro_batch(model: Policy, steps: Steps, noise: Tensor) -> MicroBatch:
+    steps, scored = model.vary(steps, noise)
     wanted = None
     if model.learns_from_query_only:  # The scored steps come first, and any others fill the row.
         wanted = (~scored).argsort(dim=1, stable=True)[:, : int(scored.sum(1).max())]
@@ -133,5 +132,5 @@ def _length(sequence: Sequence[Episode]) -> int:
     return sum(map(len, sequence))
 
 
-def _uses(settings: ModelConfig, ingredient: Component) -> bool:
-    return isinstance(settings, UnseenConfig) and ingredient not in settings.without
+def _uses(settings: ModelConfig, component: Component) -> bool:
+    return isinstance(settings, UnseenConfig) and component not in settings.without

@@ -13,8 +13,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
 from unseen.config.schema import ModelConfig, PaperConfig, PixelConfig, RetrievalConfig, UnseenConfig
+from unseen.config.workspace import Workspace, find_root
 from unseen.errors import UnseenError
 from unseen.files import atomic, read_manifest, write_json
+from unseen.in_context.models.custom import CustomModel
 from unseen.in_context.models.paper import PaperModel
 from unseen.in_context.models.retrieving import RetrievingModel
 from unseen.in_context.models.transformer import Policy
@@ -26,10 +28,15 @@ _SETTINGS = {
     "unseen": UnseenConfig,
     "paper_pixels": PixelConfig,
     "retrieving": RetrievalConfig,
+    "custom": PaperConfig,
 }
 
 
-def build_model(settings: ModelConfig) -> Policy:
+def build_model(settings: ModelConfig, source: str = "") -> Policy:
+    """A model with new weights. `source` is a user's FILE.py:CLASS, in place of the transformer's layers."""
+    if source:
+        assert isinstance(settings, PaperConfig)
+        return CustomModel(settings, source)
     if isinstance(settings, RetrievalConfig):
         return RetrievingModel(settings)
     if isinstance(settings, UnseenConfig):
@@ -51,7 +58,7 @@ def save_checkpoint(path: Path, agent: str, model: Policy, origin: dict[str, Any
     }
     with atomic(path) as scratch:
         write_json(scratch / "config.json", config)
-        (scratch / "model.safetensors").write_bytes(save(model.state_dict()))
+        (scratch / "model.safetensors").write_bytes(_serialized(model.state_dict()))
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -63,16 +70,26 @@ def read_config(path: Path) -> dict[str, Any]:
     return config
 
 
-def load_checkpoint(path: Path) -> Policy:
+def load_checkpoint(path: Path, source: str = "") -> Policy:
+    """A checkpoint never chooses code to run. A user's model is built from `source`, or else as params.yaml says."""
     config = read_config(path)
+    if config["architecture"] == "custom" and not source:
+        listed = Workspace.open().params.headline.models if find_root() else {}
+        if not (source := listed.get(str(config["agent"]), "")):
+            raise UnseenError(
+                f"{path} holds the weights of a user's model, but not its code. Put its file in custom/, "
+                f"and add {config['agent']}: FILE.py:CLASS to headline.models in params.yaml."
+            )
     try:
-        model = build_model(_SETTINGS[config["architecture"]](**config["settings"]))
+        settings = _SETTINGS[config["architecture"]](**config["settings"])
     except (KeyError, TypeError, ValidationError) as error:
         raise UnseenError(f"{path / 'config.json'} does not describe a known model: {error}") from None
+    model = build_model(settings, source)
     try:
         model.load_state_dict(load_file(path / "model.safetensors"))
     except (OSError, SafetensorError, RuntimeError) as error:
-        raise UnseenError(f"{path / 'model.safetensors'} is missing or damaged: {error}") from None
+        changed = f", or {source} has changed since it was trained" if source else ""
+        raise UnseenError(f"{path / 'model.safetensors'} is missing or damaged{changed}: {error}") from None
     return model.eval()
 
 
@@ -86,9 +103,7 @@ def keep(path: Path, model: torch.nn.Module, optimizers: Optimizers, progress: A
         for number, moments in optimizer.state_dict()["state"].items():
             tensors |= {f"{which}.{number}/{name}": value for name, value in moments.items()}
     with atomic(path) as scratch:
-        scratch.write_bytes(
-            save({name: each.cpu() for name, each in tensors.items()}, {"progress": json.dumps(progress)})
-        )
+        scratch.write_bytes(_serialized(tensors, {"progress": json.dumps(progress)}))
 
 
 def resume(path: Path, model: torch.nn.Module, optimizers: Optimizers) -> Any:
@@ -107,3 +122,9 @@ def resume(path: Path, model: torch.nn.Module, optimizers: Optimizers) -> Any:
         moments = {int(key.split(".")[1]): group for key, group in groups.items() if key.startswith(f"{which}.")}
         optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
     return progress
+
+
+def _serialized(tensors: dict[str, torch.Tensor], metadata: dict[str, str] | None = None) -> bytes:
+    """Each is copied, since safetensors refuses tensors that share memory, as tied weights do."""
+    copies = {name: each.to("cpu", memory_format=torch.contiguous_format, copy=True) for name, each in tensors.items()}
+    return save(copies, metadata)

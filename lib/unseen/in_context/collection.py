@@ -4,28 +4,25 @@ import contextlib
 import functools
 import itertools
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 from filelock import FileLock
 
-from unseen.config.custom import digest
-from unseen.config.workspace import EVERY_CORE, Executor
+from unseen.config.schema import Data
+from unseen.config.workspace import EVERY_CORE, Executor, Workspace
 from unseen.envs.procgen.games import is_procgen
-from unseen.envs.tasks import short_name
+from unseen.envs.tasks import make_navigation, short_name
 from unseen.errors import UnseenError
-from unseen.in_context.demonstrations import make_navigation, record
+from unseen.in_context.demonstrations import record
 from unseen.in_context.episodes import Episode
-from unseen.in_context.expert_choice import advice
-from unseen.in_context.procgen import recording
-from unseen.in_context.procgen.expert import PLANNER, ExpertSpec
+from unseen.in_context.expert import PLANNER, ExpertSpec
 from unseen.in_context.store import Dataset, merge_datasets, write_dataset
 from unseen.pipeline.jobs import Job
-from unseen.pipeline.runs import run_jobs
-from unseen.provenance import code_fingerprint, fingerprint, versions
+from unseen.pipeline.runs import run_jobs, run_key
+from unseen.provenance import code_fingerprint, versions
 
 _EXPERTS = ("frontier planner", "E3B"), ("planner", "PPO")
 _SHARD = 25  # Levels in a job: the most that a worker loses when it is killed.
@@ -42,14 +39,14 @@ class Collection:
     sticky: float
     tries: int = 1  # For each episode, before it is given up.
     step_limit: int | None = None  # For Procgen.
-    teachers: tuple[ExpertSpec, ...] = ()  # One for each task, unless the planner plays them all.
+    experts: tuple[ExpertSpec, ...] = ()  # One for each task, unless the planner plays them all.
 
-    def teacher(self, task: str) -> ExpertSpec:
-        return self.teachers[self.tasks.index(task)] if self.teachers else PLANNER
+    def expert(self, task: str) -> ExpertSpec:
+        return self.experts[self.tasks.index(task)] if self.experts else PLANNER
 
     @property
     def key(self) -> str:
-        return fingerprint(asdict(self), [digest(task) for task in self.tasks], code_fingerprint(__name__))
+        return run_key(self)
 
 
 def collect(plan: Collection, out: Path, executor: Executor = EVERY_CORE, replace: bool = False) -> Dataset:
@@ -107,7 +104,7 @@ def _origin(plan: Collection) -> dict[str, Any]:
     return {
         "key": plan.key,
         "params": asdict(plan),
-        "expert": _EXPERTS[is_procgen(plan.tasks[0])][plan.teacher(plan.tasks[0]) != PLANNER],
+        "expert": _EXPERTS[is_procgen(plan.tasks[0])][plan.expert(plan.tasks[0]) != PLANNER],
         "code": code_fingerprint(__name__),
         "versions": versions(),
     }
@@ -115,16 +112,23 @@ def _origin(plan: Collection) -> dict[str, Any]:
 
 def _collect_shard(plan: Collection, task: str, levels: range, path: Path) -> None:
     count = plan.episodes + plan.detour_episodes
+    expert, limit = plan.expert(task), plan.step_limit
     episodes: list[Episode] = []
     with make_navigation(task, plan.sticky) as env:
         for level, number in itertools.product(levels, range(count)):
             streams = range(number, count * plan.tries, count)
-            tried = (_record(plan, env, task, level, stream, number >= plan.episodes) for stream in streams)
+            tried = (
+                record(env, task, level, stream, number >= plan.episodes, expert=expert, step_limit=limit)
+                for stream in streams
+            )
             episodes += itertools.islice((episode for episode in tried if episode.is_worth_keeping), 1)
     write_dataset(path, episodes, {})
 
 
-def _record(plan: Collection, env: gym.Env, task: str, level: int, stream: int, detours: bool) -> Episode:
-    if is_procgen(task):
-        return recording.record(env, task, level, stream, plan.step_limit, plan.teacher(task))
-    return record(env, task, level, stream, detours, None if detours else advice(plan.teacher(task), level, stream))
+def minihack_experts(workspace: Workspace, data: Data, tasks: Iterable[str], folder: Path) -> dict[str, ExpertSpec]:
+    """Who plays each task's training levels: the planner, or an E3B agent that is trained into `folder`."""
+    if data.expert == "planner":
+        return dict.fromkeys(tasks, PLANNER)
+    from unseen.in_context.learned_experts import train_experts  # It needs torch.
+
+    return train_experts(dict.fromkeys(tasks, range(data.levels)), workspace.params.e3b, folder, workspace.executor)

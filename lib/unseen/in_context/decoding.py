@@ -39,21 +39,21 @@ class ModelAgent:
         self._memory = model.settings.memory
 
     @torch.inference_mode()
-    def start(self, briefings: Sequence[Context]) -> None:
+    def start(self, contexts: Sequence[Context]) -> None:
         # The episodes of a level share their demonstrations, which are read once.
         cut = functools.cache(self._cut)
-        contexts = [tuple(map(cut, briefing.demonstrations)) for briefing in briefings]
-        distinct = list(dict.fromkeys(contexts))
+        shown = [tuple(map(cut, each.demonstrations)) for each in contexts]
+        distinct = list(dict.fromkeys(shown))
         for context in distinct:
             self._check_fits(context)
         self._cache = Cache()
         self._read(Steps.of_sequences(distinct, last_is_query=False).padded_first())
-        self._cache.select(torch.tensor([distinct.index(context) for context in contexts]))
+        self._cache.select(torch.tensor([distinct.index(context) for context in shown]))
         self._shown_tokens = self._cache.length
-        self._places = list(range(len(briefings)))  # The episode in each row of the cache.
-        self._previous = [int(context[-1].steps["action"][-1]) if context else PAD for context in contexts]
-        self._rewards = [float(context[-1].steps["reward"][-1]) if context else 0.0 for context in contexts]
-        self._rngs = [briefing.rng for briefing in briefings]
+        self._places = list(range(len(contexts)))  # The episode in each row of the cache.
+        self._previous = [int(context[-1].steps["action"][-1]) if context else PAD for context in shown]
+        self._rewards = [float(context[-1].steps["reward"][-1]) if context else 0.0 for context in shown]
+        self._rngs = [each.rng for each in contexts]
         self._own: list[tuple[list[int], Steps]] = []  # Each step, with the episodes that took it.
 
     def act(self, observations: dict[int, Observation]) -> list[int]:
@@ -104,7 +104,7 @@ class ModelAgent:
         steps, room = sum(map(len, context)), self._model.max_steps - self._memory
         if steps > room:
             raise ContextError(
-                f"{len(context)} demonstration(s) of level {context[0].level} of {context[0].task} take {steps} "
+                f"a {len(context)}-shot context of level {context[0].level} of {context[0].task} takes {steps} "
                 f"steps, and this model has room for {room} (context {self._model.settings.context} tokens, "
                 f"less a memory of {self._memory} steps). Use fewer shots, or train with a larger context."
             )

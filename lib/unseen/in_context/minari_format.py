@@ -16,10 +16,9 @@ from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 
 from unseen.envs.procgen.games import ACTIONS, is_procgen
-from unseen.envs.tasks import check_task
+from unseen.envs.tasks import check_task, make_navigation
 from unseen.errors import UnseenError
 from unseen.files import atomic
-from unseen.in_context.demonstrations import make_navigation
 from unseen.in_context.episodes import CHOICES, MOVES, Episode, fields_of, state_of
 from unseen.in_context.store import Dataset, merge_datasets, write_dataset
 

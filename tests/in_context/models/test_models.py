@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unseen.config.loading import load_params
-from unseen.diagnostics.bench_training import filled
+from unseen.diagnostics.bench_models import filled
 from unseen.in_context.checkpoints import build_model
 from unseen.in_context.episodes import CROP, MOVES, STONE
 from unseen.in_context.models.attention import Packing, Span, packed_attention
-from unseen.in_context.models.glyphs import StateEncoder
+from unseen.in_context.models.encoders import StateEncoder
 from unseen.in_context.models.steps import PAD, Steps
 from unseen.in_context.models.transformer import Cache
 from unseen.in_context.models.unseen import SpatialAttention, turned

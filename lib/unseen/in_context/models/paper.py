@@ -12,8 +12,7 @@ from unseen.config.schema import PaperConfig, PixelConfig
 from unseen.envs.procgen.games import ACTIONS
 from unseen.in_context.episodes import MOVES
 from unseen.in_context.models.attention import Packing, Span, cached_attention, packed_attention
-from unseen.in_context.models.frames import FrameEncoder
-from unseen.in_context.models.glyphs import Coordinates, Encoded, LinearEncoder, StateEncoder
+from unseen.in_context.models.encoders import Coordinates, Encoded, FrameEncoder, LinearEncoder, StateEncoder
 from unseen.in_context.models.steps import PAD, Steps
 from unseen.in_context.models.transformer import Attend, Cache, Policy
 

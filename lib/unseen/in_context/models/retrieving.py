@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from unseen.config.schema import RetrievalConfig
 from unseen.envs.procgen.games import ACTIONS
-from unseen.in_context.models.frames import FrameEncoder
+from unseen.in_context.models.encoders import FrameEncoder
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.models.transformer import Cache, Policy, pick
 from unseen.in_context.procgen.retrieval import FEATURES, Follower, Found, Library
@@ -37,12 +37,12 @@ class RetrievingModel(Policy):
         nn.init.normal_(self.party.weight, std=0.3)
         self.trust = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
 
-    def dice(self, sequences: int, longest: int, random: torch.Generator) -> Tensor:
+    def noise(self, sequences: int, longest: int, random: torch.Generator) -> Tensor:
         return torch.rand(sequences, longest, generator=random)
 
-    def vary(self, steps: Steps, dice: Tensor) -> tuple[Steps, Tensor]:
+    def vary(self, steps: Steps, noise: Tensor) -> tuple[Steps, Tensor]:
         """It scores a few of the query's steps, so that a game with long episodes counts for no more than another."""
-        order = (dice[:, : steps.query.shape[1]] + steps.query).argsort(1, descending=True).argsort(1)
+        order = (noise[:, : steps.query.shape[1]] + steps.query).argsort(1, descending=True).argsort(1)
         return steps, steps.query & (order < _SCORED)
 
     def look_up(self, steps: Steps, wanted: Tensor | None) -> tuple[Tensor, ...]:

@@ -22,6 +22,7 @@ class Cache:
         self.length = 0
         self._buffers: dict[object, Tensor] = {}
         self.encoded: dict[bytes, Tensor] = {}  # What a costly encoder made of each view so far.
+        self.summarized = 0  # The tokens that a recurrent model's state stands for.
 
     def extend(self, name: object, new: Tensor) -> Tensor:
         """Write `new` after the cached tokens, and return them all. The model moves `length` on."""
@@ -32,6 +33,13 @@ class Cache:
             self._buffers[name] = buffer
         buffer[..., self.length : end, :] = new
         return buffer[..., :end, :]
+
+    def __setitem__(self, name: object, rows: Tensor) -> None:
+        """Keep a tensor that has a row for each episode, and no axis of time."""
+        self._buffers[name] = rows
+
+    def __getitem__(self, name: object) -> Tensor:
+        return self._buffers[name]
 
     def select(self, rows: Tensor) -> None:
         self._buffers = {name: buffer[rows] for name, buffer in self._buffers.items()}
@@ -124,11 +132,11 @@ class Policy(nn.Module):
 
     # These three prepare a training batch. They use no weight, so a loader's process can run them.
 
-    def dice(self, sequences: int, longest: int, random: torch.Generator) -> Tensor:
+    def noise(self, sequences: int, longest: int, random: torch.Generator) -> Tensor:
         """The random numbers that `vary` needs, a row for each sequence."""
         return torch.empty(sequences, 0)
 
-    def vary(self, steps: Steps, dice: Tensor) -> tuple[Steps, Tensor]:
+    def vary(self, steps: Steps, noise: Tensor) -> tuple[Steps, Tensor]:
         """The steps as training shows them, and those of them that it scores."""
         return steps, steps.query if self.learns_from_query_only else steps.valid
 

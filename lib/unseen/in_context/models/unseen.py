@@ -8,7 +8,7 @@ It departs from the paper's model in four ways. docs/models.md gives the reasons
 3. Attention breaks a stick from the newest token back (Tan et al. 2024): a head reads the latest match.
 4. In training, walls are at times drawn as bare rock, and sequences are turned and mirrored.
 
-`settings.without` takes ingredients out again, for the architecture ablation.
+`settings.without` takes components out again, for the architecture ablation.
 """
 
 import functools
@@ -89,15 +89,15 @@ class UnseenModel(Policy):
             self.position, self.place = nn.Embedding(settings.context, width), nn.Linear(2, width)
             nn.init.normal_(self.position.weight, std=0.1)
 
-    def dice(self, sequences: int, longest: int, random: torch.Generator) -> Tensor:
+    def noise(self, sequences: int, longest: int, random: torch.Generator) -> Tensor:
         return torch.rand(sequences, 1, generator=random)
 
-    def vary(self, steps: Steps, dice: Tensor) -> tuple[Steps, Tensor]:
+    def vary(self, steps: Steps, noise: Tensor) -> tuple[Steps, Tensor]:
         if "wall_dropout" not in self.settings.without:
-            glyphs, blanked = steps.glyphs, dice[..., None, None] < self.settings.wall_dropout
+            glyphs, blanked = steps.glyphs, noise[..., None, None] < self.settings.wall_dropout
             walls = (glyphs > STONE) & (glyphs <= STONE + _WALLS)
             steps = steps._replace(glyphs=glyphs.masked_fill(blanked & walls, STONE))
-        return super().vary(steps, dice)
+        return super().vary(steps, noise)
 
     def read(self, steps: Steps, cache: Cache | None) -> tuple[Tensor, list[Attend]]:
         without = self.settings.without

@@ -1,4 +1,8 @@
-"""An update of the paper's model, beside one of Hugging Face's GPT-2 with the same shape, encoder and batch."""
+"""Our model's speed beside its peers'.
+
+In training, the peer is Hugging Face's GPT-2 with the same shape, encoder and batch. In play, it takes one episode at a
+time and reads its context again at every step, where ours is batched and has a key-value cache.
+"""
 
 import functools
 import gc
@@ -12,11 +16,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
-from unseen.config.schema import PaperConfig, PixelConfig
+from unseen.config.schema import PaperConfig, PixelConfig, SequenceConfig
+from unseen.envs.minihack_env import Observation
+from unseen.in_context.agents import Context
 from unseen.in_context.batches import Sequences, batches_of
-from unseen.in_context.episodes import Episode
+from unseen.in_context.decoding import ModelAgent
+from unseen.in_context.episodes import Episode, state_of
 from unseen.in_context.models.paper import PaperModel
 from unseen.in_context.models.steps import Steps
+from unseen.in_context.models.transformer import Policy
+from unseen.in_context.rollouts import Trial, play
 from unseen.in_context.updates import Updater
 from unseen.pipeline.devices import autocast, device, moved, wait_for_device
 
@@ -91,8 +100,8 @@ def counted_arithmetic(settings: Settings, batches: Sequence[Sequences]) -> floa
     """Operations for each token in the linear layers, forward and back, as PyTorch counts them on the CPU."""
     model = PaperModel(settings)
     with FlopCounterMode(display=False) as counter:
-        for lesson in (each for batch in batches for each in batches_of(model, batch)):
-            model(lesson.steps, None, lesson.wanted, lesson.found).sum().backward()
+        for part in (each for batch in batches for each in batches_of(model, batch)):
+            model(part.steps, None, part.wanted, part.found).sum().backward()
     return counter.get_total_flops() / _tokens(batches)
 
 
@@ -122,7 +131,7 @@ def filled(episodes: Sequence[Episode], steps: int) -> list[Episode]:
 
 def _ours(settings: Settings) -> Callable[[Sequences], float]:
     updater = Updater(model := PaperModel(settings))
-    return lambda batch: _timed(functools.partial(updater.learn, batches_of(model, batch, share=updater.share), _RATE))
+    return lambda batch: _timed(functools.partial(updater.learn, batches_of(model, batch, shard=updater.shard), _RATE))
 
 
 def _timed(work: Callable[[], object]) -> float:
@@ -135,3 +144,38 @@ def _timed(work: Callable[[], object]) -> float:
 
 def _tokens(batches: Sequence[Sequences]) -> int:
     return 2 * sum(len(episode) for batch in batches for sequence in batch for episode in sequence)
+
+
+class Rereading:
+    """Greedy, for one episode that has a demonstration and stays within the model's memory."""
+
+    def __init__(self, model: Policy) -> None:
+        self._model = model
+
+    def start(self, contexts: Sequence[Context]) -> None:
+        (context,) = contexts
+        self._context = Steps.of_sequences([context.demonstrations], last_is_query=False)
+        self._previous, self._reward = (context.demonstrations[-1].steps[name][-1] for name in ("action", "reward"))
+
+    @torch.inference_mode()
+    def act(self, observations: dict[int, Observation]) -> list[int]:
+        (seen,) = observations.values()
+        step = Steps.of_states([state_of(seen)], [int(self._previous)], [float(seen.get("reward", self._reward))])
+        self._context = Steps.joined([self._context, step])
+        last = torch.tensor([[self._context.valid.shape[1] - 1]])
+        self._previous = int(self._model(self._context, wanted=last).argmax())
+        return [self._previous]
+
+
+def rollout_rates(model: Policy, task: str, trials: Sequence[Trial], steps: int) -> tuple[float, float, int, int]:
+    """Steps a second, ours and the peer's; the episodes in which they choose alike; the distinct actions chosen."""
+    settings = model.settings
+    assert isinstance(settings, SequenceConfig) and steps <= settings.memory and not settings.temperature
+    torch.set_num_threads(1)
+    play(ModelAgent(model), task, trials, 0.1, 0, 1)  # It builds the games, which both then use.
+    start = time.perf_counter()
+    ours = [each.chosen for each in play(ModelAgent(model), task, trials, 0.1, 0, steps)]
+    middle = time.perf_counter()
+    theirs = [play(Rereading(model), task, [trial], 0.1, 0, steps)[0].chosen for trial in trials]
+    rates = sum(map(len, ours)) / (middle - start), sum(map(len, theirs)) / (time.perf_counter() - middle)
+    return *rates, sum(one == other for one, other in zip(ours, theirs, strict=True)), len(set().union(*ours))
