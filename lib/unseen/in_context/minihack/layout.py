@@ -1,14 +1,16 @@
-"""Who plays in the MiniHack study, and where its files are."""
+"""Where the MiniHack study's files are, what its agents play, and whether its settings agree with each other."""
 
 from pathlib import Path
+from typing import Any
 
-from unseen.config.schema import MiniHack
+from unseen.config.schema import MiniHack, MiniHackEvaluation
 from unseen.config.workspace import Workspace
 from unseen.envs.tasks import short_name
 from unseen.errors import UnseenError
+from unseen.in_context.agents import BUILT_IN
+from unseen.in_context.scores import EvaluationRun, EvaluationSpec
 from unseen.in_context.task_lists import check_tasks
 
-LEARNERS = ("unseen", "paper", "bc")  # `bc` plays as bc0 without a demonstration, and as bc1 with one.
 ABLATIONS = (
     "burstiness",
     "stochasticity",
@@ -31,6 +33,22 @@ def dataset_path(workspace: Workspace, task: str, sticky: float | None = None) -
 
 def checkpoint_path(workspace: Workspace, agent: str, seed: int) -> Path:
     return stage_path(workspace, "train") / agent / f"seed-{seed}"
+
+
+def evaluation_spec(evaluation: MiniHackEvaluation, task: str, seed: int, **changes: Any) -> EvaluationSpec:
+    """The levels that every agent of a seed plays. Only the tasks in `limited_tasks` stop early."""
+    limit = evaluation.step_limit if task in evaluation.limited_tasks else None
+    return EvaluationSpec.of(evaluation, task, seed, step_limit=limit, **changes)
+
+
+def evaluation_run(workspace: Workspace, agent: str, task: str, seed: int, shots: int, **changes: Any) -> EvaluationRun:
+    """`agent` is built in, or one that 06_train trained: `unseen`, `paper`, or `bc` playing as `bc0` or `bc1`.
+
+    `changes` are fields of the evaluation spec, such as `levels` or `perturbation`.
+    """
+    player: str | Path = agent if agent in BUILT_IN else checkpoint_path(workspace, agent.rstrip("01"), seed)
+    spec = evaluation_spec(workspace.params.minihack.evaluation, task, seed, **changes)
+    return EvaluationRun(agent, player, shots, spec)
 
 
 def check_minihack(study: MiniHack) -> None:
@@ -69,7 +87,7 @@ def check_minihack(study: MiniHack) -> None:
         if levels < tasks * episodes:
             raise UnseenError(
                 f"params.yaml: minihack.{key}: should be at least {tasks * episodes}, "
-                f"to fill a sequence of {episodes} episodes in each of {tasks} task(s)."
+                f"to fill a sequence of {episodes} episodes in each training task."
             )
     if len({levels // sizes[-1] for levels in ablations.dataset_size}) < len(ablations.dataset_size):
         raise UnseenError(
