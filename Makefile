@@ -5,23 +5,28 @@ PIP = .venv/bin/python -m pip --disable-pip-version-check
 TORCH = $(shell grep '^torch==' requirements.lock)
 PROJECT = --constraint requirements.lock --editable ".[dev]"
 
-.PHONY: study test mypy pytest setup lab lock
+.PHONY: study check test lint mypy pytest setup lab lock
 
 study: setup  ## Run the headline experiment, and build the report.
 	.venv/bin/dvc repro headline
 	.venv/bin/dvc repro --single-item closing report
 	@echo "Open $(CURDIR)/reports/site/index.html"
 
-test: setup  ## Lint, check types, and run the tests, the smoke graph among them.
+check: lint  ## Lint, check types, and run the quick tests.
+	$(MAKE) --no-print-directory --jobs 2 --old-file setup mypy pytest ONLY="not slow and not graph"
+
+test: lint  ## The same with every test, the smoke graph among them.
+	$(MAKE) --no-print-directory --jobs 2 --old-file setup mypy pytest
+
+lint: setup
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
-	$(MAKE) --no-print-directory --jobs 2 --old-file setup mypy pytest
 
 mypy: setup
 	.venv/bin/mypy
 
 pytest: setup
-	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m "$(ONLY)"
 
 lab: setup  ## Open the notebooks.
 	.venv/bin/jupyter lab --LabApp.default_url=/lab/tree/notebooks/00_start_here.ipynb

@@ -19,14 +19,19 @@ stages:
     outs:
       - artifacts/collect: {persist: true}
       - reports/notebooks/in_context/01_collect.ipynb: {cache: false, persist: true}
+      - reports/figures/headline_episodes.png: {cache: false, persist: true}
+      - reports/figures/headline_episodes.svg: {cache: false, persist: true}
 
   train:
     cmd: unseen stage notebooks/in_context/02_train.ipynb
     deps: [artifacts/plan/in_context/02_train.json, artifacts/collect]
     outs:
       - artifacts/train: {persist: true}
+      - artifacts/live: {persist: true}
       - reports/notebooks/in_context/02_train.ipynb: {cache: false, persist: true}
       - reports/tables/headline_training.csv: {cache: false, persist: true}
+      - reports/figures/headline_training.png: {cache: false, persist: true}
+      - reports/figures/headline_training.svg: {cache: false, persist: true}
 
   evaluate:
     cmd: unseen stage notebooks/in_context/03_evaluate.ipynb
@@ -47,8 +52,6 @@ stages:
       - reports/notebooks/in_context/04_headline.ipynb: {cache: false, persist: true}
       - reports/figures/headline.png: {cache: false, persist: true}
       - reports/figures/headline.svg: {cache: false, persist: true}
-      - reports/figures/headline_training.png: {cache: false, persist: true}
-      - reports/figures/headline_training.svg: {cache: false, persist: true}
       - reports/figures/replays: {cache: false, persist: true}
       - reports/metrics/headline.json: {cache: false, persist: true}
       - reports/metrics/headline_training.csv: {cache: false, persist: true}

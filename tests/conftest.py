@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shutil
+import sys
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -173,3 +174,11 @@ def run_notebook(root, tmp_path_factory, monkeypatch):
         return namespace
 
     return run
+
+
+@pytest.fixture(scope="session")
+def commands():
+    """Put this environment's `dvc` and `unseen` on the path."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+        yield

@@ -5,21 +5,21 @@ import pytest
 from unseen import provenance
 
 STAGES = {
-    "collect": "from unseen.in_context.headline import data",
-    "train": "from unseen.in_context.headline import learners",
-    "evaluate": "from unseen.in_context.headline import scores",
-    "plot": "from unseen.report import plots",
+    "collect": "from unseen.in_context import collection",
+    "train": "from unseen.in_context import training",
+    "evaluate": "from unseen import evaluate",
+    "plot": "from unseen.analysis import theme",
 }
 
 
 @pytest.mark.parametrize(
     ("file", "addition", "expected"),
     [
-        ("report/plots.py", "x = 1", {"plot"}),
+        ("analysis/theme.py", "x = 1", {"plot"}),
         ("in_context/agents.py", "x = 1", {"evaluate"}),
         ("in_context/models/unseen.py", "x = 1", {"train", "evaluate"}),
-        ("in_context/expert/routes.py", "x = 1", {"collect", "evaluate"}),
-        ("in_context/expert/routes.py", "# A comment.", set()),
+        ("in_context/expert.py", "x = 1", {"collect", "evaluate"}),
+        ("in_context/expert.py", "# A comment.", set()),
     ],
 )
 def test_an_edit_reaches_just_the_stages_that_import_it(tmp_path, monkeypatch, file, addition, expected):
@@ -33,9 +33,9 @@ def test_an_edit_reaches_just_the_stages_that_import_it(tmp_path, monkeypatch, f
 
 def test_an_edit_to_a_model_retrains_the_learned_experts_and_keeps_the_planners_data(tmp_path, monkeypatch):
     monkeypatch.setattr(provenance, "PACKAGE", shutil.copytree(provenance.PACKAGE, tmp_path / "unseen"))
-    modules = "unseen.in_context.collection", "unseen.in_context.learned.experts"
+    modules = "unseen.in_context.collection", "unseen.in_context.learned_experts"
     before = list(map(provenance.code_fingerprint.__wrapped__, modules))
-    with (tmp_path / "unseen/in_context/models/glyphs.py").open("a") as source:
+    with (tmp_path / "unseen/in_context/models/encoders.py").open("a") as source:
         source.write("x = 1\n")
     assert [provenance.code_fingerprint.__wrapped__(module) in before for module in modules] == [True, False]
 

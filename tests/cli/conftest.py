@@ -1,21 +1,10 @@
 import contextlib
-import os
 import re
 import subprocess
-import sys
 import time
-from pathlib import Path
 
 import psutil
 import pytest
-
-
-@pytest.fixture(scope="session")
-def commands():
-    """Put this environment's `dvc` and `unseen` on the path."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
-        yield
 
 
 @pytest.fixture(scope="session")

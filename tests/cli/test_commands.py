@@ -10,7 +10,7 @@ from unseen.cli.main import main
 from unseen.config.loading import load_params
 from unseen.config.schema import PROFILES
 from unseen.config.workspace import Workspace
-from unseen.diagnostics import bench_scaling as scaling
+from unseen.diagnostics import bench_in_context as scaling
 from unseen.diagnostics import forecast_in_context as forecast
 from unseen.in_context.store import Dataset
 from unseen.in_context.training import TrainingRun, train
@@ -124,6 +124,7 @@ def test_plain_repro_reaches_every_stage_with_the_report_last(repro):
 )
 def test_plan_names_a_mistake_in_params(root, old, new, message, capsys):
     shutil.copytree(root / "custom", "custom")
+    shutil.copyfile(root / ".unseen.json", ".unseen.json")
     Path("params.yaml").write_text((root / "params.yaml").read_text().replace(old, new, 1))
     assert unseen("plan") == 1
     assert message in capsys.readouterr().err
@@ -165,7 +166,7 @@ def test_bench_writes_a_row_with_the_ratio():
 
 
 def test_bench_scales_the_levels_tenfold(monkeypatch):
-    monkeypatch.setattr(scaling, "LEVELS", 2)
+    monkeypatch.setattr(scaling, "SCALING_LEVELS", 2)
     monkeypatch.setattr(scaling, "_UPDATES", 2)
     sizes = []
     monkeypatch.setattr(scaling, "train", lambda run, out: sizes.append(len(Dataset(*run.datasets))) or train(run, out))

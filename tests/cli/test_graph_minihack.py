@@ -17,7 +17,6 @@ import psutil
 import pytest
 from filelock import FileLock
 from PIL import Image
-from unseen.report.claims import STAGES
 
 from unseen.cli.init import init
 from unseen.in_context.checkpoints import read_config
@@ -28,6 +27,13 @@ from unseen.in_context.training import TrainingRun, train
 pytestmark = pytest.mark.graph
 TRAIN = ["unseen", "stage", "notebooks/in_context/02_train.ipynb"]
 PARTS = ("headline", "minihack", "procgen")
+
+
+def run(folder, *command):
+    author = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+    done = subprocess.run(command, cwd=folder, env=os.environ | author, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 def results(folder):
@@ -81,7 +87,7 @@ def starved(killed):
 
     env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}  # Python would keep a truncated .pyc.
     done = subprocess.run(TRAIN, cwd=killed[0], env=env, capture_output=True, text=True, preexec_fn=limit)
-    return done, list(killed[0].glob("artifacts/train/*/.*.tmp")), list(killed[0].glob("artifacts/notebooks/*/02_*"))
+    return done, list(killed[0].glob("artifacts/train/*/.*.tmp")), list(killed[0].glob("reports/notebooks/*/02_*"))
 
 
 @pytest.fixture(scope="module")
@@ -142,7 +148,7 @@ def test_the_study_has_every_agent_ablation_and_verdict(finished):
     assert tuple(ablations["ablation"].unique()) == ABLATIONS
     assert (len(modes), modes["cluster"].nunique()) == (2 * 3 * 2, 4)
     claims = pd.read_csv(finished / "reports/claims.csv", index_col="id")
-    assert set(claims.loc[STAGES["minihack"], "verdict"]) == {"inconclusive"}
+    assert set(claims.loc[["A2", *(f"A{number}" for number in range(4, 12))], "verdict"]) == {"inconclusive"}
     assert claims.loc["B2", ["verdict", "reason"]].tolist() == ["not run", "Run `dvc repro twc`."]
 
 
@@ -200,20 +206,29 @@ def test_a_mistake_in_params_stops_the_first_stage_and_deletes_nothing(finished,
     assert results(finished) == before
 
 
-def test_an_experiment_is_compared_by_its_metrics_and_plots(finished):
-    def run(*command):
-        author = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
-        done = subprocess.run(command, cwd=finished, env=os.environ | author, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
-        return done.stdout
+def test_one_part_is_shared_through_a_remote(finished, tmp_path):
+    """As docs/extending.md says. dvc.lock also lists the other parts' runs, which are never pushed."""
+    run(finished, "dvc", "remote", "add", "--default", "store", tmp_path / "remote")
+    run(finished, "dvc", "push", "--with-deps", "headline")
+    run(finished, "git", "add", "--all")
+    run(finished, "git", "commit", "--quiet", "--message", "A first run")
+    run(tmp_path, "git", "clone", "--quiet", finished, "clone")
+    run(tmp_path / "clone", "unseen", "upgrade")  # It links the library, which git does not carry.
+    run(tmp_path / "clone", "dvc", "pull", "--with-deps", "headline")
+    pulled = sorted(path.relative_to(tmp_path / "clone") for path in tmp_path.glob("clone/artifacts/train/*/*/*"))
+    assert len(pulled) >= 6 * 2 * 2
+    assert all((tmp_path / "clone" / path).read_bytes() == (finished / path).read_bytes() for path in pulled)
+    assert not (tmp_path / "clone/artifacts/minihack/train").exists()
 
-    run("git", "add", "--all")
-    run("git", "commit", "--quiet", "--message", "A first run")
-    output = run("dvc", "exp", "run", "-S", "headline.evaluation.sticky=0", "headline")
+
+def test_an_experiment_is_compared_by_its_metrics_and_plots(finished):
+    run(finished, "git", "add", "--all")
+    run(finished, "git", "commit", "--quiet", "--allow-empty", "--message", "Before an experiment")
+    output = run(finished, "dvc", "exp", "run", "-S", "headline.evaluation.sticky=0", "headline")
     assert re.findall(r"Running stage '(.+)'", output) == ["plan", "evaluate", "headline"]
-    change = json.loads(run("dvc", "metrics", "diff", "--json"))["reports/metrics/headline.json"]
+    change = json.loads(run(finished, "dvc", "metrics", "diff", "--json"))["reports/metrics/headline.json"]
     assert change["zigzag.follower"]["old"] < change["zigzag.follower"]["new"] == 1
-    run("dvc", "plots", "show")
+    run(finished, "dvc", "plots", "show")
     assert "unseen_single" in (finished / "dvc_plots/index.html").read_text()
 
 
@@ -227,15 +242,4 @@ def test_a_notebook_that_stops_early_fails_its_stage(commands, tmp_path, code, m
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1
     assert message in done.stderr
-    assert not (tmp_path / "artifacts/notebooks/mine.ipynb").exists()
-
-
-def test_notebooks_are_committed_without_outputs(root):
-    cells = [
-        cell
-        for path in root.glob("notebooks/**/[0-9]*.ipynb")
-        if ".ipynb_checkpoints" not in path.parts
-        for cell in nbformat.read(path, 4).cells
-    ]
-    assert cells
-    assert not any(cell.get("outputs") for cell in cells)
+    assert not (tmp_path / "reports/notebooks/mine.ipynb").exists()

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from unseen.config.loading import load_params
+from unseen.config.loading import load_params, replace_settings
 from unseen.config.seeds import derive_seed
 from unseen.errors import UnseenError
 
@@ -92,3 +92,12 @@ def test_windows_files_read_the_same_and_other_encodings_are_named(root, tmp_pat
 
 def test_seeds_differ_by_every_name_and_its_boundaries():
     assert len({derive_seed("a", 1, 23), derive_seed("a", 12, 3), derive_seed("b", 1, 23)}) == 3
+
+
+def test_one_experiments_settings_are_checked_but_need_not_suit_the_other_stages(smoke):
+    changed = replace_settings(smoke, **{"twc.seeds": [7], "twc.encoders": ["hash"], "twc.games": {"steps": 9}})
+    assert (changed.twc.seeds, changed.twc.games.steps, changed.twc.games.source) == ((7,), 9, smoke.twc.games.source)
+    with pytest.raises(UnseenError, match="Did you mean 'burstiness'"):
+        replace_settings(smoke.headline.paper, burstyness=1)
+    with pytest.raises(UnseenError, match=r"'bert' is not in twc\.models"):
+        replace_settings(smoke.twc, reworded=["bert"])

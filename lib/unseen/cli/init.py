@@ -55,10 +55,8 @@ def upgrade() -> None:
     """Replace our notebooks and dvc.yaml, keeping a copy of any that was edited. Nothing else is overwritten."""
     workspace = Workspace.open()
     root = workspace.root
-    if (
-        root.resolve() == TEMPLATE.resolve()
-        or (not (root / "lib/unseen").is_symlink()
-        and (root / "lib/unseen").is_dir())
+    if root.resolve() == TEMPLATE.resolve() or (
+        not (root / "lib/unseen").is_symlink() and (root / "lib/unseen").is_dir()
     ):
         raise UnseenError(f"{root} is a checkout of unseen, which `git pull` upgrades.")
     files, installed = _our_files(workspace.params), _installed(root)

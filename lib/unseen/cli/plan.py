@@ -7,6 +7,7 @@ from unseen.in_context.headline import check_headline
 from unseen.in_context.minihack.layout import check_minihack
 from unseen.in_context.procgen.experiment import check_procgen
 from unseen.pipeline.notebooks import plans
+from unseen.text.custom import check_custom
 
 
 def plan() -> None:
@@ -16,6 +17,7 @@ def plan() -> None:
     check_headline(workspace.params.headline)
     check_minihack(workspace.params.minihack)
     check_procgen(workspace.params.procgen)
+    check_custom(workspace.params.twc)
     planned = plans(workspace)
     with atomic(workspace.artifacts / "plan") as scratch:
         for name, content in planned.items():

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent
 
-from unseen.config.schema import PROFILES, Params
+from unseen.config.schema import ONE_EXPERIMENT, PROFILES, Params
 from unseen.errors import UnseenError, suggest
 
 _MAX_BYTES = 100_000
@@ -52,7 +52,7 @@ def replace_settings(config: _Config, /, **changes: Any) -> _Config:
             section, held = section[parent], getattr(held, parent, None)  # type: ignore[assignment]
         is_section = dataclasses.is_dataclass(getattr(held, last, None)) and isinstance(value, dict)
         section[last] = _overlaid(section[last], value) if is_section else value
-    return _check(type(config), settings, "")
+    return _check(type(config), settings, "", ONE_EXPERIMENT)
 
 
 def _read_yaml(path: Path) -> dict[Any, Any]:
@@ -85,9 +85,9 @@ def _overlaid(base: dict[Any, Any], overlay: dict[Any, Any]) -> dict[Any, Any]:
     return merged
 
 
-def _check(kind: type[_Config], settings: dict[Any, Any], prefix: str) -> _Config:
+def _check(kind: type[_Config], settings: dict[Any, Any], prefix: str, context: Any = None) -> _Config:
     try:
-        return TypeAdapter(kind).validate_python(settings)
+        return TypeAdapter(kind).validate_python(settings, context=context)
     except ValidationError as error:
         problems = error.errors()
     # A misspelt key is also a missing one, and a bad item also empties its list: name only the cause.

@@ -4,7 +4,7 @@ import re
 from dataclasses import field
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 from pydantic.dataclasses import dataclass
 
 from unseen.errors import suggest
@@ -31,6 +31,7 @@ Component = Literal[
     "wall_dropout",
     "symmetries",
 ]
+ONE_EXPERIMENT = {"alone": True}  # Settings for one notebook or sweep, which need not suit the other stages.
 TEXT_AGENTS = ("random", "no_repeat", "unseen")  # Those not named after an encoder.
 
 
@@ -528,8 +529,9 @@ class Twc:
     agents: dict[Name, Source] = field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _agrees(self) -> Self:
+    def _agrees(self, info: ValidationInfo) -> Self:
         tuned = (*self.finetuning.encoders, *self.finetuning.once)
+        alone = info.context == ONE_EXPERIMENT
         for key, names, among, choices in (
             ("encoders", self.encoders, "twc.models", self.models),
             ("unseen.encoder", [self.unseen.encoder], "twc.models", self.models),
@@ -539,7 +541,9 @@ class Twc:
             ("focus", [self.focus], "twc.games.difficulties", self.games.difficulties),
         ):
             for name in names:
-                if name not in choices:
+                if alone and among == "twc.encoders":
+                    among, choices = "twc.models", self.models
+                if name not in choices and not (alone and key == "focus"):
                     raise ValueError(f"{key}: '{name}' is not in {among}. {suggest(name, choices)}")
         if taken := set(self.models) & set(TEXT_AGENTS):
             raise ValueError(f"models: '{taken.pop()}' is the name of another agent")
@@ -548,7 +552,7 @@ class Twc:
         for name in tuned:
             if self.models[name] == HASH or self.models[name].startswith(WORDS):
                 raise ValueError(f"finetuning: '{name}' is not a language model")
-        if not set(self.finetuning.seeds) <= set(self.seeds):
+        if not alone and not set(self.finetuning.seeds) <= set(self.seeds):
             raise ValueError("finetuning.seeds: each should be in twc.seeds, to be paired with a fixed run")
         if self.episodes <= self.agent.at_once:
             raise ValueError(f"episodes ({self.episodes}) must be more than agent.at_once ({self.agent.at_once})")

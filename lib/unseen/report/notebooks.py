@@ -18,7 +18,9 @@ from unseen.pipeline.notebooks import calls, code_cells, executed_path, read_not
 
 # The basic template is bare HTML: the others load scripts from the web.
 _TEMPLATE = """{% extends "base.html.j2" %}
-{% block input_group %}<details class="code"><summary>Code</summary><pre>{{ cell.source | e }}</pre></details>{% endblock %}"""
+{% block input_group %}
+<details class="code"><summary>Code</summary><pre>{{ cell.source | e }}</pre></details>
+{% endblock %}"""
 
 
 class Page:

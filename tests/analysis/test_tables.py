@@ -1,0 +1,48 @@
+import pandas as pd
+import pytest
+
+import unseen
+from unseen.analysis.claims import Claim, gather
+from unseen.analysis.stats import Estimate
+from unseen.analysis.tables import as_csv, as_latex, read_table, write_table
+from unseen.errors import UnseenError
+
+
+def test_a_committed_table_is_loaded_by_name(root, monkeypatch):
+    monkeypatch.chdir(root / "notebooks")
+    assert len(unseen.load_table("claims")) == 18
+    assert {"agent", "seed", "profile", "return"} <= set(unseen.load_table("headline"))
+    with pytest.raises(UnseenError, match="Did you mean 'headline'"):
+        unseen.load_table("headlin")
+
+
+def test_a_row_keeps_its_profile_and_its_text_stays_text(tmp_path):
+    write_table(
+        tmp_path / "a.csv", pd.DataFrame({"profile": ["smoke", None], "game": ["=1+1", "a"], "x": -1}), "laptop"
+    )
+    assert read_table(tmp_path / "a.csv").to_numpy().tolist() == [["'=1+1", -1, "smoke"], ["a", -1, "laptop"]]
+
+
+def test_downloads_keep_text_as_text():
+    table = pd.DataFrame({"a_b": ["=1+1", r"[50% & \x]"], "c": [-0.5, None]})
+    assert as_csv(table) == "a_b,c\n'=1+1,-0.5\n[50% & \\x],\n"
+    assert as_latex(table).splitlines()[2:6] == [
+        r"a\_b & c \\",
+        r"\midrule",
+        r"=1+1 & -0.5 \\",
+        r"{[}50\% \& \textbackslash{}x] &  \\",
+    ]
+
+
+def test_a_claim_takes_its_numbers_from_its_first_part_that_ran():
+    table = gather(
+        [
+            Claim("A10", "Ten", "not run", "No table."),
+            Claim("A2", "Two", "not run", "No game.", part="one"),
+            Claim("A2", "Two", "reproduced", effect=Estimate(2, 1, 3), model="m", part="two"),
+            Claim("A2", "Two", "contradicted", effect=Estimate(-2, -3, -1), model="m", part="three"),
+        ]
+    )
+    assert table["id"].tolist() == ["A2", "A10"]
+    assert table.loc[0, ["verdict", "ours", "low", "high", "model"]].tolist() == ["mixed", 2, 1, 3, "m"]
+    assert table.loc[0, "reason"].startswith("one: not run. No game. two: reproduced, with an effect of 2.000")

@@ -1,0 +1,102 @@
+"""A notebook's parameters, and where its results go."""
+
+import shutil
+import subprocess
+
+import nbformat
+import pandas as pd
+import pytest
+
+from unseen.config.workspace import MODE
+from unseen.errors import UnseenError
+from unseen.files import write_text
+from unseen.notebook import Study
+from unseen.pipeline.parameters import filled
+
+CELL = "seeds = [0, 1, 2, 3, 4]  # params.yaml: seeds\nk = 4\nrecompute = False\n"
+ROWS = pd.DataFrame({"seed": [0], "arm": ["a"], "score": [0.5]})
+
+
+@pytest.fixture(autouse=True)
+def _workspace(root, tmp_path, monkeypatch):
+    shutil.copyfile(root / "params.yaml", tmp_path / "params.yaml")
+    monkeypatch.chdir(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setenv(MODE, "stage")
+        opened().save_table("scores", ROWS)
+        write_text(opened().artifacts / "run/result", "the study's")
+
+
+def opened(injected="", cell=CELL):
+    namespace = {"In": ["", cell, *[f"# Parameters\n{injected}"] * bool(injected)]}
+    exec("\n".join(namespace["In"]), namespace)
+    return Study.open("mine", namespace)
+
+
+@pytest.mark.parametrize(
+    ("injected", "computes"),
+    [
+        ("", False),
+        ("k = 2", False),
+        ("recompute = 'false'", False),
+        ("recompute = True", True),
+        ("seeds = '[7]'", True),
+    ],
+)
+def test_only_a_change_to_the_experiment_computes(injected, computes):
+    assert opened(injected).needs_run("scores") == computes
+    assert opened(injected).needs_run("absent") and opened(injected).needs_run("scores", part=("arm", "b"))
+
+
+def test_an_edited_cell_changes_the_params_and_is_checked():
+    assert opened(cell=CELL.replace("0, 1, 2, 3, 4", "7")).params.seeds == (7,)
+    with pytest.raises(UnseenError, match="seeds: lists a value twice"):
+        opened("seeds = [1, 1]")
+    with pytest.raises(UnseenError, match=r"no parameter 'seed'\. Did you mean 'seeds'"):
+        opened("seed = 1")
+
+
+def test_a_scratch_run_reads_the_studys_results_and_never_replaces_them(tmp_path):
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    study = opened("seeds = [7]")
+    assert (study.artifacts / "run/result").read_text() == "the study's"
+    write_text(study.artifacts / "run/result", "mine")
+    study.save_table("scores", ROWS.assign(score=1))
+    study.figure("empty", None, "Not run.")
+    assert [each.load_table("scores")["score"][0] for each in (study, opened())] == [1, 0.5]
+    after = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file() and "scratch" not in path.parts}
+    assert after == before
+
+
+def test_a_smoke_table_decides_nothing_and_a_missing_seed_does_not_count():
+    study = opened()
+    claim = study.judge("C1", "It helps", [0.5, 0.6, float("nan"), 0.7], margin=0.1)
+    assert (claim.verdict, claim.effect.mean, claim.scale) == (
+        "reproduced",
+        pytest.approx(0.6),
+        "laptop profile, 3 seeds",
+    )
+    assert study.judge("C1", "It helps", [float("nan")]).verdict == "not run"
+    study.save_table("scores", ROWS.assign(profile="smoke"))
+    study.load_table("scores")
+    assert study.judge("C1", "It helps", [0.5, 0.6, 0.7], margin=0.1).verdict == "inconclusive"
+
+
+def test_filling_a_cell_keeps_its_comments():
+    cell = "# é\na = [  # params.yaml: x.a\n    1,\n]\nb = 'é'  # params.yaml: b\nc = 3  # Ours.\n"
+    assert filled(cell, {"a": [1], "b": "é"}) == cell
+    assert filled(cell, {"a": [2, 3], "b": "z"}) == (
+        "# é\na = [2, 3]  # params.yaml: x.a\nb = 'z'  # params.yaml: b\nc = 3  # Ours.\n"
+    )
+
+
+@pytest.mark.slow
+def test_papermills_parameters_reach_the_experiment(commands, tmp_path):
+    code = "from unseen.notebook import Study\nimport pandas as pd\nstudy = Study.open('mine', globals())\n"
+    code += "study.save_table('scores', pd.DataFrame({'seed': study.params.seeds}))"
+    cells = [nbformat.v4.new_code_cell(CELL, metadata={"tags": ["parameters"]}), nbformat.v4.new_code_cell(code)]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells), "mine.ipynb")
+    command = ["papermill", "mine.ipynb", "out.ipynb", "--kernel", "python3", "--language", "python"]
+    subprocess.run([*command, "-p", "seeds", "[7, 8]"], check=True)
+    assert pd.read_csv("scratch/mine/reports/tables/scores.csv")["seed"].tolist() == [7, 8]
+    assert pd.read_csv("reports/tables/scores.csv")["seed"].tolist() == [0]
