@@ -1,8 +1,8 @@
 import numpy as np
 
-from unseen.envs.jericho.game import JerichoGame, open_story
+from unseen.envs.jericho.game import JerichoGame, open_game
 from unseen.envs.text_game import Turn
-from unseen.text.exploration import Archive, Explorer, Habits, Returning, room_of
+from unseen.text.exploration import Archive, CommandStatistics, Explorer, ReturningGame, room_of
 
 
 def turn(room, reward=0, done=False, inventory="Nothing."):
@@ -28,17 +28,17 @@ def test_returns_narrow_to_the_best_score():
 
 
 def test_a_command_that_killed_is_avoided_in_that_room_alone():
-    habits, cliff = Habits(), turn("Cliff")
-    habits.add(cliff, "north", turn("", -10, True), 0)
-    assert habits.safety(room_of(cliff), "north") < 0.01
-    assert habits.safety(room_of(turn("Hall")), "north") == 1
+    statistics, cliff = CommandStatistics(), turn("Cliff")
+    statistics.add(cliff, "north", turn("", -10, True), 0)
+    assert statistics.safety(room_of(cliff), "north") < 0.01
+    assert statistics.safety(room_of(turn("Hall")), "north") == 1
 
 
 def test_episodes_too_short_to_win_do_so_by_replaying_only_their_own_commands(story, cache):
     random, sent = np.random.default_rng(0), {()}
-    with open_story(story, cache) as interpreter:
+    with open_game(story, cache) as interpreter:
         game = JerichoGame(interpreter, 0)
-        returning = Returning(game, explorer := Explorer(0.3, random))
+        returning = ReturningGame(game, explorer := Explorer(0.3, random))
         for _ in range(300):
             seen = returning.reset()
             assert returning._commands in sent

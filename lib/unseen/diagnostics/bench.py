@@ -15,19 +15,17 @@ from unseen.config.schema import Params
 from unseen.config.seeds import generator
 from unseen.config.workspace import Workspace, find_root
 from unseen.diagnostics import bench_in_context as in_context
-from unseen.diagnostics.bench_jericho import action_rates, coverage
-from unseen.diagnostics.bench_twc import engine_rates, training_rates
+from unseen.diagnostics.bench_text import action_rates, coverage, engine_rates, training_rates
 from unseen.envs.downloads import Pinned
 from unseen.envs.jericho.stock import has_tagger
 from unseen.envs.jericho.stories import FILES, STORIES
 from unseen.envs.twc.benchmark import BENCHMARK
-from unseen.envs.twc.catalogue import items
-from unseen.envs.twc.generator import generate_game
+from unseen.envs.twc.generator import generate_game, items
 from unseen.errors import UnseenError, suggest
 from unseen.files import write_text
 from unseen.pipeline.costs import machine
 from unseen.provenance import TEMPLATE
-from unseen.text.layout import cache_path
+from unseen.text.hub import cache_path
 
 _NO_STORIES = not_run("`unseen data jericho` gets the stories")
 _action_rates = functools.cache(action_rates)

@@ -11,11 +11,12 @@ from pathlib import Path
 
 import psutil
 
-from unseen.cli.data import PINNED
 from unseen.config.loading import load_params
 from unseen.config.seeds import generator
 from unseen.config.workspace import EVERY_CORE, Workspace, find_root
 from unseen.envs.downloads import Pinned
+from unseen.envs.jericho.stories import PRACTICE, STORIES, practice_story
+from unseen.envs.twc.benchmark import BENCHMARK
 from unseen.errors import UnseenError
 from unseen.pipeline import slurm, torchrun
 from unseen.pipeline.jobs import available_cores, working
@@ -38,7 +39,7 @@ def doctor(profile: str | None) -> None:
         "commands": _commands,
         "Jupyter": _kernel,
         "workspace": _workspace,
-    } | {f"{name} games": functools.partial(_games, pinned) for name, pinned in PINNED.items()}
+    } | {f"{pinned.name} games": functools.partial(_games, pinned) for pinned in (BENCHMARK, STORIES)}
     failed = []
     for name, check in checks.items():
         try:
@@ -81,8 +82,7 @@ def _procgen() -> str:
 
 
 def _textworld() -> str:
-    from unseen.envs.twc.catalogue import items
-    from unseen.envs.twc.generator import generate_game
+    from unseen.envs.twc.generator import generate_game, items
     from unseen.envs.twc.interpreter import check_simulator
 
     with tempfile.TemporaryDirectory() as folder:
@@ -93,14 +93,13 @@ def _textworld() -> str:
 
 
 def _jericho() -> str:
-    from unseen.envs.jericho.game import JerichoGame, open_story
-    from unseen.envs.jericho.practice import PRACTICE, practice_story
+    from unseen.envs.jericho.game import JerichoGame, open_game
 
     with (
         tempfile.TemporaryDirectory() as name,
-        open_story(practice_story(PRACTICE[0], Path(name)), Path(name)) as story,
+        open_game(practice_story(PRACTICE[0], Path(name)), Path(name)) as story,
     ):
-        return f"it found {len(JerichoGame(story, 0).reset().commands)} valid actions in a story of our own"
+        return f"it found {len(JerichoGame(story, 0).reset().commands)} valid actions in a game of our own"
 
 
 def _wordnet() -> str:
@@ -124,7 +123,9 @@ def _compute() -> str:
     if slurm.is_chosen(executor):
         return "jobs go to Slurm, whose largest node has {} cores and {} GPUs".format(*slurm.largest_node())
     with working(executor.compute):
-        return f"jobs run here, on {device().type} in {precision()}; {torchrun.local_ranks(executor)} rank(s) train a model"
+        ranks = torchrun.local_ranks(executor)
+        trainers = "one process trains" if ranks == 1 else f"{ranks} processes train"
+        return f"jobs run here, on {device().type} in {precision()}; {trainers} a model"
 
 
 def _commands() -> str:

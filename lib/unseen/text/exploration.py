@@ -7,13 +7,16 @@ import functools
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
+import torch
 
 from unseen.envs.text_game import Turn
-from unseen.text.view import phrases_of
+from unseen.text.drrn import Drrn
+from unseen.text.play import Views, phrases_of
 
 _EXIT = re.compile(r"(north|south)?(east|west)?|[ns][ew]|up|down")
 _PRIOR = 2.0  # Tries for which a wider estimate counts, in a narrower one.
@@ -43,11 +46,11 @@ class Replayable(Protocol):
 class Route:
     commands: tuple[str, ...]
     score: int
-    wealth: int  # Words in the inventory: they grow with each thing held, opened or lit.
+    inventory_size: int  # Words in the inventory: they grow with each thing held, opened or lit.
 
     @property
-    def merit(self) -> tuple[int, int, int]:
-        return self.score, self.wealth, -len(self.commands)
+    def priority(self) -> tuple[int, int, int]:
+        return self.score, self.inventory_size, -len(self.commands)
 
 
 @functools.lru_cache(maxsize=64)
@@ -55,7 +58,7 @@ def room_of(turn: Turn) -> Room:
     return Room(phrases_of(turn.description, 2), tuple(filter(_EXIT.fullmatch, turn.commands)))
 
 
-def _wealth(turn: Turn) -> int:
+def _inventory_size(turn: Turn) -> int:
     return turn.inventory.count(" ")
 
 
@@ -65,20 +68,20 @@ class Archive:
     def __init__(self) -> None:
         self.routes: dict[Feature, Route] = {}
         self._seen: Counter[Feature] = Counter()
-        self._namesakes: Counter[tuple[str, ...]] = Counter()
+        self._lookalikes: Counter[tuple[str, ...]] = Counter()
 
     def add(self, turn: Turn, commands: tuple[str, ...], score: int) -> float:
         """How much progress it is, from 0 to 1. A shorter way to what was known is none."""
-        route, room, progress = Route(commands, score, _wealth(turn)), room_of(turn), 0.0
-        self._namesakes[room.words] += room not in self.routes
+        route, room, progress = Route(commands, score, _inventory_size(turn)), room_of(turn), 0.0
+        self._lookalikes[room.words] += room not in self.routes
         features: list[Feature] = [room, *((room, thing) for thing in phrases_of(turn.inventory)), *turn.commands]
         for feature in features:
             known = self.routes.get(feature)
-            if known is None or route.merit > known.merit:
+            if known is None or route.priority > known.priority:
                 self.routes[feature] = route
                 if known is None or route.score > known.score:
                     self._seen[feature] = 0  # Much may be possible there now that was not before.
-                if feature is room and (known is None or route.merit[:2] > known.merit[:2]):
+                if feature is room and (known is None or route.priority[:2] > known.priority[:2]):
                     progress = self._weight(room)
                 elif known is None and isinstance(feature, str) and feature.count(" ") < 2:
                     progress = 1.0
@@ -98,11 +101,11 @@ class Archive:
     def _weight(self, feature: Feature) -> float:
         """Rooms that read alike, as in a maze or in the dark, share the weight of one."""
         if isinstance(feature, Room):
-            return 1 / self._namesakes[feature.words]
+            return 1 / self._lookalikes[feature.words]
         return _DETAIL if isinstance(feature, str) else _DETAIL * self._weight(feature[0])
 
 
-class Habits:
+class CommandStatistics:
     """What each command has brought: in this room, failing that anywhere, and failing that by its words."""
 
     def __init__(self) -> None:
@@ -124,7 +127,7 @@ class Habits:
             self._deaths[room, command] += after.reward <= 0
             return
         self.leads_to[room, command] = room_of(after)
-        if (after.reward < 0 or _wealth(after) < _wealth(before)) and not _EXIT.fullmatch(command):
+        if (after.reward < 0 or _inventory_size(after) < _inventory_size(before)) and not _EXIT.fullmatch(command):
             self._costly.add(command)
 
     def chance(self, room: Room, command: str) -> float:
@@ -148,10 +151,10 @@ class Explorer:
     """What the episodes of one run share."""
 
     def __init__(self, breadth: float, random: np.random.Generator) -> None:
-        self.archive, self.habits, self.breadth, self.random = Archive(), Habits(), breadth, random
+        self.archive, self.statistics, self.breadth, self.random = Archive(), CommandStatistics(), breadth, random
 
 
-class Returning:
+class ReturningGame:
     """A `TextGame` whose episodes start where a route from the archive ends."""
 
     def __init__(self, game: Replayable, explorer: Explorer) -> None:
@@ -172,19 +175,39 @@ class Returning:
         self._commands += (command,)
         self._taken[room_of(before), command] += 1
         progress = 0.0 if self._turn.done else self._explorer.archive.add(self._turn, self._commands, self._game.score)
-        self._explorer.habits.add(before, command, self._turn, progress)
+        self._explorer.statistics.add(before, command, self._turn, progress)
         return self._turn
 
     def bonuses(self) -> list[float]:
         """For each command on offer, in the units of a softmax's logits."""
-        routes, habits, room = self._explorer.archive.routes, self._explorer.habits, room_of(self._turn)
-        found, merit = [], (self._game.score, _wealth(self._turn))
+        routes, statistics, room = self._explorer.archive.routes, self._explorer.statistics, room_of(self._turn)
+        found, priority = [], (self._game.score, _inventory_size(self._turn))
         verbs = Counter(command.partition(" ")[0] for command in self._turn.commands)
         for command in self._turn.commands:
-            ahead = habits.leads_to.get((room, command), room)
-            spreads = ahead != room and routes[ahead].merit[:2] < merit
-            uncollected = command in habits.rewarding and command not in self._commands
+            ahead = statistics.leads_to.get((room, command), room)
+            spreads = ahead != room and routes[ahead].priority[:2] < priority
+            uncollected = command in statistics.rewarding and command not in self._commands
             # Twenty ways to drop something deserve no more tries than one.
-            chance = max(habits.chance(room, command) / verbs[command.partition(" ")[0]], 0.2 * spreads, uncollected)
-            found.append(math.log(chance * habits.safety(room, command)) - 2 * self._taken[room, command])
+            chance = max(
+                statistics.chance(room, command) / verbs[command.partition(" ")[0]], 0.2 * spreads, uncollected
+            )
+            found.append(math.log(chance * statistics.safety(room, command)) - 2 * self._taken[room, command])
         return found
+
+
+class ExploringAgent(Drrn):
+    """The paper's agent, with an exploration bonus added to each command's Q-value."""
+
+    def __init__(self, plain: Drrn, games: Sequence[ReturningGame], trust: float) -> None:
+        """`trust` is the weight of the Q-values beside the bonuses."""
+        super().__init__(plain.network, plain.lexicon, plain.temperature)
+        self._games, self._trust = games, trust
+
+    @torch.no_grad()
+    def act(self, views: Views) -> list[int]:
+        q_values, choices = self.network(self.lexicon, self.read(views))[0].cpu().numpy(), []
+        for index, values in zip(views, q_values, strict=True):
+            bonuses = np.array(self._games[index].bonuses())
+            logits = self._trust * values[: len(bonuses)] + bonuses
+            choices.append(int((logits + self._random.gumbel(size=len(logits))).argmax()))
+        return choices

@@ -4,8 +4,7 @@ import sqlite3
 import numpy as np
 import pytest
 
-from unseen.envs.jericho.game import JerichoGame, open_story
-from unseen.envs.jericho.guard import Guard
+from unseen.envs.jericho.game import Guard, JerichoGame, open_game
 from unseen.envs.jericho.stock import Stock
 from unseen.envs.twc.house import read_house
 from unseen.envs.twc.simulator import Simulator
@@ -14,7 +13,7 @@ from unseen.errors import UnseenError
 
 @pytest.fixture(scope="module")
 def interpreter(story, cache):
-    with open_story(story, cache) as opened:
+    with open_game(story, cache) as opened:
         yield opened
 
 
@@ -54,7 +53,7 @@ def test_a_replay_ends_where_the_play_did(interpreter):
 def test_another_process_finds_every_answer_in_the_cache(story, tmp_path):
     played, notes = [], []
     for _ in range(2):
-        with open_story(story, tmp_path) as opened:
+        with open_game(story, tmp_path) as opened:
             played.append(wander(JerichoGame(opened, 0), 8))
         with sqlite3.connect(next(tmp_path.glob("actions/*.sqlite"))) as database:
             notes.append(database.execute("SELECT count(*) FROM notes").fetchone()[0])
@@ -82,12 +81,12 @@ def test_a_hang_or_a_crash_costs_one_episode_and_is_counted(interpreter):
 )
 def test_a_file_that_is_no_known_story_is_named(story, tmp_path, content, message):
     (tmp_path / "mine.z8").write_bytes(story.read_bytes() if content is None else content)
-    with pytest.raises(UnseenError, match=message), open_story(tmp_path / "mine.z8", tmp_path):
+    with pytest.raises(UnseenError, match=message), open_game(tmp_path / "mine.z8", tmp_path):
         pass
 
 
 def test_zork_offers_its_known_first_moves_and_scores(zork, tmp_path):
-    with open_story(zork, tmp_path) as opened:
+    with open_game(zork, tmp_path) as opened:
         game = JerichoGame(opened, 0)
         assert set(game.reset().commands) >= {"open mailbox", "north", "south", "west"}
         assert "take egg" in game.reset(["north", "north", "up"]).commands
@@ -101,7 +100,7 @@ def test_zork_offers_its_known_first_moves_and_scores(zork, tmp_path):
 )
 def test_an_effect_is_found_though_the_turn_before_is_in_the_cache(zork, tmp_path, before, after, command):
     story = zork.with_name("enchanter.z3")
-    with contextlib.closing(Guard(Stock, story)) as stock, open_story(story, tmp_path) as opened:
+    with contextlib.closing(Guard(Stock, story)) as stock, open_game(story, tmp_path) as opened:
         states = stock.call("walkthrough")
         offered = [opened.advance(states[step], []).turn.commands for step in (before, after)][1]
         wanted, idle, *reached = stock.call("reached", states[after], [command, "wait", *offered])

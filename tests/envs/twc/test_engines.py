@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from unseen.envs.twc import narration
-from unseen.envs.twc.catalogue import items
+from unseen.envs.twc import simulator
+from unseen.envs.twc.generator import items
 from unseen.envs.twc.house import read_house
 from unseen.envs.twc.interpreter import Interpreter, check_simulator
 from unseen.envs.twc.simulator import Simulator
@@ -27,7 +27,7 @@ def test_the_simulator_gives_textworlds_turns_in_the_benchmark(benchmark_games, 
 
 
 def test_one_wrong_word_fails_the_comparison(write_game, cache, monkeypatch):
-    monkeypatch.setattr(narration, "listing", lambda house, things: "a thing")
+    monkeypatch.setattr(simulator, "listing", lambda house, things: "a thing")
     with pytest.raises(UnseenError, match=r"departs from TextWorld .*twc\.games\.engine: textworld"):
         check_simulator(write_game("easy", 0), cache, 300, np.random.default_rng(0))
 

@@ -1,1 +1,1 @@
-"""Interactive fiction, such as Zork, played through Jericho."""
+"""Jericho games, such as Zork."""

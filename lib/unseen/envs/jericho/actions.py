@@ -5,27 +5,142 @@ each situation, and a new state needs only a check of the few commands that did 
 """
 
 import functools
+import hashlib
 import itertools
+import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+import sqlite3
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
+from filelock import FileLock
 from jericho.defines import BASIC_ACTIONS
 from jericho.util import clean, recognized, verb_usage_count
 
-from unseen.envs.jericho.machine import Machine, Snapshot
-from unseen.envs.jericho.notes import Notes, digest
-from unseen.envs.jericho.objects import NEAR, SCENERY, Objects, Scene
-from unseen.envs.jericho.trials import NOTHING, Trials
+from unseen.config.seeds import derive_seed
+from unseen.envs.jericho.machine import NEAR, SCENERY, Machine, Objects, Scene, Snapshot
+from unseen.errors import UnseenError
 
-# Jericho has no templates for the stories that TextWorld compiles.
+VERSION = 1  # In the file's name, so that another format starts a new file.
+
+
+def digest(value: object) -> bytes:
+    return hashlib.blake2b(repr(value).encode(), digest_size=10).digest()
+
+
+class ActionCache:
+    """The results of trial commands, kept on disk for every process that plays the game."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self._path = folder / f"{name}.v{VERSION}.sqlite"
+        self._known: dict[bytes, Any] = {}
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._path.with_suffix(".lock")):  # A change of journal does not wait for its turn.
+            self._database = sqlite3.connect(self._path, timeout=600, isolation_level=None)
+            self._ask("PRAGMA journal_mode = WAL")
+            self._ask("PRAGMA synchronous = OFF")  # Safe if killed.
+            self._ask("CREATE TABLE IF NOT EXISTS notes (key BLOB PRIMARY KEY, value TEXT) WITHOUT ROWID")
+
+    def get(self, key: bytes, find: Callable[[], Any]) -> Any:
+        """The first answer that any process stores stands, so that a run repeated on this cache is the same run."""
+        if key not in self._known:
+            while not (stored := self._ask("SELECT value FROM notes WHERE key = ?", key)):
+                self._ask("INSERT OR IGNORE INTO notes VALUES (?, ?)", key, json.dumps(find()))
+            self._known[key] = json.loads(stored[0][0])
+        return self._known[key]
+
+    def _ask(self, query: str, *values: object) -> list[Any]:
+        try:
+            return self._database.execute(query, values).fetchall()
+        except sqlite3.Error as error:
+            raise UnseenError(
+                f"cannot use the cache {self._path} ({error}). Delete its folder; it will be made again."
+            ) from None
+
+
+_RNG_STATES = [derive_seed("dice", draw) & 0xFFFFFFFF for draw in range(7)]  # Of the game's random generator.
+_ATTACKS = ("hit ", "attack ", "kill ", "fight ", "stab ", "shoot ")
+_LARGE_GROUP = 8
+NOTHING = 0
+
+
+class Trials:
+    """Commands tried in a saved state, to see which change the world, and which have the same effect.
+
+    Trials use fixed states of the random generator, so the valid actions reveal nothing of the episode's own draws.
+    """
+
+    def __init__(self, machine: Machine, objects: Objects, snapshot: Snapshot, room: int) -> None:
+        self._machine, self._room = machine, room  # A move into the player's room is the same effect in any room.
+        self._objects = objects
+        self._starts = [snapshot._replace(rng=(state, 0, 0)) for state in _RNG_STATES]
+        self._idle: list[tuple[int, int]] = []
+
+    def answer(self, command: str) -> str:
+        return (self._machine.attempt(self._starts[0], command) or "").strip()
+
+    def sift(self, commands: Sequence[str]) -> list[str]:
+        """A quick first pass, with one random state. It keeps every attack, since one may miss."""
+        kept: set[str] = set()
+        for group in self._machine.sift(self._starts[0], commands):
+            # Some parsers set and clear a flag for every noun. Of a large group that write alike, one is tried.
+            if len(group) < _LARGE_GROUP or self._try(group[0], 0)[0] != NOTHING:
+                kept.update(group)
+        return [each for each in commands if each in kept or each.startswith(_ATTACKS)]
+
+    def effects(self, commands: Sequence[str]) -> list[int]:
+        """A number for what each does. What happens anyway as a turn passes counts as NOTHING."""
+        idle, idle_rng = self._idling(0)
+        found = []
+        for command in commands:
+            effect, rng = self._try(command, 0)
+            if rng not in (idle_rng, _RNG_STATES[0]):  # It drew a random number, as attacks do.
+                effects = [effect, *(self._try(command, draw)[0] for draw in range(1, len(_RNG_STATES)))]
+                if any(each not in (NOTHING, self._idling(draw)[0]) for draw, each in enumerate(effects)):
+                    found.append(effect if len(set(effects)) == 1 else _number(effects))
+                    continue
+            found.append(NOTHING if effect == idle else effect)
+        return found
+
+    def _idling(self, draw: int) -> tuple[int, int]:
+        while len(self._idle) <= draw:
+            self._idle.append(self._try("look", len(self._idle)))
+        return self._idle[draw]
+
+    def _try(self, command: str, draw: int) -> tuple[int, int]:
+        """The effect, and the random state after it. As in Jericho, a command with an implicit take has no effect."""
+        machine = self._machine
+        if (answer := machine.attempt(self._starts[draw], command)) is None:
+            return NOTHING, _RNG_STATES[draw]
+        changes, gain, over = machine.changes(), machine.score - self._starts[0].score, machine.over
+        if not (changes or gain or over) or "(Taken)" in answer:
+            return NOTHING, machine.rng
+        moved, flags, variables = changes or ([], [], [])
+        before, after, flag = self._starts[0].memory, machine.memory(), self._objects.flag
+        effect = (
+            [(number, -1 if parent == self._room else parent) for number, parent in moved],
+            sorted({each for each in flags if flag(before, *each) != flag(after, *each)}),
+            variables,
+            gain,
+            over,
+        )
+        return _number(effect) if any(effect) else NOTHING, machine.rng
+
+
+def _number(value: object) -> int:
+    return 1 + zlib.crc32(repr(value).encode())
+
+
+# Jericho has no templates for the games that TextWorld compiles.
 _TEXTWORLD = [f"{verb} OBJ" for verb in ("take", "drop", "open", "close", "eat")] + [
     f"{verb} OBJ {link} OBJ" for verb, link in (("put", "on"), ("insert", "into"), ("lock", "with"), ("unlock", "with"))
 ]
 _MOVES = re.compile(r"(north|south)?(east|west)?|[ns][ew]|up|down|enter|exit")
 
 
-class Sight(NamedTuple):
+class Observation(NamedTuple):
     description: str
     inventory: str
     commands: list[str]
@@ -48,14 +163,14 @@ class Command(NamedTuple):
 
 
 class ValidActions:
-    def __init__(self, machine: Machine, notes: Notes) -> None:
-        self._machine, self._notes, self._objects = machine, notes, Objects(machine)
+    def __init__(self, machine: Machine, cache: ActionCache) -> None:
+        self._machine, self._cache, self._objects = machine, cache, Objects(machine)
         templates = set(machine.env.act_gen.templates if machine.env.act_gen else _TEXTWORLD + BASIC_ACTIONS)
         templates.discard("take all")  # It is always tried, as "take" with the name "all".
         self._templates = [sorted(each for each in templates if each.count("OBJ") == gaps) for gaps in range(3)]
         self._moves = [Command(each) for each in self._templates[0] if _MOVES.fullmatch(each)]
 
-    def see(self, snapshot: Snapshot) -> Sight:
+    def see(self, snapshot: Snapshot) -> Observation:
         """No turn passes."""
         objects, scene = self._objects, Scene(self._objects, snapshot.memory)
         trials = Trials(self._machine, objects, snapshot, scene.room)
@@ -67,11 +182,11 @@ class ValidActions:
         # The world as far as it bears on this room. The text tells of variables that the objects do not.
         world = scene.room, scene.states(matter), special, sorted(f"{description}\n{inventory}".splitlines())
         place = digest((scene.room, description.splitlines()[:2]))
-        commands = self._notes.get(digest(world), lambda: self._find(trials, scene, place, words, inventory))
-        return Sight(description, inventory, commands)
+        commands = self._cache.get(digest(world), lambda: self._find(trials, scene, place, words, inventory))
+        return Observation(description, inventory, commands)
 
     def _find(self, trials: Trials, scene: Scene, place: bytes, words: frozenset[str], inventory: str) -> list[str]:
-        # TextWorld's stories are slow, and there a command with two things needs one of them in hand.
+        # TextWorld's games are slow, and there a command with two things needs one of them in hand.
         held = None if self._machine.env.act_gen else self._objects.words(inventory)
         things = self._things(trials, scene, place, words)
         distances = {name: scene.distance(name) for name in things}
@@ -79,7 +194,7 @@ class ValidActions:
             (Command(template, names, sum(map(distances.__getitem__, names))), effect)
             for names, key in _subjects(scene, things, distances, place)
             if held is None or len(names) < 2 or not held.isdisjoint(names)
-            for template, effect in self._notes.get(key, functools.partial(self._survey, trials, names))
+            for template, effect in self._cache.get(key, functools.partial(self._survey, trials, names))
         ]
         candidates = _plainest(known)
         candidates += [Command(each.template, ("all", *each.names[1:])) for each in candidates if each.names]
@@ -102,7 +217,7 @@ class ValidActions:
         for name in sorted(names, key=lambda name: (not objects.is_noun(name), " " in name, name not in heads, name)):
             situation = digest(scene.situation(name))
             key = digest(("examine", situation, scene.enclosure(name), place))
-            if answer := self._notes.get(key, functools.partial(_examine, trials, name)):
+            if answer := self._cache.get(key, functools.partial(_examine, trials, name)):
                 # A room answers for its own scenery, often in the same words for all of it.
                 by_answer.setdefault(answer + name * (scene.room in objects.called(name)), (name, situation))
         return dict(by_answer.values())
@@ -117,7 +232,7 @@ class ValidActions:
 def _subjects(
     scene: Scene, things: dict[str, bytes], distances: dict[str, int], place: bytes
 ) -> Iterator[tuple[tuple[str, ...], bytes]]:
-    """What to try the templates on: nothing, each thing, and pairs. Each has the key under which it is noted."""
+    """What to try the templates on: nothing, each thing, and pairs. Each has the key under which it is cached."""
     fixtures = {name for name in things if distances[name] == NEAR and not scene.has_moved(name)}
     yield (), digest([things[name] if name in fixtures else name for name in things]) + b"alone" + place
     for name, situation in things.items():

@@ -1,21 +1,74 @@
-"""A story as a text game. Its interpreter runs in another process, so a hang or a crash ends only an episode."""
+"""A Jericho game as a `TextGame`. Its interpreter has its own process, so a hang or a crash ends only an episode."""
 
 import contextlib
 import multiprocessing
 import re
+import signal
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from unseen.envs.jericho.actions import ValidActions
-from unseen.envs.jericho.guard import CrashError, Guard
+from unseen.envs.jericho.actions import ActionCache, ValidActions
 from unseen.envs.jericho.machine import HaltedError, Machine, Snapshot
-from unseen.envs.jericho.notes import Notes
 from unseen.envs.text_game import Turn
 from unseen.errors import UnseenError
 from unseen.files import checksum
 from unseen.provenance import code_fingerprint, fingerprint
+
+
+class CrashError(Exception):
+    """The process died. The next call starts another."""
+
+
+class Guard:
+    """An object in a process of its own, which may hang or crash without harm to its caller."""
+
+    def __init__(self, build: Callable[..., Any], *arguments: object) -> None:
+        self._build, self._arguments = build, arguments
+        self._process: Any = None
+
+    def call(self, method: str, *arguments: object) -> Any:
+        if self._process is None:
+            context = multiprocessing.get_context("spawn")
+            self._pipe, theirs = context.Pipe()
+            self._process = context.Process(target=_serve, args=(theirs, self._build, self._arguments), daemon=True)
+            self._process.start()
+            theirs.close()
+        try:
+            self._pipe.send((method, arguments))
+            reply = self._pipe.recv()
+        except (EOFError, ConnectionError):
+            self.close()
+            raise CrashError from None
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    def close(self) -> None:
+        if self._process is not None:
+            self._pipe.close()
+            self._process.join()
+            self._process = None
+
+
+def _serve(pipe: Connection, build: Callable[..., Any], arguments: tuple[object, ...]) -> None:
+    """It ends when the pipe closes, and so with its caller, however that ends."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    served = None
+    try:
+        while True:
+            method, values = pipe.recv()
+            try:
+                served = served or build(*arguments)
+                reply = getattr(served, method)(*values)
+            except (UnseenError, OSError) as error:
+                reply = error
+            pipe.send(reply)
+    except (EOFError, ConnectionError):
+        return
+
 
 _RETRIES = 4  # Of one turn, each without the trial command that brought down the last.
 _LOST = Turn("The interpreter failed.", "", "", (), 0, True)
@@ -44,7 +97,7 @@ class Interpreter:
             raise
 
     def advance(self, start: Snapshot | int, commands: Sequence[str]) -> Reply | None:
-        """From a snapshot, or from the opening with a seed. None if the story hangs or crashes."""
+        """From a snapshot, or from the opening with a seed. None if the game hangs or crashes."""
         banned: set[str] = set()
         while len(banned) <= _RETRIES:
             self._running.value = b""
@@ -63,7 +116,7 @@ class Interpreter:
 
 
 @contextlib.contextmanager
-def open_story(story: Path, cache: Path) -> Iterator[Interpreter]:
+def open_game(story: Path, cache: Path) -> Iterator[Interpreter]:
     with contextlib.closing(Interpreter(story, cache)) as interpreter:
         yield interpreter
 
@@ -97,7 +150,7 @@ class JerichoGame:
 class _Server:
     def __init__(self, story: Path, cache: Path, name: str, running: Any) -> None:
         self._machine = Machine(story, running)
-        self._actions = ValidActions(self._machine, Notes(cache, name))
+        self._actions = ValidActions(self._machine, ActionCache(cache, name))
 
     def max_score(self) -> int:
         return self._machine.max_score

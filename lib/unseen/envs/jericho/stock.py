@@ -11,7 +11,7 @@ import jericho.util
 
 from unseen.envs.jericho.machine import Machine, Snapshot
 
-_PATIENCE = 20.0  # Seconds of processor time for one state.
+_TIME_LIMIT = 20.0  # Seconds of processor time for one state.
 
 
 def has_tagger() -> bool:
@@ -44,7 +44,7 @@ class Stock:
         """The actions, and the seconds that they took on one core."""
         self._machine.restore(snapshot)
         self._env.frotz_lib.set_narrative_text(b"")  # If the last text told of a death, it would list nothing.
-        signal.setitimer(signal.ITIMER_VIRTUAL, _PATIENCE)
+        signal.setitimer(signal.ITIMER_VIRTUAL, _TIME_LIMIT)
         start, actions = time.perf_counter(), self._env.get_valid_actions(use_parallel=False)
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         return actions, time.perf_counter() - start

@@ -1,6 +1,16 @@
-"""The paper's five stories. They carry no licence, so they are never committed or packaged."""
+"""Story files: the paper's five games, and two small ones of our own for the smoke profile and for tests.
 
+The paper's carry no licence, so they are never committed or packaged.
+"""
+
+import json
+from pathlib import Path
+
+from unseen.config.seeds import generator
 from unseen.envs.downloads import Pinned
+from unseen.envs.twc.generator import generate_game, items
+from unseen.envs.twc.interpreter import compile_game
+from unseen.files import atomic, write_text
 
 _COMMIT = "bfd7544aa1f50549fc327bd4eb3bc8144bfd80ea"
 STORIES = Pinned(
@@ -17,3 +27,17 @@ STORIES = Pinned(
     "md5",  # By which Jericho knows a story.
 )
 FILES = {name.partition(".")[0]: name for name in STORIES.checksums}
+
+
+PRACTICE = ("practice", "practice2")
+
+
+def practice_story(name: str, cache: Path) -> Path:
+    """Compile a practice game. Jericho supports any of TextWorld's games whose file name starts with `tw-`."""
+    definition = cache / "stories" / f"{name}.json"
+    write_text(definition, json.dumps(generate_game("easy", items(False), generator("fiction", name))))
+    compiled = compile_game(definition, cache)
+    if not (story := compiled.with_name(f"tw-{name}.z8")).exists():
+        with atomic(story) as scratch:
+            scratch.write_bytes(compiled.read_bytes())
+    return story

@@ -33,14 +33,14 @@ class House:
 
 def read_house(path: Path) -> House:
     try:
-        return _parse(json.loads(path.read_text(encoding="utf-8-sig")))
+        return parse_house(json.loads(path.read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise UnseenError(f"cannot read the game {path}: {error.strerror}. {MEND}") from None
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise UnseenError(f"the game {path} is corrupt ({type(error).__name__}: {error}). {MEND}") from None
 
 
-def _parse(game: dict[str, Any]) -> House:
+def parse_house(game: dict[str, Any]) -> House:
     entities = {}
     for key, info in game["infos"]:
         if info["type"] in ("r", "c", "s", "d", "o", "f"):

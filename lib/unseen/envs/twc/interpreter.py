@@ -1,4 +1,4 @@
-"""The household games in TextWorld itself: compiled by Inform 7, and played by a Z-machine."""
+"""TWC games in TextWorld itself: compiled by Inform 7, and played by a Z-machine."""
 
 import re
 import tempfile

@@ -1,0 +1,146 @@
+"""Widgets for the text study: play a game beside the agent, and see what fine-tuning does to a word."""
+
+import html
+from collections.abc import Sequence
+
+import ipywidgets as widgets
+import numpy as np
+import pandas as pd
+import torch
+
+from unseen.config.schema import HASH, WORDS
+from unseen.config.seeds import generator
+from unseen.config.workspace import Workspace
+from unseen.envs.text_game import TextGame, Turn
+from unseen.envs.twc.generator import generate_house, items
+from unseen.envs.twc.house import House
+from unseen.envs.twc.simulator import Simulator
+from unseen.errors import UnseenError, suggest
+from unseen.pipeline.progress import Progress
+from unseen.text import drift
+from unseen.text.drrn import Drrn
+from unseen.text.encoders import Encoder, LanguageModel, frozen
+from unseen.text.finetuning import Tuned, Tuning
+from unseen.text.hub import cache_path, located
+from unseen.text.jericho.experiment import kept_encoders
+from unseen.text.play import View
+from unseen.text.training import Trainer
+
+
+def _source(workspace: Workspace, encoder: str) -> str:
+    if encoder not in (models := workspace.params.twc.models):
+        raise UnseenError(f"'{encoder}' is not in twc.models. {suggest(encoder, models)}")
+    return located(workspace, models[encoder])
+
+
+def house(workspace: Workspace, number: int, new_objects: bool) -> House:
+    """A TWC game of our own. With `new_objects`, it has none that `trained_agent` has met."""
+    return generate_house(
+        workspace.params.twc.focus, items(new_objects), generator("explore", number, int(new_objects))
+    )
+
+
+def trained_agent(workspace: Workspace, encoder: str, tuned: Tuned | None = None) -> Drrn:
+    """The paper's agent, trained now on TWC games of our own."""
+    twc = workspace.params.twc
+    houses = [house(workspace, number, False) for number in range(twc.games.per_split)]
+    pretrained = frozen(_source(workspace, encoder), twc.agent.reader == "mean", cache_path(workspace))
+    trainer = Trainer(lambda: [Simulator(each) for each in houses], twc.agent, twc.seeds[0], pretrained, tuned)
+    progress = Progress("train", twc.episodes)
+    for number, _ in enumerate(trainer.rounds(twc.episodes, twc.games.steps), 1):
+        progress.update(min(number * twc.agent.at_once, twc.episodes))
+    progress.finish()
+    return trainer.agent
+
+
+class Adventure(widgets.VBox):
+    """Play a text game, with the commands in the order of the agent's Q-values."""
+
+    def __init__(self, game: TextGame, agent: Drrn) -> None:
+        self._game, self._agent = game, agent
+        self.text, self.commands = widgets.HTML(), widgets.Select(rows=10, layout={"width": "95%"})
+        self.send, self.again = widgets.Button(description="Send"), widgets.Button(description="Start again")
+        super().__init__([self.text, self.commands, widgets.HBox([self.send, self.again])])
+        self.send.on_click(self._step)
+        self.again.on_click(self._start)
+        self._start()
+
+    @torch.no_grad()
+    def ranking(self, turn: Turn) -> list[tuple[float, str]]:
+        """Each command after its Q-value, the best first."""
+        if turn.done:
+            return []
+        lexicon = self._agent.lexicon
+        q_values = self._agent.network(lexicon, [lexicon.state(View(turn))])[0][0].tolist()
+        return sorted(zip(q_values, turn.commands, strict=True), reverse=True)
+
+    def _start(self, _: object = None) -> None:
+        self.score = self._moves = 0
+        self._show(self._game.reset())
+
+    def _step(self, _: object = None) -> None:
+        turn = self._game.step(self.commands.value)
+        self.score, self._moves = self.score + turn.reward, self._moves + 1
+        self._show(turn)
+
+    def _show(self, turn: Turn) -> None:
+        state = f"Score {self.score} of {self._game.max_score}, after {self._moves} moves." + " The end." * turn.done
+        texts = dict.fromkeys([turn.observation, turn.description, turn.inventory, state])
+        self.text.value = "".join(f'<p style="line-height: 1.4">{html.escape(each)}</p>' for each in texts)
+        self.commands.options = [(f"{value:+.2f}   {command}", command) for value, command in self.ranking(turn)]
+        self.commands.index, self.send.disabled = None if turn.done else 0, turn.done
+
+
+def tuned_here(workspace: Workspace, encoder: str, learning_rate: float) -> tuple[Encoder, Encoder]:
+    """A language model, and a copy that is fine-tuned now, on TWC games of our own."""
+    source, twc = _source(workspace, encoder), workspace.params.twc
+    if source == HASH or source.startswith(WORDS):
+        raise UnseenError(f"'{encoder}' is not a language model, so it cannot be fine-tuned.")
+    tuning = Tuning(learning_rate, twc.finetuning.bursts, twc.finetuning.updates, twc.finetuning.batch)
+    trained_agent(workspace, encoder, tuned := Tuned(source, twc.agent.reader == "mean", tuning))
+    return LanguageModel(source), tuned.encoder
+
+
+def tuned_on_jericho(workspace: Workspace) -> tuple[Encoder, Encoder]:
+    """`jericho.probed`, and the first copy that the study fine-tuned."""
+    try:
+        result = kept_encoders(workspace)[0]
+    except (UnseenError, IndexError):
+        raise UnseenError("no encoder has been fine-tuned on Jericho here. Run `dvc repro jericho_train`.") from None
+    pretrained = LanguageModel(located(workspace, result["settings"]["model"]))
+    return pretrained, LanguageModel(str(result["path"] / "encoder"))
+
+
+class Neighbours(widgets.VBox):
+    """A typed word's nearest neighbours, before and after fine-tuning."""
+
+    def __init__(self, before: Encoder, after: Encoder, probe: str, words: Sequence[str] = ()) -> None:
+        """Neighbours come from the probe vocabulary and `words`."""
+        self._words = list(dict.fromkeys([*drift.WORDS, *words]))
+        self._encoders, self._probe = {"pretrained": before, "fine-tuned": after}, probe
+        self._known = {name: self._vectors(each, self._words) for name, each in self._encoders.items()}
+        self.word, self.table = widgets.Text("egg", description="word", continuous_update=False), widgets.HTML()
+        super().__init__([self.word, self.table])
+        self.word.observe(self._show, "value")
+        self._show()
+
+    def nearest(self, word: str) -> pd.DataFrame:
+        """By cosine about the words' mean."""
+        others, columns = [place for place, each in enumerate(self._words) if each != word.lower()], {}
+        for name, encoder in self._encoders.items():
+            vectors = np.concatenate([self._vectors(encoder, [word]), self._known[name][others]])
+            columns[name] = [self._words[others[place - 1]] for place in drift.neighbours(vectors, drift.NEIGHBOURS)[0]]
+        return pd.DataFrame(columns, index=range(1, drift.NEIGHBOURS + 1))
+
+    def _show(self, _: object = None) -> None:
+        if not (word := self.word.value.strip()):
+            self.table.value = "Type a word, and press Enter."
+            return
+        found = self.nearest(word)
+        kept = found["pretrained"].isin(found["fine-tuned"]).sum()
+        listed = found.to_html(border=0, col_space=60, justify="left")
+        self.table.value = f"<p>{kept} of its {len(found)} nearest words stay.</p>{listed}"
+
+    @torch.no_grad()
+    def _vectors(self, encoder: Encoder, words: list[str]) -> np.ndarray:
+        return np.array([tokens.mean(0).numpy() for tokens in encoder(drift.in_context(words, self._probe))])

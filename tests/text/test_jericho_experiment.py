@@ -1,0 +1,50 @@
+from types import SimpleNamespace
+
+import pytest
+
+from unseen import sweep
+from unseen.config.loading import replace_settings
+from unseen.config.workspace import Workspace
+from unseen.errors import UnseenError
+from unseen.text.jericho.experiment import JerichoExperiment, find_games, learning_curve
+
+
+def playing(smoke, folder, *games):
+    return Workspace(folder, replace_settings(smoke, jericho={"games": games}))
+
+
+def test_a_curve_reports_the_last_tenth_of_the_episodes_apart_from_the_best():
+    game = SimpleNamespace(moves=3, crashes=1, max_score=350)
+
+    def rounds():
+        for number, game.score in enumerate([99, *range(1, 20)], 1):
+            yield number / 20
+
+    points = list(learning_curve(rounds(), [game]))
+    assert len(points) == 10
+    assert [points[-1][key] for key in ("score", "best", "steps", "last_episodes")] == [18.5, 99, 60, 2]
+
+
+def test_a_game_may_be_given_by_path_and_a_misspelt_one_is_named(smoke, story, tmp_path):
+    (tmp_path / "tw-Mine.z8").write_bytes(story.read_bytes())
+    assert find_games(playing(smoke, tmp_path, "tw-Mine.z8")) == {"tw-mine": tmp_path / "tw-Mine.z8"}
+    with pytest.raises(UnseenError, match="Did you mean 'zork1'"):
+        find_games(playing(smoke, tmp_path, "zorc1"))
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [({"step": 5}, "Did you mean 'steps'"), ({"width": 0}, "width"), ({"agent": "hsh"}, "Did you mean 'hash'")],
+)
+def test_a_bad_setting_is_named(smoke, tmp_path, setting, message):
+    base = JerichoExperiment(Workspace(tmp_path, smoke), {"zork1": None}, smoke.jericho, "zork1", 0)
+    with pytest.raises(UnseenError, match=message):
+        base.replace(**setting)
+
+
+@pytest.mark.slow
+def test_each_value_of_a_swept_setting_gets_a_run_of_its_own(smoke, story, tmp_path):
+    base = JerichoExperiment(Workspace(tmp_path, smoke), {"practice": story}, smoke.jericho, "practice", 0)
+    ends = sweep(base.replace(steps=2), episode_steps=[1, 2]).query("share == 1")
+    assert ends["steps"].tolist() == [2, 4]
+    assert ends["run"].nunique() == 2
