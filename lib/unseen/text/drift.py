@@ -76,6 +76,8 @@ def load_vectors(path: Path) -> WordVectors:
 def join_degeneration(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
     """The table `degeneration`, from the drift tables of whichever parts have run. Each keeps its own profile."""
     joined = pd.concat(tables, ignore_index=True)
+    if "learning_rate" in joined:  # As text, since a table's numbers are rounded to four decimals.
+        joined["learning_rate"] = joined["learning_rate"].astype(float).map("{:g}".format, na_action="ignore")
     return joined.assign(game=joined["game"].fillna("twc") if "game" in joined else "twc").convert_dtypes()
 
 
@@ -109,6 +111,15 @@ def cka(before: np.ndarray, after: np.ndarray) -> float:
     """Linear centred kernel alignment: 1 if the two differ only by a translation, a rotation and a scale."""
     first, second = (each @ each.T for each in map(_centred, (before, after)))
     return float((first * second).sum() / max(np.linalg.norm(first) * np.linalg.norm(second), 1e-300))
+
+
+def compact(vectors: np.ndarray) -> np.ndarray:
+    """The vectors, centred and rotated onto their principal axes, so that there are no more columns than words.
+
+    Every distance is kept, and so is every measure of this module.
+    """
+    left, lengths, _ = np.linalg.svd(_centred(vectors), full_matrices=False)
+    return left * lengths
 
 
 def _centred(vectors: np.ndarray) -> np.ndarray:

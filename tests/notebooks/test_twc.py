@@ -1,0 +1,112 @@
+"""The notebooks of TextWorld Commonsense, on the committed tables with made-up scores put in."""
+
+from unittest.mock import MagicMock
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+from unseen.analysis.tables import read_table
+from unseen.errors import UnseenError
+
+MODELS = ["albert", "roberta", "mpnet", "minilm"]
+FEW_WORDS = {"animals": "dog cat horse cow", "vehicles": "car truck bus taxi"}
+
+
+@pytest.fixture
+def tables(root):
+    """Frozen language models score 0.8, and hold on perturbed text. The others score 0.5, and drop by 0.2."""
+    found = {name: read_table(root / f"reports/tables/{name}.csv") for name in ("twc", "twc_training", "twc_rewording")}
+    for table in (found["twc"], found["twc_training"]):
+        frozen = table["agent"].isin(MODELS) & (table["tuning"] == "fixed")
+        table["score"] = np.where(frozen, 0.8, 0.5) - 0.3 * (table["agent"] == "random") + table["seed"] / 1000
+        if "perturbation" in table:
+            table["score"] -= 0.2 * ((table["perturbation"] != "none") & ~frozen)
+    return found
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Drawing takes most of the notebook's time, and no verdict depends on it."""
+    for name in ("relplot", "catplot"):
+        monkeypatch.setattr(f"seaborn.{name}", lambda *data, **options: MagicMock(figure=Figure()))
+
+
+def verdicts(namespace):
+    found = {}
+    for claim in namespace["study"].claims:
+        found.setdefault(claim.id, set()).add(claim.verdict)
+    return found
+
+
+def each_claim(verdict):
+    return {name: {verdict} for name in ("B1", "B2", "B3", "B4", "B6")}
+
+
+@pytest.mark.slow
+def test_the_papers_pattern_reproduces_every_claim_and_a_users_agent_is_shown(run_notebook, tables):
+    scores = tables["twc"]
+    mine = scores.query("agent == 'unseen'").assign(agent="tidy", model=np.nan, score=0.25)
+    tables["twc"] = pd.concat([scores, mine])
+    ran = run_notebook("text/07_results", tables)
+
+    assert verdicts(ran) == each_claim("reproduced")
+    best = (0.95 + 0.67 + 0.42) / 3
+    effects = [claim.effect.mean for claim in ran["study"].claims]
+    assert effects == pytest.approx([0.3, 0.3, 0.802 - best, 0.3, 0, 0.2, 0.2])  # B1, B4, B2, B3, and B6's parts.
+    assert ran["language"] == ["albert", "roberta", "mpnet"]
+    assert ran["components"].loc["tidy (yours)", ("test games", "easy")] == "0.250 [0.250, 0.250]"
+
+    cells = set(ran["gaps"]["cell"])
+    assert {"roberta, easy, valid", "hash, easy, test"} <= cells  # 0.80 against 0.94, and 0.50 against 0.19.
+    assert not {"mpnet (stand-in), easy, valid", "hash, medium, valid"} & cells  # Against 0.85 and 0.58.
+
+
+def test_the_opposite_pattern_contradicts_every_claim(run_notebook, tables, no_figures):
+    scores, training = tables["twc"], tables["twc_training"]
+    for table in (scores, training):
+        table.loc[table["agent"] != "random", "score"] = 1.25 - table["score"]
+    scores["score"] -= 0.1 * ((scores["perturbation"] != "none") & (scores["agent"] == "roberta"))
+    assert verdicts(run_notebook("text/07_results", tables)) == each_claim("contradicted")
+
+
+def test_agents_that_learned_nothing_decide_nothing(run_notebook, tables, no_figures):
+    tables["twc_training"].loc[tables["twc_training"]["agent"] == "random", "score"] = 0.9
+    assert verdicts(run_notebook("text/07_results", tables)) == each_claim("inconclusive")
+
+
+@pytest.mark.slow
+def test_what_cannot_be_tested_is_not_decided(run_notebook, tables):
+    """Our own games, a paraphraser that copies, and no fine-tuning."""
+    for name in ("twc", "twc_training"):
+        tables[name] = tables[name].query("tuning == 'fixed'").assign(games="generated")
+    tables["twc_rewording"].loc[0, "phrases_changed"] = 0.1
+    ran = run_notebook("text/07_results", tables)
+
+    undecided = {"B2": {"not run"}, "B4": {"not run"}, "B6": {"inconclusive", "not run"}}
+    assert verdicts(ran) == each_claim("reproduced") | undecided
+    assert "games of our own" in ran["b3"].scale
+    assert ran["gaps"].empty
+
+
+@pytest.mark.slow
+def test_tsne_draws_the_words_that_it_is_given(run_notebook):
+    ran = run_notebook("text/06_degeneration", words=FEW_WORDS, perplexity=2, encoders=["minilm"])
+    assert [title for _, _, title in ran["panels"]] == ["minilm, pretrained", "minilm, fine-tuned"]
+    points = ran["panels"][0, 0, "minilm, pretrained"]
+    assert list(points.index) == ["dog", "cat", "horse", "cow", "car", "truck", "bus", "taxi"]
+    assert list(points["purity"]) == pytest.approx([3 / 7] * 8)  # Each word's neighbours are the seven others.
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"words": {"animals": "dog unicorn"}}, "no vector is stored for 'unicorn'"),
+        ({"words": FEW_WORDS}, "below the number of words, 8"),
+        ({"encoders": ["bert"]}, "no vectors are stored for 'bert'"),
+    ],
+)
+def test_a_parameter_that_tsne_cannot_take_is_named(run_notebook, parameters, message):
+    with pytest.raises(UnseenError, match=message):
+        run_notebook("text/06_degeneration", **parameters)
