@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import unseen
+from unseen.envs.tasks import make_navigation
 from unseen.errors import UnseenError
-from unseen.in_context.demonstrations import demonstrate, make_navigation
+from unseen.in_context.demonstrations import demonstrate
 from unseen.in_context.scores import EvaluationRun, EvaluationSpec
 
 

@@ -10,7 +10,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from unseen.envs import make
-from unseen.envs.minihack_game import build_game
+from unseen.envs.minihack_env import build_game
 from unseen.errors import UnseenError
 
 ROOMS, MAZE, LABYRINTH = (f"MiniHack-{name}-v0" for name in ("MultiRoom-N6", "MazeWalk-15x15", "Labyrinth-Small"))

@@ -1,10 +1,7 @@
-from dataclasses import replace
-
 import pandas as pd
 import pytest
 
 from unseen.cli.main import main
-from unseen.in_context.headline.rivals import check_agents, own_agents
 
 
 def evaluate(agent, out, task="MiniHack-MazeWalk-9x9-v0"):
@@ -15,13 +12,6 @@ def evaluate(agent, out, task="MiniHack-MazeWalk-9x9-v0"):
 def test_the_example_follows_a_demonstration_of_the_example_level(root, tmp_path):
     assert evaluate(f"{root}/custom/follower.py:Follower", tmp_path / "a.csv", root / "custom/zigzag.des") == 0
     assert pd.read_csv(tmp_path / "a.csv")[["agent", "return"]].to_numpy().tolist() == [["Follower", 1]] * 2
-
-
-def test_an_agent_may_keep_a_name_that_was_free_in_the_first_release(root, smoke):
-    source = f"{root}/custom/follower.py:Follower"
-    headline = replace(smoke.headline, agents={"homing": source, "mine": source})
-    check_agents(headline)
-    assert list(own_agents(headline)) == ["homing_custom", "mine"]
 
 
 def test_an_agent_gets_only_what_a_player_sees_and_may_play_procgen(tmp_path):

@@ -14,11 +14,11 @@ from unseen.in_context.evaluation import (
     action_accuracy,
     demonstrations_for,
     from_other_levels,
-    load_agent,
+    make_agent,
     score,
     seed_levels,
 )
-from unseen.in_context.headline.layout import check_headline
+from unseen.in_context.headline import check_headline
 from unseen.in_context.minihack.layout import check_minihack
 
 ROOMS, MAZE, LABYRINTH = (f"MiniHack-{name}-v0" for name in ("MultiRoom-N6", "MazeWalk-15x15", "Labyrinth-Small"))
@@ -27,9 +27,9 @@ ROOMS, MAZE, LABYRINTH = (f"MiniHack-{name}-v0" for name in ("MultiRoom-N6", "Ma
 @pytest.mark.parametrize("agent", ["homing", "hashmap", "nearest"])
 def test_lookup_replays_a_deterministic_level_and_is_lost_without_a_demonstration(agent):
     shown = demonstrations_for(LABYRINTH, range(2), 1, 0.0, 0)
-    rows = score(*load_agent(agent), LABYRINTH, shown, 1, 0.0, 0)
+    rows = score(*make_agent(agent), LABYRINTH, shown, 1, 0.0, 0)
     assert [(row["return"], row["steps"]) for row in rows] == [(1.0, len(shown[level][0])) for level in shown]
-    (lost,) = score(*load_agent(agent), LABYRINTH, {0: []}, 1, 0.0, 0)
+    (lost,) = score(*make_agent(agent), LABYRINTH, {0: []}, 1, 0.0, 0)
     assert (lost["success"], lost["steps"], lost["shots"]) == (0, 400, 0)
 
 
@@ -50,9 +50,9 @@ def test_homing_takes_the_latest_action_on_the_path_and_heads_for_the_path_elsew
 
 def test_scores_do_not_depend_on_the_batch_and_replay_exactly(monkeypatch):
     shown = demonstrations_for(MAZE, range(4), 1, 0.3, 0)
-    together = score(*load_agent("hashmap"), MAZE, shown, 2, 0.3, 0)
+    together = score(*make_agent("hashmap"), MAZE, shown, 2, 0.3, 0)
     monkeypatch.setattr(rollouts, "_BATCH_WITHOUT_MODEL", 3)
-    assert score(*load_agent("hashmap"), MAZE, shown, 2, 0.3, 0) == together
+    assert score(*make_agent("hashmap"), MAZE, shown, 2, 0.3, 0) == together
     for row in together:
         again = replay(MAZE, row["level"], row["executed"])
         assert (again.reward, again.success) == (pytest.approx(row["return"]), row["success"])
@@ -60,7 +60,7 @@ def test_scores_do_not_depend_on_the_batch_and_replay_exactly(monkeypatch):
 
 def test_an_agent_does_not_get_the_sticky_draws_of_its_demonstration():
     shown = demonstrations_for(LABYRINTH, range(3), 1, 0.3, 0)
-    for row in score(*load_agent("expert"), LABYRINTH, shown, 1, 0.3, 0):
+    for row in score(*make_agent("expert"), LABYRINTH, shown, 1, 0.3, 0):
         assert row["executed"] != "".join(map(str, shown[row["level"]][0].steps["executed"]))
 
 

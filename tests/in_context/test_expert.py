@@ -1,8 +1,9 @@
 import pytest
 
-from unseen.in_context.demonstrations import make_navigation, record
-from unseen.in_context.expert.routes import first_moves, pushes
-from unseen.in_context.expert.terrain import BLOCKED, BOULDER, FLOOR, HEIGHT, LAVA, WATER, WIDTH
+from unseen.envs.tasks import make_navigation
+from unseen.in_context.demonstrations import record
+from unseen.in_context.expert import first_moves, pushes
+from unseen.in_context.terrain import BLOCKED, BOULDER, FLOOR, HEIGHT, LAVA, WATER, WIDTH
 
 EAST, SOUTH_EAST = 1, 5
 

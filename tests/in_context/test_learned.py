@@ -5,17 +5,15 @@ import pytest
 import torch
 
 from unseen.config.workspace import Executor
-from unseen.in_context.agents import Consulting
+from unseen.in_context.agents import ProcgenExpert
 from unseen.in_context.collection import Collection, collect
 from unseen.in_context.evaluation import score
-from unseen.in_context.learned.e3b import Ellipses
-from unseen.in_context.learned.experts import train_experts
-from unseen.in_context.learned.ppo import advantages
+from unseen.in_context.learned_experts import Ellipses, advantages, train_experts
 
 SMALL = {"games": 8, "horizon": 16, "minibatches": 2, "epochs": 2, "discount": 0.8, "learning_rate": 1e-3}
 
 
-def teacher_after(steps, task, levels, settings, folder):
+def expert_after(steps, task, levels, settings, folder):
     return train_experts({task: levels}, replace(settings, steps=steps), folder, Executor(1))[task]
 
 
@@ -43,8 +41,8 @@ def test_the_bonus_agrees_with_inverting_the_covariance():
 def test_ppo_learns_a_small_maze_and_then_demonstrates_it(smoke, tmp_path, capsys):
     task, settings, steps = "procgen-maze", replace(smoke.procgen.experts.ppo, channels=(4, 4, 4), **SMALL), []
     for budget in (1, 2000, 2000):
-        teacher = teacher_after(budget, task, range(2, 3), settings, tmp_path)
-        steps.append(sum(row["steps"] for row in score("expert", Consulting(teacher), task, {2: []}, 8, 0.0, 0, 60)))
+        expert = expert_after(budget, task, range(2, 3), settings, tmp_path)
+        steps.append(sum(row["steps"] for row in score("expert", ProcgenExpert(expert), task, {2: []}, 8, 0.0, 0, 60)))
     assert steps[2] == steps[1] < steps[0] / 3
     assert capsys.readouterr().out.count("up to date") == 1
 
@@ -57,7 +55,7 @@ def test_e3b_learns_a_small_room_and_then_fills_a_dataset(smoke, tmp_path):
     )
     for budget in (1, 3000):
         plan = Collection(
-            (task,), (4, 12), 1, 0, 0.0, teachers=(teacher_after(budget, task, range(4), settings, tmp_path),)
+            (task,), (4, 12), 1, 0, 0.0, experts=(expert_after(budget, task, range(4), settings, tmp_path),)
         )
         dataset = collect(plan, tmp_path / f"data-{budget}", Executor(1))
         lengths.append(np.mean(dataset.index["length"]))

@@ -4,33 +4,43 @@ import math
 import numpy as np
 import pytest
 
+from unseen.config.workspace import Executor
+from unseen.envs.tasks import make_navigation
 from unseen.errors import UnseenError
-from unseen.in_context import scores as matches
-from unseen.in_context.augmentation import with_wrong_actions
+from unseen.in_context import scores as evaluator
 from unseen.in_context.checkpoints import build_model, save_checkpoint
-from unseen.in_context.demonstrations import UnsolvedError, demonstrate, make_navigation, relive
-from unseen.in_context.scores import EvaluationRun, EvaluationSpec, is_evaluated, read_scores, run_evaluation, summarize
+from unseen.in_context.demonstrations import UnsolvedError, demonstrate, relive
+from unseen.in_context.sampler import with_wrong_actions
+from unseen.in_context.scores import (
+    EvaluationRun,
+    EvaluationSpec,
+    is_evaluated,
+    read_scores,
+    run_evaluation,
+    run_evaluations,
+    summarize,
+)
 
 MAZE = "MiniHack-MazeWalk-15x15-v0"
-COURSE = EvaluationSpec(MAZE, seed=0, split="validation", levels=4, episodes=1, sticky=0.0)
+SPEC = EvaluationSpec(MAZE, seed=0, split="validation", levels=4, episodes=1, sticky=0.0)
 
 
 @pytest.fixture
 def play(tmp_path):
     def played(player, shots=1, **changes):
-        match = EvaluationRun("agent", player, shots, dataclasses.replace(COURSE, **changes))
-        run_evaluation(match, tmp_path / "scores.json")
-        return summarize(match, tmp_path / "scores.json"), read_scores(tmp_path / "scores.json")
+        run = EvaluationRun("agent", player, shots, dataclasses.replace(SPEC, **changes))
+        run_evaluation(run, tmp_path / "scores.json")
+        return summarize(run, tmp_path / "scores.json"), read_scores(tmp_path / "scores.json")
 
     return played
 
 
-def test_stored_scores_count_only_for_the_same_match(play, tmp_path):
+def test_stored_scores_count_only_for_the_same_run(play, tmp_path):
     row, _ = play("hashmap")
     assert (row["return"], row["success"], row["episodes"], row["distinct_maps"]) == (1, 1, 4, 4)
-    assert is_evaluated(EvaluationRun("agent", "hashmap", 1, COURSE), tmp_path / "scores.json")
+    assert is_evaluated(EvaluationRun("agent", "hashmap", 1, SPEC), tmp_path / "scores.json")
     assert not is_evaluated(
-        EvaluationRun("agent", "hashmap", 1, dataclasses.replace(COURSE, seed=1)), tmp_path / "scores.json"
+        EvaluationRun("agent", "hashmap", 1, dataclasses.replace(SPEC, seed=1)), tmp_path / "scores.json"
     )
 
 
@@ -75,10 +85,10 @@ def test_a_level_that_cannot_be_demonstrated_is_passed_over_and_counted(play, mo
             raise UnsolvedError
         return demonstrate(env, task, level, *rest)
 
-    monkeypatch.setattr(matches, "demonstrate", odd_only)
+    monkeypatch.setattr(evaluator, "demonstrate", odd_only)
     row, scores = play("hashmap", seed=7, levels=2)
     assert ([each["level"] for each in scores["episodes"]], row["skipped_levels"]) == ([1_007_001, 1_007_003], 2)
-    monkeypatch.setattr(matches, "seed_levels", lambda split, seed: range(0, 100, 2))
+    monkeypatch.setattr(evaluator, "seed_levels", lambda split, seed: range(0, 100, 2))
     with pytest.raises(UnseenError, match="can demonstrate 0 of the first 20 levels"):
         play("hashmap", seed=8)
 
@@ -96,3 +106,26 @@ def test_memento_has_one_map_for_each_cue(name, maps):
     task = f"MiniHack-{name}-v0"
     with make_navigation(task, 0.2) as env:
         assert len({demonstrate(env, task, level, 1, 0)[0].layout for level in range(16)}) == maps
+
+
+def test_procgen_records_its_demonstrations_once_and_scores_the_same_in_any_batches(play, tmp_path, monkeypatch):
+    procgen = {"task": "procgen-maze", "levels": 3, "step_limit": 60, "demonstrations_file": tmp_path / "shown.json"}
+    row, together = play("hashmap", **procgen)
+    assert (row["return"], row["episodes"], row["skipped_levels"]) == (10, 3, 0)
+    monkeypatch.setattr(evaluator, "demonstrate", None)
+    monkeypatch.setattr(evaluator, "_LEVELS_AT_ONCE", 2)
+    spec = dataclasses.replace(SPEC, **procgen)
+    runs = {tmp_path / f"{shots}.json": EvaluationRun("agent", "hashmap", shots, spec) for shots in (0, 1)}
+    run_evaluations("evaluate", runs, Executor(1))
+    assert read_scores(tmp_path / "1.json") == together
+    assert [each["shots"] for each in read_scores(tmp_path / "0.json")["episodes"]] == [0, 0, 0]
+
+
+def test_procgen_passes_over_the_levels_that_training_saw(play):
+    row, scores = play("random", 0, task="procgen-maze", split="train", levels=2, trained_levels=3, step_limit=1)
+    assert ([each["level"] for each in scores["episodes"]], row["skipped_levels"]) == ([3, 4], 3)
+
+
+def test_procgen_refuses_a_perturbation():
+    with pytest.raises(UnseenError, match="are for MiniHack"):
+        dataclasses.replace(SPEC, task="procgen-maze", perturbation="detours")

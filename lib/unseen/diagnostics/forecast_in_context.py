@@ -5,27 +5,25 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
 from unseen.config.schema import ModelConfig, OnPolicy, UnseenConfig
 from unseen.config.workspace import Workspace
-from unseen.envs.procgen.games import is_procgen
 from unseen.envs.procgen.wheel import why_not
+from unseen.envs.tasks import make_navigation
 from unseen.in_context.agents import Agent
 from unseen.in_context.batches import batches_of
 from unseen.in_context.checkpoints import build_model
-from unseen.in_context.demonstrations import make_navigation, record
+from unseen.in_context.demonstrations import record
 from unseen.in_context.episodes import Episode
 from unseen.in_context.evaluation import agent_of
-from unseen.in_context.headline.layout import CONTROLS
-from unseen.in_context.learned.experts import new_learner
+from unseen.in_context.headline import CONTROLS
+from unseen.in_context.learned_experts import new_trainer
 from unseen.in_context.minihack.data import planned
-from unseen.in_context.minihack.layout import ABLATIONS
-from unseen.in_context.minihack.variants import variants
-from unseen.in_context.procgen import recording
+from unseen.in_context.minihack.experiment import Experiment
 from unseen.in_context.rollouts import Trial, play
 from unseen.in_context.updates import Updater
 from unseen.pipeline.costs import Need
@@ -52,7 +50,8 @@ def headline(workspace: Workspace) -> Iterator[Need]:
         yield _learning("headline", data.tasks, workspace.params.e3b)
     yield sample.collecting("headline", data.levels * (data.episodes + data.detour_episodes))
     models = {name: getattr(study, name) for name in CONTROLS}
-    yield _training("headline", "train", Counter([*models.values()] * 2 * seeds), sample)
+    own = [study.transformer] * len(study.models)  # A user's model is taken to cost as much as `transformer`.
+    yield _training("headline", "train", Counter(([*models.values()] * 2 + own) * seeds), sample)
     each = seeds * len(rules.tasks) * rules.levels * rules.episodes
     yield _playing("headline", [(models[name], 2 * each) for name in (*models, *study.context_controls)], sample)
 
@@ -64,13 +63,32 @@ def minihack(workspace: Workspace) -> Iterator[Need]:
         yield _learning("minihack", list({plan.tasks[0] for plan in plans}), workspace.params.e3b)
     yield sample.collecting("minihack", sum(plan.levels[1] * (plan.episodes + plan.detour_episodes) for plan in plans))
     yield _training("minihack", "train", Counter({study.paper: 2 * len(seeds), study.unseen: len(seeds)}), sample)
-    runs = {run for name in ABLATIONS for seed in seeds for run in variants(workspace, name, seed).values()}
-    yield _training("minihack", "ablations", Counter(run.settings for run in runs), sample)
-    course, shots = rules.levels * rules.episodes, len(study.curves.shots)
+    ablated = _ablated_models(workspace) * len(seeds)
+    yield _training("minihack", "ablations", Counter(ablated), sample)
+    episodes, shots = rules.levels * rules.episodes, len(study.curves.shots)
     new_levels = len(study.data.tasks) * study.curves.training_levels * study.curves.training_episodes
-    each = len(seeds) * (len(rules.tasks) * course + new_levels)
+    each = len(seeds) * (len(rules.tasks) * episodes + new_levels)
     played = [(study.paper, (shots + 2) * each), (study.unseen, shots * each)]
-    yield _playing("minihack", played + [(run.settings, len(study.ablations.tasks) * course) for run in runs], sample)
+    yield _playing("minihack", played + [(model, len(study.ablations.tasks) * episodes) for model in ablated], sample)
+
+
+def _ablated_models(workspace: Workspace) -> list[ModelConfig]:
+    """The model of each distinct run that one seed of the ablations trains."""
+    study, base, ours = workspace.params.minihack, Experiment.of(workspace), Experiment.of(workspace, "unseen")
+    varied, sizes, noisy = study.ablations, study.ablations.model_size, study.ablations.stochasticity
+    clean = {"train_tasks": noisy.tasks, "train_levels": noisy.levels, "train_detour_episodes": 0}
+    shapes = zip(sizes.layers, sizes.width, sizes.heads, strict=True)
+    changes: list[dict[str, Any]] = [
+        *({"burstiness": value} for value in varied.burstiness),
+        *(clean | {"train_sticky": value} for value in noisy.sticky),
+        *({"train_levels": value} for value in varied.dataset_size),
+        *({"layers": a, "width": b, "heads": c} for a, b, c in shapes),
+        *({"train_tasks": tasks} for tasks in (*varied.task_diversity, study.data.tasks)),
+        *({"reward_tokens": value} for value in (False, True)),
+    ]
+    distinct = {base.replace(**each) for each in changes} | {ours}
+    distinct |= {ours.replace(without=(*study.unseen.without, name)) for name in varied.architecture}
+    return [each.model for each in distinct]
 
 
 def procgen(workspace: Workspace) -> Iterator[Need]:
@@ -99,16 +117,15 @@ def _sample(tasks: tuple[str, ...], step_limit: int | None = None) -> _Sample:
         with make_navigation(task, 0.1) as env:
             start = time.perf_counter()
             for number in range(2 * max(6 // len(tasks), 1)):
-                terms = env, task, number // 2, number
-                episodes.append(recording.record(*terms, step_limit) if is_procgen(task) else record(*terms))
+                episodes.append(record(env, task, number // 2, number, step_limit=step_limit))
             seconds += time.perf_counter() - start
     return _Sample(tuple(episodes), seconds / len(episodes))
 
 
 def _learning(part: str, tasks: Sequence[str], settings: OnPolicy) -> Need:
     short = replace(settings, horizon=2 * settings.minibatches)
-    learner, start = new_learner(tasks[0], range(4), short), time.perf_counter()
-    learner.update()
+    trainer, start = new_trainer(tasks[0], range(4), short), time.perf_counter()
+    trainer.update()
     each = (time.perf_counter() - start) / (short.games * short.horizon)
     return Need(part, "train experts", "gpu", len(tasks) * settings.steps * each)
 

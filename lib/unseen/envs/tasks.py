@@ -1,18 +1,18 @@
-"""Task ids, and the environment for each."""
+"""Task ids, the environment for each, and sticky actions."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, SupportsFloat
 
 import gymnasium as gym
 
 from unseen.config.custom import is_level
-from unseen.envs.level_files import read_level
-from unseen.envs.minihack_env import MiniHackEnv
-from unseen.envs.minihack_game import task_ids
+from unseen.config.seeds import generator
+from unseen.envs.minihack_env import MiniHackEnv, read_level, task_ids
 from unseen.envs.procgen.env import ProcgenEnv
 from unseen.envs.procgen.games import PREFIX, TASKS, is_procgen
-from unseen.envs.sticky import StickyActions
 from unseen.errors import UnseenError, suggest
+
+_COMPASS_KEYS = tuple(b"kljhunby")  # N, E, S, W, NE, SE, SW, NW.
 
 
 def check_task(task: str) -> str:
@@ -45,3 +45,44 @@ def make(task: str, *, sticky: float = 0.0) -> gym.Env[Any, int]:
     if not 0 <= sticky <= 1:
         raise UnseenError(f"sticky is a probability between 0 and 1, not {sticky}.")
     return StickyActions(ProcgenEnv(task) if is_procgen(check_task(task)) else MiniHackEnv(task), sticky)
+
+
+def make_navigation(task: str, sticky: float) -> gym.Env:
+    """`make`, as our agents play it: observations are dicts, and MiniHack starts with the compass moves."""
+    env = make(task, sticky=sticky)
+    if is_procgen(task):
+        space = gym.spaces.Dict(frame=env.observation_space)
+        return gym.wrappers.TransformObservation(env, lambda frame: {"frame": frame}, space)
+    if env.get_wrapper_attr("keys")[: len(_COMPASS_KEYS)] != _COMPASS_KEYS:
+        env.close()
+        raise UnseenError(f"{task} does not start its actions with the eight compass moves.")
+    return env
+
+
+class StickyActions(gym.Wrapper[Any, int, Any, int]):
+    """Repeats the previous executed action with some probability (Machado et al. 2018), and reports it in `info`.
+
+    Gymnasium's own wrapper draws from the level's generator, so every episode of a level would
+    stick at the same steps. This one has a stream for each level and episode.
+    """
+
+    def __init__(self, env: gym.Env[Any, int], probability: float) -> None:
+        super().__init__(env)
+        self.probability = probability
+        self._previous: int | None = None
+        self._rng = generator("sticky")
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict]:
+        observation, info = self.env.reset(seed=seed)
+        self._rng = generator("sticky", info["level"], (options or {}).get("episode", 0))
+        self._previous = None
+        return observation, info
+
+    def step(self, action: int) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
+        if not 0 <= action < self.action_space.n:  # type: ignore[attr-defined]
+            raise ValueError(f"action {action} is outside {self.action_space}.")
+        if self._previous is not None and self._rng.random() < self.probability:
+            action = self._previous
+        self._previous = action
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return observation, reward, terminated, truncated, {**info, "executed_action": int(action)}

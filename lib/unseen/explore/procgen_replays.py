@@ -1,43 +1,26 @@
-"""Animations of a demonstration beside the agents that were shown it, replayed in the real game."""
+"""Animations of Procgen episodes side by side, replayed in the real game."""
 
 import math
+from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 
-from unseen.config.workspace import Workspace
 from unseen.envs import make
-from unseen.envs.tasks import short_name
-from unseen.explore.replays import FONT, as_html
 from unseen.files import atomic
-from unseen.in_context.procgen.study.courses import read_demonstrations
-from unseen.in_context.procgen.study.curves import demonstrations_path, scores_path
-from unseen.in_context.scores import read_scores
-from unseen.report.procgen.results import Results
 
 _SIDE, _MARGIN, _HEADER = 192, 6, 40  # Pixels.
 _MOST_FRAMES = 90
-_SHORTEST = 10  # Steps. Some levels of jumper are won at the first.
+_FONT = ImageFont.load_default(13)
 _Replay = tuple[list[np.ndarray], list[float]]  # Each frame, the last included, and the return up to it.
 
 
-def animate_test_games(workspace: Workspace, results: Results) -> str:
-    """Write a GIF for each game, and return them as HTML. Each shows the first level of any length, not the best."""
-    seed, figures = workspace.params.seeds[0], []
-    with atomic(workspace.reports / "figures" / "procgen_replays") as scratch:
-        scratch.mkdir()
-        for task in () if results.not_run else workspace.params.procgen.evaluation.tasks:
-            shown = read_demonstrations(demonstrations_path(workspace, task, seed))["levels"]
-            level = min(shown, key=lambda level: (len(shown[level][0]["executed"]) < _SHORTEST, int(level)))
-            played = {"demonstration": shown[level][0]["executed"]}
-            for agent in ("unseen", "nearest"):
-                episodes = read_scores(scores_path(workspace, agent, task, seed, results.most))["episodes"]
-                played[agent] = next(each["executed"] for each in episodes if each["level"] == int(level))
-            first, *rest = _frames({name: _replay(task, int(level), actions) for name, actions in played.items()})
-            path = scratch / f"{short_name(task)}.gif"
-            first.save(path, save_all=True, append_images=rest, loop=0, duration=[100] * len(rest) + [2500])
-            figures.append(as_html(path, f"{short_name(task)}, level {level}"))
-    return "\n".join(figures)
+def animate(task: str, level: int, episodes: Mapping[str, str], path: Path) -> None:
+    """Write a GIF with a panel for each episode, which is given by its name and the digits of its executed actions."""
+    first, *rest = _frames({name: _replay(task, level, executed) for name, executed in episodes.items()})
+    with atomic(path) as scratch:
+        first.save(scratch, "gif", save_all=True, append_images=rest, loop=0, duration=[100] * len(rest) + [2500])
 
 
 def _replay(task: str, level: int, executed: str) -> _Replay:
@@ -59,7 +42,7 @@ def _frames(panels: dict[str, _Replay]) -> list[Image.Image]:
         for place, (name, (frames, returns)) in enumerate(panels.items()):
             at, left = min(step, len(frames) - 1), place * (_SIDE + _MARGIN)
             state = f"{'ended at ' * (at == len(frames) - 1)}step {at}, return {returns[at]:.0f}"
-            ImageDraw.Draw(picture).text((left, 2), f"{name}\n{state}", "black", FONT)
+            ImageDraw.Draw(picture).text((left, 2), f"{name}\n{state}", "black", _FONT)
             picture.paste(Image.fromarray(frames[at]).resize((_SIDE, _SIDE), Image.Resampling.NEAREST), (left, _HEADER))
         pictures.append(picture)
     sample = np.vstack([np.asarray(each) for each in pictures[:: math.ceil(len(pictures) / 6)]])

@@ -1,6 +1,7 @@
-"""What an agent is, and the built-in ones, which need no training."""
+"""What an agent is; the built-in ones for MiniHack, which need no training; and a user's own."""
 
 import math
+import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,11 +11,14 @@ import gymnasium as gym
 import numpy as np
 
 from unseen.envs.minihack_env import Observation
+from unseen.envs.procgen.games import ACTIONS, is_procgen
 from unseen.errors import UnseenError
+from unseen.in_context.demonstrations import advisor_for
 from unseen.in_context.episodes import CROP, MOVES, Episode, State, state_of
-from unseen.in_context.expert import Expert
-from unseen.in_context.expert.terrain import FLOOR, KINDS
-from unseen.in_context.procgen.expert import ExpertSpec
+from unseen.in_context.expert import Expert, ExpertSpec
+from unseen.in_context.terrain import FLOOR, KINDS
+
+_HIDDEN = ("executed", "label")  # No player knows these fields of a demonstration.
 
 
 class ContextError(UnseenError):
@@ -32,10 +36,10 @@ class Context:
 class Agent(Protocol):
     """Plays a batch of episodes in step."""
 
-    def start(self, briefings: Sequence[Context]) -> None: ...
+    def start(self, contexts: Sequence[Context]) -> None: ...
 
     def act(self, observations: dict[int, Observation]) -> list[int]:
-        """An action for each episode still running. Keys are places in `briefings`, in rising order.
+        """An action for each episode still running. Keys are places in `contexts`, in rising order.
 
         After the first step, an observation also has the last step's "reward".
         """
@@ -52,35 +56,35 @@ class Separately:
         self._new_player = new_player
         self._players: list[Player] = []
 
-    def start(self, briefings: Sequence[Context]) -> None:
-        self._players = [self._new_player(briefing) for briefing in briefings]
+    def start(self, contexts: Sequence[Context]) -> None:
+        self._players = [self._new_player(context) for context in contexts]
 
     def act(self, observations: dict[int, Observation]) -> list[int]:
         return [self._players[place](observation) for place, observation in observations.items()]
 
 
-class Consulting:
+class ProcgenExpert:
     """A Procgen expert at play. Alone among agents, it is handed the games themselves."""
 
-    def __init__(self, teacher: ExpertSpec) -> None:
-        self._teacher = teacher
+    def __init__(self, expert: ExpertSpec) -> None:
+        self._expert = expert
         self.games: Sequence[gym.Env] = ()
 
-    def start(self, briefings: Sequence[Context]) -> None:
+    def start(self, contexts: Sequence[Context]) -> None:
         self._advisors = [
-            self._teacher.advisor(*each) for each in zip(self.games, (b.rng for b in briefings), strict=False)
+            advisor_for(self._expert, game, context.rng) for game, context in zip(self.games, contexts, strict=False)
         ]
 
     def act(self, observations: dict[int, Observation]) -> list[int]:
-        return [self._advisors[place].act(observation["frame"]) for place, observation in observations.items()]
+        return [self._advisors[place].act(observation) for place, observation in observations.items()]
 
 
-def random_player(briefing: Context) -> Player:
-    return lambda observation: int(briefing.rng.integers(len(MOVES)))
+def random_player(context: Context) -> Player:
+    return lambda observation: int(context.rng.integers(len(MOVES)))
 
 
-def expert_player(briefing: Context) -> Player:
-    return Expert(int(briefing.rng.integers(2**31))).act
+def expert_player(context: Context) -> Player:
+    return Expert(int(context.rng.integers(2**31))).act
 
 
 def _identity(state: State) -> bytes:
@@ -95,10 +99,10 @@ def choices_in(episode: Episode) -> Iterator[tuple[bytes, int]]:
         yield _identity({"glyphs": glyphs, "status": status}), int(action)
 
 
-def hashmap_player(briefing: Context) -> Player:
+def hashmap_player(context: Context) -> Player:
     """Repeats the latest action shown in the same state; else moves at random."""
-    shown = dict(choice for episode in briefing.demonstrations for choice in choices_in(episode))
-    guess = random_player(briefing)
+    shown = dict(choice for episode in context.demonstrations for choice in choices_in(episode))
+    guess = random_player(context)
 
     def act(observation: Observation) -> int:
         action = shown.get(_identity(state_of(observation)))
@@ -107,18 +111,18 @@ def hashmap_player(briefing: Context) -> Player:
     return act
 
 
-def nearest_player(briefing: Context) -> Player:
+def nearest_player(context: Context) -> Player:
     """Repeats the action of the nearest shown step: by place, then by view, then the latest.
 
     When its last move changed nothing it moves at random, or it would walk into one wall for ever.
     """
-    if not briefing.demonstrations:
-        return random_player(briefing)
+    if not context.demonstrations:
+        return random_player(context)
     glyphs, status, actions = (
-        np.concatenate([episode.steps[name] for episode in briefing.demonstrations])[::-1]
+        np.concatenate([episode.steps[name] for episode in context.demonstrations])[::-1]
         for name in ("glyphs", "status", "action")
     )
-    guess, before = random_player(briefing), b""
+    guess, before = random_player(context), b""
 
     def act(observation: Observation) -> int:
         nonlocal before
@@ -133,16 +137,16 @@ def nearest_player(briefing: Context) -> Player:
     return act
 
 
-def homing_player(briefing: Context) -> Player:
+def homing_player(context: Context) -> Player:
     """Repeats the latest action shown at this cell. Anywhere else, it steps to the free cell nearest to a shown one.
 
     Each time that it takes a move from a cell, that move counts as two cells longer, so it leaves dead ends.
     """
-    if not briefing.demonstrations:
-        return random_player(briefing)
+    if not context.demonstrations:
+        return random_player(context)
     shown = {
         (x, y): action
-        for episode in briefing.demonstrations
+        for episode in context.demonstrations
         for (x, y), action in zip(
             episode.steps["status"][:, :2].tolist(), episode.steps["action"].tolist(), strict=True
         )
@@ -174,3 +178,27 @@ BUILT_IN = {
     "homing": homing_player,
     "expert": expert_player,
 }
+
+
+def custom_agent(made: type, task: str) -> Agent:
+    """A user's class as an agent. Each episode gets a new instance, and its own copy of the demonstrations."""
+    count = ACTIONS if is_procgen(task) else len(MOVES)
+
+    def new_player(context: Context) -> Player:
+        shown = [{k: v.copy() for k, v in each.steps.items() if k not in _HIDDEN} for each in context.demonstrations]
+        player = made(shown, context.rng)
+
+        def act(observation: Observation) -> int:
+            action = player.act(state_of(observation))
+            try:
+                if 0 <= operator.index(action) < count:
+                    return int(action)
+            except TypeError:
+                pass
+            raise UnseenError(
+                f"{made.__name__}.act should return a whole number from 0 to {count - 1}, not {action!r}."
+            )
+
+        return act
+
+    return Separately(new_player)

@@ -1,17 +1,19 @@
-"""Recording the expert at play: cleanly, or pushed off its way."""
+"""Recording an expert at play, in MiniHack or Procgen: cleanly, or pushed off its way."""
 
-from collections.abc import Callable
+import functools
+from typing import Protocol
 
 import gymnasium as gym
+import numpy as np
 
 from unseen.config.seeds import derive_seed, generator
-from unseen.envs import make
 from unseen.envs.minihack_env import Observation
 from unseen.envs.procgen.games import is_procgen
+from unseen.envs.tasks import make_navigation
 from unseen.errors import UnseenError
-from unseen.in_context.episodes import MOVE_KEYS, Episode, opposite, state_of
-from unseen.in_context.expert import Expert
-from unseen.in_context.procgen import recording
+from unseen.in_context.episodes import Episode, opposite, state_of
+from unseen.in_context.expert import PLANNER, Expert, ExpertSpec
+from unseen.in_context.procgen.expert import Planner
 
 _DETOUR_RATE = 0.12  # The chance that a detour starts at a step.
 _LONGEST_DETOUR = 4
@@ -22,16 +24,22 @@ class UnsolvedError(UnseenError):
     """The expert cannot demonstrate a level."""
 
 
-def make_navigation(task: str, sticky: float) -> gym.Env:
-    """`envs.make`, as our agents play it: observations are dicts, and MiniHack starts with the compass moves."""
-    env = make(task, sticky=sticky)
-    if is_procgen(task):
-        space = gym.spaces.Dict(frame=env.observation_space)
-        return gym.wrappers.TransformObservation(env, lambda frame: {"frame": frame}, space)
-    if env.get_wrapper_attr("keys")[: len(MOVE_KEYS)] != MOVE_KEYS:
-        env.close()
-        raise UnseenError(f"{task} does not start its actions with the eight compass moves.")
-    return env
+class Advisor(Protocol):
+    """An expert in one episode."""
+
+    @property
+    def gave_up(self) -> bool: ...
+
+    def act(self, observation: Observation) -> int: ...
+
+
+def advisor_for(expert: ExpertSpec, env: gym.Env, rng: np.random.Generator) -> Advisor:
+    """A learned expert, or Procgen's planner, for the episode that `env` is about to play."""
+    if not expert.folder:
+        return Planner(env.get_wrapper_attr("engine"))
+    from unseen.in_context.learned_experts import Learned  # It needs torch.
+
+    return Learned(expert, rng)
 
 
 def record(
@@ -40,28 +48,37 @@ def record(
     level: int,
     episode: int,
     detours: bool = False,
-    advise: Callable[[Observation], int] | None = None,
+    expert: ExpertSpec = PLANNER,
+    step_limit: int | None = None,
 ) -> Episode:
-    """An episode of the planner or of `advise`. With `detours` it strays at times, and each step keeps its advice."""
+    """One episode. Each step keeps the state in which its action was chosen, so the state after the last is not stored.
+
+    With `detours`, MiniHack's planner plays and strays at times, and each step keeps its advice as the label.
+    """
     observation, info = env.reset(seed=level, options={"episode": episode})
-    expert, rng = Expert(level), generator("detours", level, episode)
+    advisor: Advisor
+    if is_procgen(task) or (expert.folder and not detours):
+        advisor = advisor_for(expert, env, generator("advice", level, episode))
+    else:
+        advisor = planner = Expert(level)
+    rng = generator("detours", level, episode)
     way_back: list[int] = []
     rows, straying, retrace, ended = [], 0, False, False
     while not ended:
-        action = label = (advise or expert.act)(observation)
+        action = label = advisor.act(observation)
         if detours and not straying and not way_back and rng.random() < _DETOUR_RATE:
             # Half of the detours come back the way they went, as from a dead end.
             straying, retrace = int(rng.integers(1, _LONGEST_DETOUR + 1)), rng.random() < 0.5
         if straying:
             straying -= 1
-            action = int(rng.choice(expert.safe_moves() or [label]))
+            action = int(rng.choice(planner.safe_moves() or [label]))
             way_back += [opposite(action)] * retrace
         elif way_back:
             action = way_back.pop()
         state = state_of(observation)
         observation, reward, terminated, truncated, info = env.step(action)
         rows.append(dict(state, action=action, executed=info["executed_action"], label=label, reward=reward))
-        ended = terminated or truncated
+        ended = terminated or truncated or advisor.gave_up or len(rows) == step_limit
     return Episode.of_rows(task, level, info["success"], rows, detours)
 
 
@@ -76,19 +93,35 @@ def relive(task: str, level: int, executed: str, chosen: str) -> Episode:
     return Episode.of_rows(task, level, info["success"], rows)
 
 
-def demonstrate(env: gym.Env, task: str, level: int, count: int, seed: int, detours: bool = False) -> list[Episode]:
-    """`count` successful episodes. Their sticky actions are drawn apart from those of any agent."""
-    if is_procgen(task):
-        return recording.demonstrate(env, task, level, count, seed)
+def demonstrate(
+    env: gym.Env,
+    task: str,
+    level: int,
+    count: int,
+    seed: int,
+    detours: bool = False,
+    expert: ExpertSpec = PLANNER,
+    step_limit: int | None = None,
+) -> list[Episode]:
+    """`count` episodes, whose sticky actions are drawn apart from those of any agent.
+
+    In MiniHack all are successful. In Procgen, one that earns nothing is tried once more, and stays if that fails too.
+    """
+    attempt_at = functools.partial(record, env, task, level, detours=detours, expert=expert, step_limit=step_limit)
     shown: list[Episode] = []
+    if is_procgen(task):
+        for number in range(count):
+            first = attempt_at(derive_seed("demonstration", seed, number, 0))
+            shown.append(first if first.is_worth_keeping else attempt_at(derive_seed("demonstration", seed, number, 1)))
+        return shown
     attempt = failures = 0
     while len(shown) < count:
-        episode = record(env, task, level, derive_seed("demonstration", seed, attempt), detours)
+        episode = attempt_at(derive_seed("demonstration", seed, attempt))
         shown += [episode] * episode.success
         attempt, failures = attempt + 1, 0 if episode.success else failures + 1
         if failures == _FAILURES:
             raise UnsolvedError(
                 f"the expert solved level {level} of {task} {len(shown)} times in {attempt} tries, "
-                f"too few for {count} demonstration(s). Use other levels, or 0 shots."
+                f"and {count} successes are needed. Use other levels, or 0 shots."
             )
     return shown

@@ -13,7 +13,6 @@ STONE = 2359  # The glyph of solid rock, and of what has not been seen.
 MESSAGE = 80  # The width of the terminal's message line.
 # (dx, dy) of the eight actions, in NetHack's order: N, E, S, W, NE, SE, SW, NW.
 MOVES = ((0, -1), (1, 0), (0, 1), (-1, 0), (1, -1), (1, 1), (-1, 1), (-1, -1))
-MOVE_KEYS = tuple(b"kljhunby")
 
 # name -> (dtype, shape of one step)
 STATE: dict[str, tuple[str, tuple[int, ...]]] = {
@@ -56,6 +55,8 @@ class Episode:
     @property
     def layout(self) -> bytes:
         """The first view, the start and the end. Successful episodes of one map agree on them."""
+        if is_procgen(self.task):
+            return self.steps["frame"][0].tobytes()
         start, last = self.steps["status"][[0, -1], :2]
         # Memento ends wherever its grid bug has run to; its first view has the cue, which decides the map.
         end = () if "Memento" in self.task else last + MOVES[self.steps["executed"][-1]]

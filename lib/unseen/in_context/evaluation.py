@@ -1,19 +1,22 @@
-"""Scoring an agent on levels of a task, with demonstrations from the level played or from another."""
+"""Scoring an agent on levels of a task: after demonstrations of that level or of another, or from off their path."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from unseen.config.custom import is_agent
+import gymnasium as gym
+import numpy as np
+
+from unseen.config.custom import is_agent, load_class
 from unseen.config.schema import LEVELS_PER_SEED, SPLITS, GlyphConfig
 from unseen.envs.procgen.games import is_procgen
+from unseen.envs.tasks import make_navigation
 from unseen.errors import UnseenError
-from unseen.in_context.agents import BUILT_IN, Agent, Consulting, Separately, choices_in
-from unseen.in_context.custom import custom_agent
-from unseen.in_context.demonstrations import demonstrate, make_navigation
-from unseen.in_context.episodes import Episode
-from unseen.in_context.procgen import baselines
-from unseen.in_context.procgen.expert import PLANNER
+from unseen.in_context.agents import BUILT_IN, Agent, ProcgenExpert, Separately, choices_in, custom_agent
+from unseen.in_context.demonstrations import demonstrate
+from unseen.in_context.episodes import MOVES, Episode
+from unseen.in_context.expert import PLANNER, Expert, ExpertSpec
+from unseen.in_context.procgen import agents as pixel_agents
 from unseen.in_context.rollouts import Trial, play
 
 if TYPE_CHECKING:
@@ -21,17 +24,20 @@ if TYPE_CHECKING:
 
 COLUMNS = ["agent", "task", "level", "shots", "episode", "return", "success", "steps"]
 
+_BRANCHES = 25  # The most ways off a path that are tried.
+
+Cell = tuple[int, int]
 Shown = dict[int, list[Episode]]  # The demonstrations for each level to be played.
 
 
-def load_agent(source: str | Path, task: str = "MiniHack") -> tuple[str, Agent]:
+def make_agent(source: str | Path, task: str = "MiniHack", expert: ExpertSpec = PLANNER) -> tuple[str, Agent]:
     """A built-in agent or a user's class by its name, or a checkpoint by its path; and its name in tables."""
     if isinstance(source, str) and is_agent(source):
-        return source.rpartition(":")[2], custom_agent(source, task)
+        return source.rpartition(":")[2], custom_agent(load_class(source, "act"), task)
     if source == "expert" and is_procgen(task):
-        return "expert", Consulting(PLANNER)
+        return "expert", ProcgenExpert(expert)
     if isinstance(source, str):
-        return source, Separately((baselines.BUILT_IN if is_procgen(task) else BUILT_IN)[source])
+        return source, Separately((pixel_agents.BUILT_IN if is_procgen(task) else BUILT_IN)[source])
     # Imported here, so that the built-in agents start without torch.
     import torch
 
@@ -58,7 +64,7 @@ def seed_levels(split: str, seed: int) -> range:
     return SPLITS[split][seed * LEVELS_PER_SEED :][:LEVELS_PER_SEED]
 
 
-def demonstrations_for(task: str, levels: range, shots: int, sticky: float, seed: int) -> Shown:
+def demonstrations_for(task: str, levels: Sequence[int], shots: int, sticky: float, seed: int) -> Shown:
     with make_navigation(task, sticky) as env:
         return {level: demonstrate(env, task, level, shots, seed) for level in levels}
 
@@ -121,3 +127,62 @@ def action_accuracy(played: Episode, shown: Sequence[Episode]) -> float:
 def digits(actions: Iterable[int]) -> str:
     """Hexadecimal, since Procgen has 15 actions."""
     return "".join(f"{action:x}" for action in actions)
+
+
+def leave_path(env: gym.Env, shown: Episode, depth: int) -> tuple[list[int], int]:
+    """Moves that follow `shown` and then leave its path, and how many steps from the path they end.
+
+    It takes the first branch that goes `depth` steps, or else the longest. `env` must have no stickiness.
+    """
+    path = {(x, y) for x, y in shown.steps["status"][:, :2].tolist()}
+    moves: list[int] = shown.steps["executed"].tolist()
+    guide, (observation, _) = Expert(0), env.reset(seed=shown.level)
+    branches: dict[Cell, list[int]] = {}
+    for time, move in enumerate(moves):
+        guide.act(observation)
+        for way in guide.safe_moves():
+            if (cell := _after(observation["blstats"], way)) not in path:
+                branches.setdefault(cell, [*moves[:time], way])
+        observation = env.step(move)[0]
+    best: tuple[list[int], int] = ([], 0)
+    # Most cells beside a path lead nowhere, so those that touch the least of it are tried first.
+    for cell in sorted(branches, key=lambda cell: len(path & _around(cell)))[:_BRANCHES]:
+        found = _walk_away(env, shown.level, branches[cell], path, depth)
+        best = max(best, found, key=lambda opening: opening[1])
+        if best[1] == depth:
+            break
+    return best
+
+
+def _walk_away(env: gym.Env, level: int, moves: list[int], path: set[Cell], depth: int) -> tuple[list[int], int]:
+    """After `moves`, go on to cells that touch neither the path nor the walk, so each step is one more from it."""
+    guide, (observation, _) = Expert(0), env.reset(seed=level)
+    for move in moves:
+        observation, _, ended, stopped, _ = env.step(move)
+        if ended or stopped:
+            return [], 0
+    walk, behind = list(moves), set(path)
+    here = _after(observation["blstats"], None)
+    if here in path:  # A door or a monster took the step.
+        return [], 0
+    for distance in range(1, depth):
+        guide.act(observation)
+        ways = [way for way in guide.safe_moves() if not behind & _around(_after(observation["blstats"], way))]
+        if not ways:
+            return walk, distance
+        observation, _, ended, stopped, _ = env.step(ways[0])
+        if ended or stopped or _after(observation["blstats"], None) == here:
+            return walk, distance
+        walk.append(ways[0])
+        behind.add(here)
+        here = _after(observation["blstats"], None)
+    return walk, depth
+
+
+def _after(status: np.ndarray, move: int | None) -> Cell:
+    dx, dy = (0, 0) if move is None else MOVES[move]
+    return int(status[0]) + dx, int(status[1]) + dy
+
+
+def _around(cell: Cell) -> set[Cell]:
+    return {cell, *((cell[0] + dx, cell[1] + dy) for dx, dy in MOVES)}

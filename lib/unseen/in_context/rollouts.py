@@ -8,8 +8,8 @@ import gymnasium as gym
 import numpy as np
 
 from unseen.config.seeds import derive_seed, generator
-from unseen.in_context.agents import Agent, Consulting, Context, Separately
-from unseen.in_context.demonstrations import make_navigation
+from unseen.envs.tasks import make_navigation
+from unseen.in_context.agents import Agent, Context, ProcgenExpert, Separately
 from unseen.in_context.episodes import Episode
 
 _BATCH = 100
@@ -39,7 +39,7 @@ def play(
     outcomes, envs = [Outcome() for _ in trials], _games(task, sticky)
     size = _BATCH_WITHOUT_MODEL if isinstance(agent, Separately) else _BATCH
     envs += [make_navigation(task, sticky) for _ in trials[len(envs) : size]]
-    if isinstance(agent, Consulting):
+    if isinstance(agent, ProcgenExpert):
         agent.games = envs
     for first in range(0, len(trials), size):
         batch = trials[first : first + size]

@@ -6,10 +6,9 @@ from gymnasium.utils.env_checker import check_env
 
 from unseen.envs import make
 from unseen.envs.procgen import wheel
-from unseen.envs.procgen.engine import Engine
+from unseen.envs.procgen.engine import Engine, Libenv
+from unseen.envs.procgen.env import layout, new_levels
 from unseen.envs.procgen.games import BOUNDS, IDLE, normalized
-from unseen.envs.procgen.levels import layout, new_levels
-from unseen.envs.procgen.libenv import Libenv
 from unseen.errors import UnseenError
 from unseen.in_context.procgen.expert import Planner
 

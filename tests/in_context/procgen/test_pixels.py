@@ -11,9 +11,10 @@ from unseen.in_context.checkpoints import build_model
 from unseen.in_context.collection import Collection, collect
 from unseen.in_context.decoding import ModelAgent
 from unseen.in_context.demonstrations import relive
-from unseen.in_context.evaluation import demonstrations_for, digits, load_agent, score
+from unseen.in_context.evaluation import demonstrations_for, digits, make_agent, score
 from unseen.in_context.models.steps import Steps
-from unseen.in_context.procgen.baselines import nearest_player
+from unseen.in_context.procgen.agents import nearest_player
+from unseen.in_context.procgen.experiment import check_procgen
 from unseen.in_context.procgen.retrieving_agent import RetrievingAgent
 from unseen.in_context.sampler import Sampler
 from unseen.in_context.store import Mixture
@@ -36,7 +37,7 @@ def shown():
 @pytest.mark.parametrize(("game", "least"), [("ninja", 10), ("climber", 11), ("miner", 13), ("plunder", 3)])
 def test_the_planner_scores(game, least):
     task = f"procgen-{game}"
-    (row,) = score(*load_agent("expert", task), task, {1_000_003: []}, 1, 0.1, 0, 250)
+    (row,) = score(*make_agent("expert", task), task, {1_000_003: []}, 1, 0.1, 0, 250)
     assert row["return"] >= least
 
 
@@ -57,7 +58,7 @@ def test_a_sequence_for_retrieval_has_one_level(frames):
 
 @pytest.mark.parametrize("agent", ["hashmap", "nearest", "retrieval"])
 def test_without_stickiness_a_lookup_wins_as_its_demonstration_did(shown, agent):
-    rows = score(*load_agent(agent, JUMPER), JUMPER, shown, 1, 0.0, 0, 200)
+    rows = score(*make_agent(agent, JUMPER), JUMPER, shown, 1, 0.0, 0, 200)
     assert [row["return"] for row in rows] == [10] * len(shown)
 
 
@@ -88,9 +89,17 @@ def test_our_model_learns_on_two_games_to_follow_a_third_and_refuses_minihack(sm
     train(TrainingRun("unseen", settings, False, 0, (frames.path,)), tmp_path / "mine")
     alone = {level: [] for level in shown}
     solved = [
-        sum(row["success"] for row in score(*load_agent(tmp_path / "mine", JUMPER), JUMPER, given, 1, 0.0, 0, 100))
+        sum(row["success"] for row in score(*make_agent(tmp_path / "mine", JUMPER), JUMPER, given, 1, 0.0, 0, 100))
         for given in (alone, shown)
     ]
     assert solved[0] < 4 <= solved[1]
     with pytest.raises(UnseenError, match="reads pixels, so it cannot play MiniHack"):
-        load_agent(tmp_path / "mine", "MiniHack-MazeWalk-9x9-v0")
+        make_agent(tmp_path / "mine", "MiniHack-MazeWalk-9x9-v0")
+
+
+@pytest.mark.parametrize(
+    ("task", "message"), [("procgen-maze", "not unseen"), ("MiniHack-Room-5x5-v0", "not a task of Procgen")]
+)
+def test_a_test_game_must_be_a_new_game_of_procgen(smoke, task, message):
+    with pytest.raises(UnseenError, match=message):
+        check_procgen(replace(smoke.procgen, evaluation=replace(smoke.procgen.evaluation, tasks=(task,))))

@@ -1,11 +1,12 @@
-"""A Procgen game as a Gymnasium environment whose levels are numbered."""
+"""A Procgen game as a Gymnasium environment whose levels are numbered, and telling those levels apart."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
-from unseen.envs.procgen.engine import Engine
+from unseen.envs.procgen.engine import Engine, grid_of
 from unseen.envs.procgen.games import ACTIONS, FRAME, PREFIX
 from unseen.errors import UnseenError
 
@@ -41,3 +42,17 @@ class ProcgenEnv(gym.Env[np.ndarray, int]):
         truncated = not engine.over and engine.time >= self.step_limit
         self._running = not (engine.over or truncated)
         return engine.frame(), reward, engine.over, truncated, {"success": engine.won}
+
+
+def layout(engine: Engine, level: int) -> bytes:
+    """The level's cells, and the kind and place of each thing in it at the start."""
+    engine.start(level)
+    things = sorted((each.kind, round(each.x, 2), round(each.y, 2)) for each in engine.entities())
+    return grid_of(engine.save()).tobytes() + repr(things).encode()
+
+
+def new_levels(task: str, candidates: range, trained: range) -> Iterator[int]:
+    """The candidates that are not one of the `trained` levels under another number, with other colours."""
+    engine = Engine(task.removeprefix(PREFIX))
+    known = {hash(layout(engine, level)) for level in trained}
+    return (level for level in candidates if hash(layout(engine, level)) not in known)

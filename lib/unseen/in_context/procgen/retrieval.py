@@ -1,16 +1,55 @@
-"""Finding the demonstrated frames that are nearest to the player's, and describing each in terms that fit any game."""
+"""Finding the demonstrated frames that are nearest to the player's, and describing each in terms that fit any game.
 
+Frames are compared by sketches: short vectors whose distances are nearly those between the pixels.
+"""
+
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+from PIL import Image
 
+from unseen.config.seeds import generator
 from unseen.in_context.episodes import Episode
-from unseen.in_context.procgen.sketches import SketchIndex, halved, sketch
 
-FEATURES = 17
+WIDTH = 384  # Of a sketch.
+FEATURES = 17  # Of a neighbour.
 _PAST = (0.5, 0.25)  # The weights of the two frames before. They tell how things move.
 _FLOOR = 0.02  # A distance below this share of a usual step's counts as none.
+
+
+def sketch(values: np.ndarray) -> np.ndarray:
+    """(frames, WIDTH), by a count sketch (Charikar et al. 2002). A squared distance is off by about 7%."""
+    order, signs = _shuffle(values.shape[1])
+    return np.einsum("fgw,gw->fw", values.take(order, axis=1).astype(np.float32), signs)
+
+
+def halved(frames: np.ndarray) -> np.ndarray:
+    """Each block of 2 × 2 pixels as its mean."""
+    count, side = frames.shape[:2]
+    tall = Image.fromarray(frames.reshape(count * side, side, 3))
+    return np.asarray(tall.reduce(2)).reshape(count, side // 2, side // 2, 3)
+
+
+class SketchIndex:
+    """Sketches, kept so that the squared distances to them take one product."""
+
+    def __init__(self, sketches: np.ndarray) -> None:
+        self._centre = sketches.mean(0)  # Far from the origin, rounding would swamp small distances.
+        self._rows = sketches - self._centre
+        self._norms = np.einsum("fw,fw->f", self._rows, self._rows)
+
+    def distances(self, sketches: np.ndarray) -> np.ndarray:
+        """(sketches, those in the index)"""
+        rows = sketches - self._centre
+        return np.maximum(np.einsum("fw,fw->f", rows, rows)[:, None] + self._norms - 2 * rows @ self._rows.T, 0)
+
+
+@functools.cache
+def _shuffle(size: int) -> tuple[np.ndarray, np.ndarray]:
+    rng = generator("sketch", size)
+    return rng.permutation(size).reshape(-1, WIDTH), rng.choice(np.array([-1, 1], np.float32), (size // WIDTH, WIDTH))
 
 
 class Found(NamedTuple):

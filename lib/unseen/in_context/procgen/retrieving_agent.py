@@ -9,7 +9,7 @@ from unseen.envs.minihack_env import Observation
 from unseen.in_context.agents import Context
 from unseen.in_context.decoding import draw
 from unseen.in_context.models.retrieving import RetrievingModel, padded
-from unseen.in_context.procgen.restless import Restless
+from unseen.in_context.procgen.agents import LoopBreaker
 from unseen.in_context.procgen.retrieval import Follower, Library
 from unseen.pipeline.devices import moved
 
@@ -18,20 +18,22 @@ class RetrievingAgent:
     def __init__(self, model: RetrievingModel) -> None:
         self._model = model.eval()
 
-    def start(self, briefings: Sequence[Context]) -> None:
-        contexts = [tuple(briefing.demonstrations) for briefing in briefings]
-        libraries = {context: Library.of(context) for context in dict.fromkeys(contexts) if context}
-        self._followers = [Follower(libraries[context]) if context else None for context in contexts]
-        self._rngs = [briefing.rng for briefing in briefings]
-        self._restless = {
-            place: Restless(libraries[context], self._rngs[place]) for place, context in enumerate(contexts) if context
+    def start(self, contexts: Sequence[Context]) -> None:
+        shown = [tuple(context.demonstrations) for context in contexts]
+        libraries = {episodes: Library.of(episodes) for episodes in dict.fromkeys(shown) if episodes}
+        self._followers = [Follower(libraries[episodes]) if episodes else None for episodes in shown]
+        self._rngs = [context.rng for context in contexts]
+        self._breakers = {
+            place: LoopBreaker(libraries[episodes], self._rngs[place])
+            for place, episodes in enumerate(shown)
+            if episodes
         }
 
     def act(self, observations: dict[int, Observation]) -> list[int]:
         rngs = [self._rngs[place] for place in observations]
         actions = draw(self.logits(observations), self._model.settings.temperature, rngs)
         return [
-            self._restless[place].instead_of(action, follower.latest)
+            self._breakers[place].instead_of(action, follower.latest)
             if (follower := self._followers[place])
             else action
             for place, action in zip(observations, actions, strict=True)

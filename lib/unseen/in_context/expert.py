@@ -1,16 +1,21 @@
-"""One episode of the expert: its memory of the map, and what it goes for next."""
+"""MiniHack's planning expert. It stands in for the paper's E3B agents and human players.
 
-from collections.abc import Iterator
+It sees only what a player sees, but it knows the rules: what is deadly, what a boulder does, and what a cue means.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from unseen.config.seeds import generator
 from unseen.envs.minihack_env import Observation
+from unseen.in_context import terrain
 from unseen.in_context.episodes import MOVES, STONE
-from unseen.in_context.expert import terrain
-from unseen.in_context.expert.routes import first_moves, pushes
-from unseen.in_context.expert.terrain import HEIGHT, KINDS, MONSTERS, OFFSETS, WIDTH, moves_from
+from unseen.in_context.terrain import BOULDER, FLOOR, HEIGHT, KINDS, LAVA, MONSTERS, OFFSETS, WATER, WIDTH, moves_from
 
+_RISK = 8  # The steps that it is worth walking to avoid one risk.
 _BARS = STONE + 17  # The glyph of iron bars, behind which Memento keeps its cue.
 # Memento's caged monsters -> how many rows below the start the safe corridor lies.
 _CUES = {
@@ -23,8 +28,21 @@ _CUES = {
 }
 
 
+@dataclass(frozen=True)
+class ExpertSpec:
+    """Who demonstrates a task, of MiniHack or of Procgen: its planner, unless this names a trained agent."""
+
+    folder: str = ""
+    key: str = ""  # Of that agent's training.
+
+
+PLANNER = ExpertSpec()
+
+
 class Expert:
     """Plays one episode. Call `act` with every observation, also when its advice is not followed."""
+
+    gave_up = False
 
     def __init__(self, level: int) -> None:
         # Among equally good ways it has a habit for each cell of each level. So the episodes of a level
@@ -53,7 +71,7 @@ class Expert:
     def safe_moves(self) -> list[int]:
         """The moves that lead onto open ground, and do not end the episode."""
         moves = moves_from(self._cells, self._here)
-        return [move for move in moves if self._cells[self._here + OFFSETS[move]] in (terrain.FLOOR, terrain.DOOR)]
+        return [move for move in moves if self._cells[self._here + OFFSETS[move]] in (FLOOR, terrain.DOOR)]
 
     def _plans(self) -> Iterator[list[int]]:
         """The first moves of each plan, the most urgent first. A plan that cannot be followed has none."""
@@ -67,7 +85,7 @@ class Expert:
         yield [move for cell, move in beside.items() if seen[cell] == terrain.PREY]
         yield first_moves(cells, here, stairs, feared)
         frontier = self._frontier()
-        if water := _where(self._terrain == terrain.WATER):
+        if water := _where(self._terrain == WATER):
             # Rivers are crossed eastwards, and hide their far bank: fill the farthest water that can be seen.
             east = max(cell % WIDTH for cell in water)
             yield first_moves(cells, here, [cell for cell in frontier if cell % WIDTH >= east], feared)
@@ -89,8 +107,8 @@ class Expert:
         seen = self._seen[1:-1, 1:-1]
         covered = seen >= terrain.COVERED
         np.copyto(known, seen, where=~covered)
-        known[covered & (known <= terrain.BOULDER)] = terrain.FLOOR
-        self._terrain[y, x] = max(self._terrain[y, x], terrain.FLOOR)
+        known[covered & (known <= BOULDER)] = FLOOR
+        self._terrain[y, x] = max(self._terrain[y, x], FLOOR)
         self._touched[y - 1 : y + 2, x - 1 : x + 2] = True
         self._here, self._start_row = y * WIDTH + x, self._start_row or y
         self._cells = self._terrain.tobytes()
@@ -101,9 +119,50 @@ class Expert:
 
     def _frontier(self) -> list[int]:
         unseen = (self._terrain == terrain.BLANK) & ~self._touched
-        ground = np.flatnonzero(self._terrain >= terrain.FLOOR)
+        ground = np.flatnonzero(self._terrain >= FLOOR)
         return ground[unseen.ravel()[ground[:, None] + OFFSETS].any(axis=1)].tolist()
 
 
 def _where(mask: np.ndarray) -> list[int]:
     return np.flatnonzero(mask).tolist()
+
+
+def first_moves(cells: bytes, here: int, targets: Collection[int], feared: Collection[int] = ()) -> list[int]:
+    """The first moves of all cheapest ways to a target, by Dijkstra's search back from the targets.
+
+    A step is risky if it ends on a `feared` cell, or if a sticky repeat of it would end in lava or water.
+    """
+    rings: dict[int, set[int]] = defaultdict(set, {0: set(targets)})
+    starts: dict[int, list[int]] = defaultdict(list)
+    reached, cost = {here}, 0
+    while (rings or starts) and cost not in starts:
+        ring = rings.pop(cost, set()) - reached
+        reached |= ring
+        for cell in ring:
+            base = cost + 1 + _RISK * (cell in feared)
+            for move in moves_from(cells, cell):
+                back = OFFSETS[move]
+                total = base + _RISK * (cells[cell - back] in (WATER, LAVA))
+                if cell + back == here:
+                    starts[total].append(OFFSETS.index(-back))
+                else:
+                    rings[total].add(cell + back)
+        cost += 1
+    return starts[cost]
+
+
+def pushes(cells: bytes, targets: Collection[int]) -> Iterator[tuple[int, int]]:
+    """Where to stand and which move to make, to push a boulder towards a target. Fewest pushes first."""
+    ring, reached = set(targets), set(targets)
+    while ring:
+        before = [
+            (cell - offset, move)
+            for cell in sorted(ring)
+            for move, offset in enumerate(OFFSETS)
+            if {cells[cell - offset], cells[cell - 2 * offset]} <= {FLOOR, BOULDER}  # A pushed one leaves floor.
+        ]
+        for cell, move in before:
+            if cells[cell] == BOULDER and cells[cell - OFFSETS[move]] == FLOOR:
+                yield cell - OFFSETS[move], move
+        ring = {cell for cell, _ in before if cells[cell] == FLOOR} - reached
+        reached |= ring

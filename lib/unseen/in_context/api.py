@@ -1,0 +1,228 @@
+"""`unseen.load_agent` and `unseen.evaluate`: any agent, on any levels of one task."""
+
+import functools
+import itertools
+import operator
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from unseen.config.custom import is_agent, load_class
+from unseen.config.workspace import Workspace, find_root
+from unseen.envs.procgen.games import is_procgen
+from unseen.envs.tasks import check_task, make_navigation
+from unseen.errors import UnseenError, suggest
+from unseen.in_context import headline
+from unseen.in_context.agents import BUILT_IN, Agent, custom_agent
+from unseen.in_context.demonstrations import UnsolvedError, demonstrate
+from unseen.in_context.episodes import Episode
+from unseen.in_context.evaluation import COLUMNS, Shown, demonstrations_for, make_agent, score
+from unseen.in_context.procgen import agents as pixel_agents
+from unseen.in_context.procgen import experiment as procgen
+from unseen.pipeline.progress import Progress
+
+_DEMONSTRATIONS = ("same_level", "other_levels")
+_LEVELS_AT_ONCE = 20
+_MOST_ALIKE = 50  # Levels in a row with the played level's map, after which the task is taken to have no other.
+_BUILT_IN = {"MiniHack": tuple(BUILT_IN), "Procgen": (*pixel_agents.BUILT_IN, "expert")}
+_STAGES = {"MiniHack": "train", "Procgen": "procgen_train"}  # That train the named models.
+
+
+@dataclass(frozen=True)
+class LoadedAgent:
+    """What `load_agent` gives. It keeps no state of play, so it can be evaluated any number of times."""
+
+    name: str  # In the `agent` column.
+    source: str | Path | type  # A built-in or trained agent's name, a checkpoint's folder, or a user's class.
+
+
+def load_agent(name_or_path: str | os.PathLike[str] | type | LoadedAgent) -> LoadedAgent:
+    """An in-context agent, to pass to `evaluate`.
+
+    `name_or_path` is one of:
+
+    - a built-in agent: `random`, `hashmap`, `nearest`, `expert`, `homing` (MiniHack) or `retrieval` (Procgen);
+    - a model that this workspace has trained, such as `transformer`, or one of `headline.models`. It has a checkpoint
+      for each seed, and `evaluate` takes the one of its `seed`; on a Procgen game, the one trained on Procgen;
+    - a checkpoint's folder;
+    - your own class, as "FILE.py:CLASS" or as the class itself. The file may import its neighbours.
+
+    Raises UnseenError, a ValueError, if there is no such agent, or if it is not trained yet or is damaged.
+    """
+    if isinstance(name_or_path, LoadedAgent):
+        return name_or_path
+    if isinstance(name_or_path, type) and hasattr(name_or_path, "act"):
+        return LoadedAgent(name_or_path.__name__, name_or_path)
+    if not isinstance(name_or_path, str | os.PathLike):
+        raise UnseenError(f"an agent is a name, a path or a class with a method `act`, not {name_or_path!r}.")
+    text = os.fspath(name_or_path)
+    if text == name_or_path and any(text in names for names in _BUILT_IN.values()):
+        return LoadedAgent(text, text)
+    if is_agent(text):
+        return LoadedAgent(text.rpartition(":")[2], load_class(text, "act"))
+    if text.lower().endswith(".py"):
+        raise UnseenError(f"an agent's file needs its class: name the class too, as in {text}:MyAgent.")
+    path = Path(text).expanduser()
+    if not (path / "config.json").exists() and _is_trained_name(text):
+        return LoadedAgent(text, text)
+    if not path.exists():
+        hint = suggest(text, itertools.chain(*_BUILT_IN.values(), *map(_trained_names, _BUILT_IN)))
+        raise UnseenError(f"'{text}' is neither an agent nor a checkpoint's folder. {hint}")
+    from unseen.in_context.checkpoints import load_checkpoint, read_config  # It needs torch.
+
+    folder = path.parent if path.name in ("config.json", "model.safetensors") else path
+    load_checkpoint(folder)  # So that damage is reported now.
+    return LoadedAgent(read_config(folder)["agent"], folder.absolute())
+
+
+def evaluate(
+    agent: str | os.PathLike[str] | type | LoadedAgent,
+    task: str | os.PathLike[str],
+    levels: Iterable[int],
+    shots: int | Iterable[int] = (1,),
+    episodes: int = 5,
+    sticky: float = 0.1,
+    demonstrations: str = "same_level",
+    seed: int = 0,
+) -> pd.DataFrame:
+    """Play `levels` of `task` online, after an expert's demonstrations, as `unseen evaluate` does. It writes no file.
+
+    Args:
+        agent: what `load_agent` gives, or anything that it takes.
+        task: a MiniHack id, a Procgen game such as "procgen-ninja", or the path of a `.des` file.
+        levels: their numbers, such as `range(20)`. Validation levels start at 1,000,000, and test levels at 2,000,000.
+        shots: the numbers of demonstrations to try. A smaller number shows the first few of a larger one's.
+        episodes: how often each level is played with each number of demonstrations.
+        sticky: the probability that a step repeats the previous action, for the expert and the agent alike.
+        demonstrations: "same_level" shows the level that is played. "other_levels" shows one episode of each of the
+            next levels by number that have another map.
+        seed: of the sticky actions and of the agent's own draws. It also picks a trained name's checkpoint.
+
+    Returns:
+        A row for each episode, with the columns agent, task, level, shots, episode, return, success and steps.
+        The same arguments give the same rows.
+
+    Raises:
+        UnseenError: a ValueError that names a bad argument, or says that the demonstrations do not fit the context.
+    """
+    if not isinstance(task, str | os.PathLike):
+        raise UnseenError(f"task should be a task's id or the path of a .des file, not {task!r}.")
+    task = check_task(os.fspath(task))
+    numbers = _whole_numbers("levels", levels, "range(20)")
+    counts = _whole_numbers("shots", shots if isinstance(shots, Iterable) else [shots], "[0, 1]")
+    episodes, seed = _whole_number("episodes", episodes, 1), _whole_number("seed", seed, 0)
+    if not (isinstance(sticky, Real) and 0 <= sticky <= 1):
+        raise UnseenError(f"sticky should be a probability from 0 to 1, not {sticky!r}.")
+    if demonstrations not in _DEMONSTRATIONS:
+        raise UnseenError(f"demonstrations cannot be {demonstrations!r}. Choose from: {', '.join(_DEMONSTRATIONS)}.")
+
+    loaded = load_agent(agent)
+    player = _player(loaded, task, numbers, seed)
+    needed = 0 if loaded.source in ("random", "expert") else counts[-1]  # These two read none.
+    draw = _other_levels if needed and demonstrations == "other_levels" else demonstrations_for
+    rows, progress = [], Progress("evaluate", len(numbers))
+    for start in range(0, len(numbers), _LEVELS_AT_ONCE):
+        shown = draw(task, numbers[start : start + _LEVELS_AT_ONCE], needed, sticky, seed)
+        for count in reversed(counts):  # The longest context first: if it does not fit, say so at once.
+            first = {level: each[:count] for level, each in shown.items()}
+            rows += [row | {"shots": count} for row in score(loaded.name, player, task, first, episodes, sticky, seed)]
+        progress.update(start + len(shown))
+    progress.finish()
+    return pd.DataFrame(rows, columns=COLUMNS).sort_values(["shots", "level", "episode"], ignore_index=True)
+
+
+def _other_levels(task: str, levels: Sequence[int], shots: int, sticky: float, seed: int) -> Shown:
+    """What a level is shown does not depend on which other levels are played."""
+    with make_navigation(task, sticky) as env:
+
+        @functools.cache
+        def episode_of(level: int) -> Episode | None:
+            try:
+                return demonstrate(env, task, level, 1, seed)[0]
+            except UnsolvedError:
+                return None
+
+        def others(level: int) -> Iterator[Episode]:
+            own, last = episode_of(level), level
+            for number in itertools.count(level + 1):
+                if (other := episode_of(number)) is not None and (own is None or other.layout != own.layout):
+                    last = number
+                    yield other
+                elif number - last == _MOST_ALIKE:
+                    raise UnseenError(
+                        f"the expert found no other map in the {_MOST_ALIKE} levels of {task} after level {last}, so "
+                        "it cannot demonstrate other levels. Choose a task whose levels differ, or same_level."
+                    )
+
+        return {level: list(itertools.islice(others(level), shots)) for level in levels}
+
+
+def _player(agent: LoadedAgent, task: str, levels: Sequence[int], seed: int) -> Agent:
+    source, kind = agent.source, "Procgen" if is_procgen(task) else "MiniHack"
+    if isinstance(source, type):
+        return custom_agent(source, task)
+    if isinstance(source, str) and source not in _BUILT_IN[kind]:
+        if source not in (trained := _trained_names(kind)):
+            raise UnseenError(f"{source} does not play {kind}. Choose from: {', '.join([*_BUILT_IN[kind], *trained])}.")
+        if (checkpoint := _checkpoint(kind, source, seed)) is None or not checkpoint.exists():
+            raise UnseenError(f"{source} is not trained here for seed {seed}. Run `dvc repro {_STAGES[kind]}`.")
+        source = checkpoint
+    _, player = make_agent(source, task)
+    if isinstance(source, Path):
+        _note_if_seen(source, task, levels)
+    return player
+
+
+def _trained_names(kind: str) -> Sequence[str]:
+    if kind == "Procgen":
+        return procgen.TRAINED
+    if find_root():
+        return headline.trained_agents(Workspace.open().params.headline)
+    return (*headline.CONTROLS, *headline.CONTROLS.values())
+
+
+def _checkpoint(kind: str, name: str, seed: int) -> Path | None:
+    """Where it would be. Outside a workspace, that is nowhere."""
+    locate = procgen.checkpoint_path if kind == "Procgen" else headline.checkpoint_path
+    return locate(Workspace.open(), name, seed) if find_root() else None
+
+
+def _is_trained_name(name: str) -> bool:
+    """Whether it names a model of either study. One that has no checkpoint for any seed is an error."""
+    kinds = [kind for kind in _STAGES if name in _trained_names(kind)]
+    folders = [path.parent for kind in kinds if (path := _checkpoint(kind, name, 0))]
+    if kinds and not any(any(folder.glob("seed-*/config.json")) for folder in folders):
+        advice = ", or ".join(f"`dvc repro {_STAGES[kind]}` for {kind}" for kind in kinds)
+        raise UnseenError(f"{name} is not trained here. Run {advice}.")
+    return bool(kinds)
+
+
+def _note_if_seen(checkpoint: Path, task: str, levels: Sequence[int]) -> None:
+    from unseen.in_context.checkpoints import read_config  # It needs torch.
+
+    origin = read_config(checkpoint)["origin"].get("dataset", {})
+    for data in filter(None, (part.get("params") for part in origin.get("parts", [origin]))):
+        first, end = data["levels"]
+        if task in data["tasks"] and any(first <= level < end for level in levels):
+            print(f"unseen: note: this model was trained on levels {first}:{end} of {task}.", file=sys.stderr)
+
+
+def _whole_number(name: str, value: Any, least: int) -> int:
+    if not hasattr(value, "__index__") or isinstance(value, bool) or operator.index(value) < least:
+        raise UnseenError(f"{name} should be a whole number from {least} up, not {value!r}.")
+    return operator.index(value)
+
+
+def _whole_numbers(name: str, values: Any, example: str) -> Sequence[int]:
+    """In rising order, each once."""
+    if isinstance(values, range) and values and values.start >= 0 and values.step > 0:
+        return values  # It may be too long to list.
+    if isinstance(values, str) or not isinstance(values, Iterable) or not (listed := list(values)):
+        raise UnseenError(f"{name} should be one or more whole numbers, such as {example}, not {values!r}.")
+    return sorted({_whole_number(f"each of {name}", value, 0) for value in listed})

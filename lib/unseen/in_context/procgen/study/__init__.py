@@ -1,1 +1,0 @@
-"""The experiment: who trains on what, who plays what, and the tables."""

@@ -1,0 +1,112 @@
+import shutil
+
+import pandas as pd
+import pytest
+
+import unseen
+from unseen.cli.main import main
+from unseen.errors import UnseenError
+from unseen.in_context.checkpoints import build_model, save_checkpoint
+
+MAZE, COLUMNS = "MiniHack-MazeWalk-9x9-v0", ["agent", "task", "level", "shots", "episode", "return", "success", "steps"]
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def shown_to(task, levels, **options):
+    """The actions of the demonstrations that each episode is given."""
+    seen = []
+
+    class Spy:
+        def __init__(self, demonstrations, rng):
+            seen.append([each["action"].tolist() for each in demonstrations])
+
+        def act(self, state):
+            return 0
+
+    assert set(unseen.evaluate(Spy, task, levels, episodes=1, **options)["agent"]) == {"Spy"}
+    return seen
+
+
+def test_there_is_a_row_for_each_episode_and_a_lookup_needs_its_demonstration():
+    table = unseen.evaluate(unseen.load_agent("hashmap"), MAZE, range(3, 5), shots=[1, 0], episodes=2, sticky=0)
+    assert list(table) == COLUMNS and table.index.tolist() == list(range(8))
+    assert table[["shots", "level", "episode"]].to_numpy().tolist() == [
+        [shots, level, episode] for shots in (0, 1) for level in (3, 4) for episode in (0, 1)
+    ]
+    assert table.query("shots == 1")["return"].tolist() == [1] * 4
+    assert table.query("shots == 0")["return"].max() < 1
+
+
+@pytest.mark.parametrize("demonstrations", ["same_level", "other_levels"])
+def test_the_command_writes_the_same_rows_and_has_the_same_defaults(demonstrations):
+    command = f"evaluate --agent nearest --task {MAZE} --levels 0:2 --demonstrations {demonstrations} --out a.csv"
+    assert main(command.split()) == 0
+    table = unseen.evaluate("nearest", MAZE, range(2), demonstrations=demonstrations)
+    pd.testing.assert_frame_equal(pd.read_csv("a.csv"), table, atol=1e-4)
+    assert (table["return"].min() > 0.9) == (demonstrations == "same_level")
+
+
+@pytest.mark.parametrize("task", [MAZE, "procgen-maze"])
+def test_other_levels_are_the_next_ones_whichever_levels_are_played(task):
+    _, (second,), (third,) = shown_to(task, range(3))
+    assert shown_to(task, range(1), shots=2, demonstrations="other_levels") == [[second, third]]
+    assert shown_to(task, [1, 0], demonstrations="other_levels") == [[second], [third]]
+
+
+def test_a_task_with_one_map_has_no_other_level(root):
+    with pytest.raises(UnseenError, match="found no other map"):
+        unseen.evaluate("hashmap", root / "custom/zigzag.des", range(1), demonstrations="other_levels")
+
+
+def test_an_agent_may_import_its_neighbours(root, tmp_path):
+    shutil.copy(root / "custom/follower.py", tmp_path / "my_neighbour.py")
+    (tmp_path / "mine.py").write_text("from my_neighbour import Follower\nclass Mine(Follower): ...\n")
+    table = unseen.evaluate(unseen.load_agent("mine.py:Mine"), MAZE, range(2), episodes=1, sticky=0)
+    assert table[["agent", "return"]].to_numpy().tolist() == [["Mine", 1]] * 2
+
+
+def test_a_trained_name_is_the_workspaces_checkpoint_for_the_seed(root, smoke, tmp_path):
+    shutil.copy(root / "params.yaml", tmp_path)
+    with pytest.raises(UnseenError, match="Run `dvc repro train`"):
+        unseen.load_agent("transformer")
+    folder = tmp_path / "artifacts/train/unseen/seed-1"
+    save_checkpoint(folder, "unseen", build_model(smoke.headline.unseen), {"key": "k"}, {})
+    by_name, by_path = (
+        unseen.evaluate(unseen.load_agent(source), "MiniHack-Room-5x5-v0", range(1), episodes=1, seed=1)
+        for source in ("unseen", folder / "config.json")
+    )
+    pd.testing.assert_frame_equal(by_name, by_path)
+    with pytest.raises(UnseenError, match="not trained here for seed 0"):
+        unseen.evaluate("unseen", MAZE, range(1))
+    with pytest.raises(UnseenError, match="dvc repro procgen_train"):
+        unseen.evaluate("unseen", "procgen-maze", range(1), seed=1)
+    (folder / "model.safetensors").write_bytes(b"")
+    with pytest.raises(UnseenError, match="missing or damaged"):
+        unseen.load_agent(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"agent": "hashmpa"}, "Did you mean 'hashmap'?"),
+        ({"agent": "retrieval"}, "retrieval does not play MiniHack"),
+        ({"agent": 3}, "an agent is a name, a path or a class"),
+        ({"task": None}, "task should be"),
+        ({"levels": 20}, "levels should be one or more whole numbers, such as range(20)"),
+        ({"levels": range(0)}, "levels should be one or more"),
+        ({"levels": range(-1, 1)}, "each of levels should be a whole number from 0 up, not -1"),
+        ({"shots": [0.5]}, "each of shots should be a whole number"),
+        ({"episodes": 0}, "episodes should be a whole number from 1 up"),
+        ({"sticky": float("nan")}, "sticky should be a probability"),
+        ({"demonstrations": "other_level"}, "Choose from: same_level, other_levels"),
+        ({"seed": -1}, "seed should be a whole number from 0 up"),
+    ],
+)
+def test_a_bad_argument_is_named(change, message):
+    with pytest.raises(UnseenError) as raised:
+        unseen.evaluate(**{"agent": "random", "task": MAZE, "levels": range(1)} | change)
+    assert message in str(raised.value)

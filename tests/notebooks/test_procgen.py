@@ -1,0 +1,58 @@
+import pandas as pd
+import pytest
+
+from unseen.envs.procgen import wheel
+
+GAMES, TRAIN, CURVES = (f"in_context/{name}" for name in ("18_procgen_games", "19_procgen_train", "20_procgen"))
+
+
+@pytest.fixture
+def with_returns(root):
+    """Ninja and maze of the committed table, with a normalized return for each agent. Any other agent gets 0."""
+
+    def table(**returns):
+        rows = pd.read_csv(root / "reports/tables/procgen.csv").query("task in ['procgen-ninja', 'procgen-maze']")
+        values = rows["agent"].map(lambda agent: returns.get(agent, 0)) + rows["seed"] / 100
+        return {"procgen": rows.assign(normalized_return=values)}
+
+    return table
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("paper", "bc1", "verdict"),
+    [(0.5, 0.2, "reproduced"), (0.2, 0.5, "contradicted"), (0.3, 0.3, "not reproduced"), (-0.2, 0.0, "inconclusive")],
+)
+def test_the_papers_model_must_be_ahead_of_both_kinds_of_cloning(run_notebook, with_returns, paper, bc1, verdict):
+    names = run_notebook(CURVES, with_returns(paper=paper, bc0=-0.3 if bc1 else 0, bc1=bc1, unseen=0.6, nearest=0.7))
+    (claim,) = names["study"].claims
+    assert (claim.verdict, claim.effect.mean) == (verdict, pytest.approx(paper - bc1))
+    assert names["targets"]["met"].tolist() == ["no", "yes", "yes", "no"]  # On ninja, they published 0.31 and 0.62.
+    assert "`nearest`" in claim.reason and "is behind it" in claim.reason
+
+
+@pytest.mark.slow
+def test_demonstrations_that_outgrow_the_context_leave_the_claim_not_run(run_notebook, with_returns):
+    names = run_notebook(CURVES, with_returns(paper=float("nan")))
+    assert (names["claim"].verdict, names["summary"].loc["paper", "mean"]) == ("not run", "not run")
+    assert names["published"].mean().tolist() == pytest.approx([0.08, 0.20, 0.41], abs=0.0051)
+
+
+def test_an_expert_below_ppo_misses_its_target(run_notebook, root):
+    survey = pd.read_csv(root / "reports/tables/procgen_experts.csv")
+    survey["return"] = 8.3  # Enough for the four test games, and for six of the others.
+    counts = run_notebook(GAMES, {"procgen_experts": survey})["counts"]
+    assert counts[["reached", "target", "met"]].to_numpy().tolist() == [[4, 4, "yes"], [6, 8, "no"]]
+
+
+def test_on_a_platform_without_procgen_each_notebook_reads_not_run_and_says_why(run_notebook, monkeypatch):
+    monkeypatch.setattr(wheel, "library", wheel.library.__wrapped__)
+    monkeypatch.setattr(wheel.platform, "machine", lambda: "aarch64")
+    for notebook, folder in ((GAMES, "data"), (TRAIN, "train"), (CURVES, "curves")):
+        names = run_notebook(notebook, recompute=True)
+        shown = "\n".join(each["text/plain"] for each in names["shown"])
+        assert "Not run" in shown and "Linux on aarch64" in shown
+        assert (names["study"].artifacts / "procgen" / folder).is_dir()  # DVC needs every output.
+    assert (names["claim"].verdict, "aarch64" in names["claim"].reason) == ("not run", True)
+    figures = {path.name for path in (names["study"].reports / "figures").iterdir()}
+    assert {"procgen_replays", "procgen_test_games.png", "procgen_training_games.svg"} <= figures
