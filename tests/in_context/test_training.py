@@ -48,6 +48,9 @@ def test_a_stopped_run_resumes_to_the_same_bytes(smoke, dataset, tmp_path, monke
 @pytest.mark.slow
 def test_a_run_logs_as_it_goes_and_after_a_stop_and_its_log_changes_no_weight(smoke, dataset, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    for command in (["git", "init"], [sys.executable, "-m", "dvc", "init"]):  # As in a new workspace: no commit yet.
+        subprocess.run([*command, "-q"], check=True)
+    before = set(tmp_path.iterdir())
     plain = TrainingRun("mine", dataclasses.replace(smoke.headline.transformer, dropout=0.2), False, 0, (dataset.path,))
     monitor = Monitor(tmp_path / "live", Validation("MiniHack-MazeWalk-9x9-v0", 2, 5, 0.1, 0), every=4)
     logged = dataclasses.replace(plain, monitor=monitor)
@@ -70,7 +73,7 @@ def test_a_run_logs_as_it_goes_and_after_a_stop_and_its_log_changes_no_weight(sm
         assert (tmp_path / "logged" / name).read_bytes() == (tmp_path / "plain" / name).read_bytes()
     assert curve("loss")["loss"].tolist() == pytest.approx(read_config(tmp_path / "plain")["log"]["loss"], abs=1e-4)
     assert curve("validation_success")["step"].tolist() == [4, 8, 10]
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["live", "logged", "plain"]
+    assert sorted(path.name for path in set(tmp_path.iterdir()) - before) == ["live", "logged", "plain"]
 
 
 @pytest.mark.parametrize(("agent", "labelled"), [("transformer", 2), ("paper", 6), ("unseen", 2)])

@@ -9,8 +9,8 @@ import torch
 import transformers
 
 from unseen.errors import UnseenError
-from unseen.text import hub, vectors
-from unseen.text.encoders import Frozen, build_encoder
+from unseen.text import encoders, hub
+from unseen.text.encoders import Frozen, build_encoder, load_encoder
 
 PHRASES = ["put wet hoodie on clothesline", "take wet hoodie from BBQ", "look"]
 
@@ -76,7 +76,7 @@ def test_a_missing_model_is_named_with_the_fix(tmp_path):
 def test_a_phrase_is_encoded_once_and_kept_on_disk(tmp_path, minilm, monkeypatch):
     first = Frozen(minilm, True, tmp_path)(PHRASES)
     assert Frozen(minilm, False, tmp_path)(["look"])[0].shape == (3, 384)
-    monkeypatch.setattr(vectors, "_frozen_encoder", None)
+    monkeypatch.setattr(encoders, "_frozen_encoder", None)
     assert all(map(torch.equal, first, Frozen(minilm, True, tmp_path)(PHRASES)))
 
 
@@ -94,3 +94,33 @@ def test_glove_is_unpacked_from_its_archive_once(tmp_path, monkeypatch):
     assert hub.glove(tmp_path / "glove.6B.50d.txt").read_text() == "egg 1 2\n"
     archive.unlink()
     assert hub.glove(tmp_path / "glove.6B.50d.txt").read_text() == "egg 1 2\n"
+
+
+def test_load_encoder_gives_each_phrase_the_mean_of_its_tokens(tmp_path):
+    (tmp_path / "glove.txt").write_text("hat 1 2\nrack 3 6\n")
+    encoder = load_encoder(f"words:{tmp_path}/glove.txt")
+    rows = encoder.embed(np.array(["hat rack", "hat", ""]))
+    assert (rows.tolist(), rows.dtype, encoder.embed([]).shape) == ([[2, 4], [1, 2], [0, 0]], np.float32, (0, 2))
+    for wrong in ("hat", [1], None):
+        with pytest.raises(UnseenError, match="a list of strings"):
+            encoder.embed(wrong)
+    with pytest.raises(UnseenError, match="not a language model"):
+        encoder.save(tmp_path / "saved")
+
+
+def test_load_encoder_knows_the_names_in_params(root, monkeypatch):
+    monkeypatch.chdir(root)
+    monkeypatch.setattr(encoders, "build_encoder", lambda source: None)
+    assert load_encoder("roberta").source == "FacebookAI/roberta-base"
+
+
+def test_a_saved_encoder_gives_the_same_vectors_and_replaces_no_other_file(xlnet, tmp_path):
+    encoder, folder = load_encoder(xlnet), tmp_path / "saved"
+    before = encoder.embed(PHRASES)
+    for _ in range(2):
+        encoder.save(folder)
+    assert np.array_equal(load_encoder(folder).embed(PHRASES), before)
+    (folder / "notes.txt").write_text("mine")
+    with pytest.raises(UnseenError, match="would delete other files"):
+        encoder.save(folder)
+    assert (folder / "notes.txt").read_text() == "mine"

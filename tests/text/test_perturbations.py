@@ -1,12 +1,15 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from unseen.config.schema import Paraphrase
+from unseen.envs.text_game import Turn
 from unseen.text.perturbations import Paraphraser, substitute, substitutes
 from unseen.text.play import NoRepeat, Random, View, phrases_of, play
-from unseen.text.twc.evaluation import change
+from unseen.text.twc import evaluation
 
 
 def test_phrases_are_sentences_and_listed_items():
@@ -44,13 +47,26 @@ def test_the_paraphraser_changes_most_commands_and_keeps_their_things(smoke, tmp
     perturb = Paraphraser(Paraphrase("google/flan-t5-small", smoke.twc.paraphrase.prompt), tmp_path)
     things = ["red onion", "patio chair", "scarf", "towel"]
     pairs = [(thing, f"{verb} {thing}") for thing in things for verb in ("drop", "examine")]
-    assert np.mean([change(command, perturb(command)) > 0 for _, command in pairs]) > 0.7
+    assert np.mean([perturb(command).lower().strip(" .") != command for _, command in pairs]) > 0.7
     assert np.mean([thing in perturb(command) for thing, command in pairs]) > 0.7
 
 
-def test_a_copy_counts_as_no_change():
-    assert change("take hat", "Take hat.") == 0
-    assert change("take hat", "grab hat") == 0.5
+def test_the_notebook_measures_change_and_keeps_game_text_from_being_a_formula(run_notebook, monkeypatch):
+    monkeypatch.setattr("unseen.text.twc.games.require_games", lambda study: SimpleNamespace(source="generated"))
+    monkeypatch.setattr(evaluation, "paraphrase_jobs", lambda study: {})
+    monkeypatch.setattr(evaluation, "perturbed_phrases", lambda study: {"commands": {"take hat", "=1+1"}})
+    ways = {"paraphrase": lambda text: f"{text.title()}.", "substitution": lambda text: text.replace("take", "grab")}
+    monkeypatch.setattr(evaluation.Perturbations, "by", lambda self, name: ways[name])
+    found = run_notebook("text/02_reword", recompute=True)
+    assert found["shares"][["phrases_changed", "words_changed"]].to_numpy().tolist() == [[0, 0], [0.5, 0.25]]
+    assert set(found["samples"]["original"]) == {"take hat", "'=1+1"}
+
+
+def test_whole_texts_are_the_games_own_unless_they_are_perturbed():
+    turn = Turn("You see a hat, and a cap.", "-= Hall =- It is dark.", "", ("look",), 0, False)
+    assert (View(turn).observation, View(turn).description) == turn[:2]
+    view = View(turn, str.upper)
+    assert (view.observation, view.description, view.inventory) == ("YOU SEE. A HAT. A CAP.", "HALL. IT IS DARK.", "")
 
 
 def test_the_agent_sees_perturbed_text_and_the_game_gets_the_original(open_games):

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from unseen.config.loading import load_params
-from unseen.diagnostics.bench_twc import plain_trainer
+from unseen.diagnostics.bench_text import plain_trainer
 from unseen.envs.twc.interpreter import Interpreter
 from unseen.text.drrn import Lexicon, Network, State
 from unseen.text.encoders import Frozen, _frozen_encoder
@@ -107,7 +107,7 @@ def test_half_of_a_batch_is_from_each_games_best_episodes():
     assert (marks.count("latest"), set(marks)) == (50, {"latest", "best", "other"})
 
 
-def test_fine_tuning_moves_the_encoder_the_anchor_holds_it_and_a_fixed_one_stays(agent, open_games, cache, minilm):
+def test_fine_tuning_moves_the_encoder_the_anchor_holds_it_and_a_frozen_one_stays(agent, open_games, cache, minilm):
     pretrained, probe = Frozen(minilm, True, cache), ["take fork", "sofa", "You put the mop on the bench"]
     original = {name: each.clone() for name, each in _frozen_encoder(minilm).model.named_parameters()}
 

@@ -36,7 +36,7 @@ class Monitor:
 
     folder: Path
     validate: Callable[[Policy], float] | None = None  # Gives a success rate. It must be importable, like a job.
-    every: int = 250  # Updates between validations. The last update is always followed by one.
+    every: int = 400  # Updates between validations. The last update is always followed by one.
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,16 @@ class _LiveLog:
     ) -> None:
         from dvclive import Live  # It imports DVC, which takes a second.
 
-        self._live = Live(str(monitor.folder), save_dvc_exp=False, dvcyaml=False)
+        class FilesOnly(Live):
+            """Live itself fails in a Git repository with no commit, and would post all runs to Studio as one."""
+
+            def _init_dvc(self) -> None:
+                pass
+
+            def _init_studio(self) -> None:
+                pass
+
+        self._live = FilesOnly(str(monitor.folder), save_dvc_exp=False, dvcyaml=False)
         self._monitor, self._steps, self._history, self._validated = monitor, steps, history, validated
         self._starts = {int(span[-1]) + 1: int(span[0]) for span in _spans(np.arange(steps))}
         for done in range(1, len(history) + 1):
@@ -132,8 +141,6 @@ class _LiveLog:
                 self._validated[str(done)] = validate(model.eval())
             model.train()
         self._write(done)
-        if done == self._steps:
-            self._live.end()
 
     def _write(self, done: int) -> None:
         found = {"validation_success": self._validated[str(done)]} if str(done) in self._validated else {}
@@ -143,7 +150,7 @@ class _LiveLog:
             self._live.step = done
             for name, value in found.items():
                 self._live.log_metric(name, round(value, 4))
-            self._live.sync()
+            self._live.make_summary()
 
 
 def learning_rate(settings: ModelConfig, step: int) -> float:

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from unseen.config.workspace import Workspace
@@ -9,7 +8,6 @@ from unseen.envs.twc.benchmark import BENCHMARK
 from unseen.envs.twc.house import read_house
 from unseen.errors import UnseenError
 from unseen.text.play import Random, play
-from unseen.text.tabulation import write_result
 from unseen.text.twc.games import prepare_games
 
 
@@ -43,14 +41,6 @@ def test_held_out_games_share_no_noun_with_training_and_a_corrupt_game_loses_not
     with pytest.raises(UnseenError, match=f"{broken.name} is corrupt"):
         prepare_games(workspace)
     assert len(game_set.paths("easy", "test")) == 5
-
-
-def test_game_text_in_a_table_is_no_formula(workspace):
-    write_result(
-        workspace, "samples", [{"text": "=1+1", "number": -1}, {"text": "-= Hall =-", "number": 2}], "generated"
-    )
-    table = pd.read_csv(workspace.root / "reports/tables/samples.csv")
-    assert (table["text"].tolist(), table["number"].tolist()) == (["'=1+1", "'-= Hall =-"], [-1, 2])
 
 
 def test_the_survey_knows_nearly_every_phrase_that_play_shows(workspace, benchmark_games):

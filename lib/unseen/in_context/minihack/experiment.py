@@ -211,6 +211,8 @@ def check_ablation(runs: pd.DataFrame, rising: str | None = None) -> None:
 
     `rising` says in words what `measured` counts, if it must also rise from each setting to the next.
     """
+    if runs["setting"].nunique() < 2:
+        raise UnseenError("an ablation compares at least two different settings.")
     for _, rows in runs.drop_duplicates(["seed", "setting"]).groupby("seed"):
         settings = rows.to_dict("records")
         for first, second in itertools.combinations(settings, 2):

@@ -1,0 +1,143 @@
+import re
+from typing import get_args
+
+import pandas as pd
+import pytest
+
+from unseen import sweep
+from unseen.config.loading import replace_settings
+from unseen.config.schema import Component
+from unseen.config.workspace import Workspace
+from unseen.errors import UnseenError
+from unseen.in_context.minihack import experiment
+from unseen.in_context.minihack.data import collect_training_sets
+from unseen.in_context.minihack.experiment import Experiment, ablation_table, check_ablation
+from unseen.in_context.minihack.layout import check_minihack
+from unseen.in_context.store import Dataset
+from unseen.in_context.training import train
+
+LABYRINTH = "MiniHack-Labyrinth-Small-v0"
+
+
+@pytest.fixture(scope="module")
+def workspace(smoke, tmp_path_factory):
+    quick = {"seeds": [0], "minihack.evaluation.step_limit": 3}
+    workspace = Workspace(tmp_path_factory.mktemp("study"), replace_settings(smoke, **quick))
+    collect_training_sets(workspace)
+    return workspace
+
+
+@pytest.fixture(scope="module")
+def base(workspace):
+    return Experiment.of(workspace)
+
+
+def test_each_task_gets_the_levels_of_the_run_that_needs_most(workspace):
+    found = [
+        (path.name, plan.sticky, len(set(Dataset(path).index["level"])))
+        for path, plan in collect_training_sets(workspace).items()
+    ]
+    rooms = "MultiRoom-N6"
+    assert found == [(rooms, 0.2, 8), ("MazeWalk-9x9", 0.2, 4), (rooms, 0.0, 3), (rooms, 0.3, 3)]
+
+
+def test_replace_reaches_the_model_the_data_and_the_evaluation(base):
+    changed = base.replace(width=32, train_levels=6, test_levels=7, shots=2, seed=3)
+    assert (changed.model.width, changed.data.levels, changed.evaluation.levels) == (32, 6, 7)
+    assert (changed.shots, changed.training.seed, changed.training.levels) == (2, 3, 3)
+    assert base.replace(**base.settings()) == base
+    assert base.replace(agent="paper", mlp_ratio=2).model.mlp_ratio == 2
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"dropuot": 0.1}, "Did you mean 'dropout'?"),
+        ({"detour_episodes": 0}, "Did you mean 'train_detour_episodes'?"),
+        ({"mlp_ratio": 2}, "unknown setting 'mlp_ratio' for unseen"),
+        ({"dropout": 1.5}, "dropout: should be less than 1"),
+        ({"width": 15}, "must be a multiple of heads"),
+        ({"train_tasks": ["MiniHack-MazeWalk-15x15-v0"]}, "so it is not unseen"),
+        ({"train_levels": 3}, "train_levels should be at least 4"),
+        ({"agent": "hashmpa"}, "Did you mean 'hashmap'?"),
+        ({"seed": 1000}, "from 0 to 999"),
+        ({"shots": -1}, "from 0 up"),
+    ],
+)
+def test_a_bad_setting_is_named(base, settings, message):
+    with pytest.raises(UnseenError, match=re.escape(message)):
+        base.replace(**settings)
+
+
+def test_a_run_that_two_sweeps_share_trains_once(base, monkeypatch):
+    trained = []
+    monkeypatch.setattr(experiment, "train", lambda run, out: trained.append(run) or train(run, out))
+    sweep(base, seed=[7], batch=[2, 3])
+    sweep(base, seed=[7], train_levels=[4, 8])
+    assert [(run.settings.batch, run.levels) for run in trained] == [(3, 4), (2, 4), (2, 2)]
+
+
+def test_data_that_the_study_lacks_is_collected_beside_it(workspace):
+    def repeats(each):
+        episodes = [episode.steps for sequence in each.sequences() for episode in sequence]
+        return sum((steps["action"] != steps["executed"]).sum() for steps in episodes)
+
+    base = Experiment.of(workspace, measure=repeats).replace(train_tasks=["MiniHack-MazeWalk-9x9-v0"], train_levels=4)
+    runs = sweep(base, train_sticky=[0.0, 0.2])
+    assert (runs["measured"] > 0).tolist() == [False, True]
+    folders = [base.replace(train_sticky=each).training.datasets[0].parent for each in (0.0, 0.2)]
+    assert folders == [workspace.artifacts / "minihack" / each for each in ("shared/data", "data/main")]
+
+
+@pytest.mark.slow
+def test_removing_any_component_changes_what_is_learned(base):
+    runs = sweep(base, setting={"whole": {}} | {name: {"without": [name]} for name in get_args(Component)})
+    assert runs["fingerprint"].nunique() == 10
+
+
+def test_the_papers_model_can_take_an_ablation_and_the_baselines_play_beside_it(workspace):
+    base = Experiment.of(workspace, "paper")
+    runs = sweep(base, setting={False: {"reward_tokens": False}, True: {"reward_tokens": True}})
+    check_ablation(runs, rising="number of parameters")
+    assert ablation_table("rewards", base, runs)[["setting", "agent"]].to_numpy().tolist() == [
+        ["False", "paper"],
+        ["True", "paper"],
+        *(["baseline", agent] for agent in ("homing", "hashmap", "random")),
+    ]
+
+
+def test_a_setting_that_changes_nothing_fails_but_one_that_changes_only_play_does_not(base):
+    idle = {"whole": {}, "no_wall_dropout": {"without": ["wall_dropout"]}}
+    with pytest.raises(UnseenError, match="whole and no_wall_dropout gave the same weights"):
+        check_ablation(sweep(base.replace(wall_dropout=0.0), setting=idle))
+    runs = sweep(base, setting={count: {"shots": count} for count in (0, 2)})
+    check_ablation(runs)
+    assert runs["shots"].tolist() == [0, 2]
+
+
+def test_a_measure_that_does_not_rise_fails():
+    runs = pd.DataFrame({"seed": 0, "setting": [10, 20], "fingerprint": ["a", "b"], "measured": 9})
+    with pytest.raises(UnseenError, match="came to 9 at 10, and 9 at 20"):
+        check_ablation(runs, rising="number of levels")
+    with pytest.raises(UnseenError, match="at least two"):
+        check_ablation(runs[:1])
+
+
+@pytest.mark.parametrize(
+    ("key", "value", "message"),
+    [
+        ("ablations.task_diversity", (("MiniHack-Memento-F2-v0",),), "is also in minihack.ablations.task_diversity"),
+        ("ablations.stochasticity.tasks", ("MiniHack-MazeWalk-15x15-v0",), "so it is not unseen"),
+        ("ablations.tasks", ("MiniHack-MazeWalk-9x9-v0",), "is also in minihack.data.tasks"),
+        ("ablations.task_diversity", ((LABYRINTH, "MiniHack-River-v0"),), "and fewer than the 2"),
+        ("failure_modes.tasks", ("Labirinth-Small",), f"Did you mean '{LABYRINTH}'?"),
+        ("failure_modes.tasks", (LABYRINTH,), "at least five levels"),
+        ("ablations.dataset_size", (3, 8), "dataset_size: should be at least 4"),
+        ("ablations.dataset_size", (4, 5), "the same number of levels"),
+        ("data.levels", 5, "data.levels: should be at least 6"),
+        ("unseen.without", ("detours",), "detours is already in minihack.unseen.without"),
+    ],
+)
+def test_settings_that_disagree_are_named(smoke, key, value, message):
+    with pytest.raises(UnseenError, match=re.escape(message)):
+        check_minihack(replace_settings(smoke.minihack, **{key: value}))

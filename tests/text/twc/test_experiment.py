@@ -1,0 +1,75 @@
+import pytest
+
+from unseen.config.loading import replace_settings
+from unseen.config.workspace import Workspace
+from unseen.errors import UnseenError
+from unseen.pipeline.runs import sweep
+from unseen.text.runs import read_results, write_run_list
+from unseen.text.twc import agents
+from unseen.text.twc.agents import AgentExperiment
+from unseen.text.twc.evaluation import Perturbations
+from unseen.text.twc.experiment import DrrnExperiment
+from unseen.text.twc.games import require_games, stage_path
+
+
+@pytest.fixture(scope="module")
+def workspace(smoke, tmp_path_factory):
+    """Its games are prepared for TextWorld, so no time goes on comparing the simulator with it."""
+    folder, params = tmp_path_factory.mktemp("twc"), replace_settings(smoke, **{"twc.games.difficulties": ["easy"]})
+    require_games(Workspace(folder, replace_settings(params, **{"twc.games.engine": "textworld"})))
+    return Workspace(folder, params)
+
+
+def test_a_sweep_trains_each_setting_once_and_lists_its_runs(workspace):
+    base, folder = DrrnExperiment(workspace, "widths"), stage_path(workspace, "widths")
+    runs = sweep(base, width=[4, 8])
+    write_run_list(folder, runs["run"])
+    stored = read_results(folder)
+    assert [(each["agent"], each["settings"]["agent"]["width"]) for each in stored] == [
+        ("hash_width4", 4),
+        ("hash_width8", 8),
+    ]
+    assert runs.query("width == 4")["split"].tolist() == ["train", "train", "valid", "test"]
+    assert all(job.done for _, jobs in base.replace(width=4).phases() for job in jobs.values())
+    with pytest.raises(UnseenError, match="share the name 'mine'"):
+        sweep(base.replace(name="mine"), width=[4, 8])
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings", "message"),
+    [
+        (DrrnExperiment, {"widht": 4}, "Did you mean 'width'"),
+        (DrrnExperiment, {"width": 0}, "width"),
+        (DrrnExperiment, {"encoder": "robert"}, "Did you mean 'roberta'"),
+        (DrrnExperiment, {"difficulty": "hard"}, r"not in twc\.games\.difficulties"),
+        (DrrnExperiment, {"anchor": 1.0}, "needs finetuned=True"),
+        (DrrnExperiment, {"finetuned": True}, "not a language model"),
+        (DrrnExperiment, {"name": "../up"}, "names a folder"),
+        (AgentExperiment, {"agent": "randum"}, "Did you mean 'random'"),
+        (AgentExperiment, {"agent": "random", "memory": False}, "a setting of `unseen`"),
+    ],
+)
+def test_a_bad_setting_is_refused(workspace, kind, settings, message):
+    with pytest.raises(UnseenError, match=message):
+        kind(workspace, "bad").replace(**settings)
+
+
+def test_a_users_agent_is_scored_like_ours_and_rerun_when_its_neighbour_changes(workspace, tmp_path, monkeypatch):
+    monkeypatch.setattr(agents, "paraphrase_jobs", lambda workspace: {})
+    monkeypatch.setattr(Perturbations, "by", lambda self, name: str.upper)
+    (tmp_path / "drawing.py").write_text("def draw(count, rng):\n    return rng.integers(count)\n")
+    (tmp_path / "mine.py").write_text(
+        "from drawing import draw\n"
+        "class Mine:\n    def act(self, turn, rng):\n        return draw(len(turn.commands), rng)\n"
+    )
+    params = replace_settings(
+        workspace.params, **{"twc.agents": {"mine": f"{tmp_path}/mine.py:Mine"}, "twc.games.steps": 200}
+    )
+    base = AgentExperiment(Workspace(workspace.root, params), "agents")
+    runs = sweep(base, agent=["random", "mine"])
+    moves = runs.query("perturbation == 'none'").pivot_table("moves", "split", "agent")
+    assert moves["mine"].tolist() == moves["random"].tolist()
+    assert moves["mine"].min() < 200
+    assert set(runs.query("agent == 'mine'")["perturbation"]) == {"none", "paraphrase", "substitution"}
+    (tmp_path / "drawing.py").write_text("def draw(count, rng):\n    return count - 1\n")
+    assert set(sweep(base, agent=["mine"])["moves"]) == {200}
