@@ -161,6 +161,8 @@ stages:
       - reports/notebooks/in_context/19_procgen_train.ipynb: {cache: false, persist: true}
       - artifacts/procgen/train: {persist: true}
       - reports/tables/procgen_training.csv: {cache: false, persist: true}
+      - reports/figures/procgen_training.png: {cache: false, persist: true}
+      - reports/figures/procgen_training.svg: {cache: false, persist: true}
 
   procgen:
     cmd: unseen stage notebooks/in_context/20_procgen.ipynb
@@ -320,8 +322,11 @@ stages:
 metrics:
   - reports/metrics/headline.json
   - reports/metrics/claims.json
+  # DVCLive writes these, and the curves below, while `train` runs. Every agent and seed has such a folder.
+  - artifacts/live/transformer/seed-0/metrics.json
 
 plots:
+  - artifacts/live/transformer/seed-0/plots/metrics: {x: step}
   - reports/metrics/headline_training.csv:
       title: Predicting the expert on the training task
       x: share_of_training

@@ -103,7 +103,7 @@ def _jericho() -> str:
 
 
 def _wordnet() -> str:
-    from unseen.text.substitution import substitutes
+    from unseen.text.perturbations import substitutes
 
     return f"a sofa is also a {substitutes('sofa')[0]}"
 

@@ -31,7 +31,7 @@ from unseen.files import atomic, has_key, read_manifest, write_json
 from unseen.in_context.checkpoints import keep, resume
 from unseen.in_context.episodes import CROP, MESSAGE, MOVES, STATE, state_of
 from unseen.in_context.expert import ExpertSpec
-from unseen.in_context.models.glyphs import StateEncoder
+from unseen.in_context.models.encoders import StateEncoder
 from unseen.pipeline.devices import device
 from unseen.pipeline.jobs import Job, report_share
 from unseen.pipeline.runs import run_jobs, run_key

@@ -1,1 +1,0 @@
-from unseen.diagnostics.bench_text import plain_trainer  # noqa: F401

@@ -1,1 +1,0 @@
-from unseen.envs.twc.generator import items  # noqa: F401

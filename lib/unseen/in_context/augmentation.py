@@ -1,1 +1,0 @@
-from unseen.in_context.sampler import with_wrong_actions  # noqa: F401

@@ -1,1 +1,0 @@
-from unseen.in_context.collection import minihack_experts  # noqa: F401

@@ -1,1 +1,0 @@
-from unseen.in_context.models.encoders import StateEncoder  # noqa: F401

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from unseen.text.memo import fill_in_batches  # noqa: F401

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from unseen.text.hub import cache_path, located  # noqa: F401

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from unseen.text.perturbations import substitutes  # noqa: F401

@@ -1,3 +1,0 @@
-"""Moved."""
-
-from unseen.text.play import View, phrases_of  # noqa: F401
