@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from unseen.in_context.procgen.study.courses import in_batches, read_demonstrations
 
 from unseen.analysis.tables import read_table
 from unseen.config.workspace import Workspace
@@ -16,11 +15,11 @@ from unseen.errors import UnseenError
 from unseen.files import read_manifest
 from unseen.in_context.checkpoints import load_checkpoint
 from unseen.in_context.demonstrations import relive
-from unseen.in_context.learned.experts import Learned
-from unseen.in_context.minihack import experts
+from unseen.in_context.expert import ExpertSpec
+from unseen.in_context.learned_experts import Learned
+from unseen.in_context.minihack import data
 from unseen.in_context.models.steps import Steps
-from unseen.in_context.procgen.expert import ExpertSpec
-from unseen.in_context.scores import read_scores
+from unseen.in_context.scores import read_demonstrations, read_scores, relive_levels
 from unseen.in_context.store import Dataset
 from unseen.pipeline.costs import read_cost
 from unseen.text.runs import read_results, word_vectors
@@ -29,8 +28,8 @@ from unseen.text.twc.games import GameSet
 FIRST = Path(__file__).parent / "samples" / "version-1"
 
 
-def logits(checkpoint, data):
-    model, (shown, played) = load_checkpoint(FIRST / checkpoint), map(Dataset(FIRST / data).__getitem__, (0, 1))
+def logits(checkpoint, dataset):
+    model, (shown, played) = load_checkpoint(FIRST / checkpoint), map(Dataset(FIRST / dataset).__getitem__, (0, 1))
     steps, wanted = Steps.of_sequences([[shown, played]]), torch.tensor([[len(shown)]])
     return model(steps, None, wanted, model.look_up(steps, wanted))[0, 0]
 
@@ -58,11 +57,9 @@ def test_checkpoints_give_the_scores_that_they_gave():
 def test_results_open(smoke, tmp_path):
     assert read_table(FIRST / "table.csv")["return"].tolist() == [-2.83, -3.22, -3.195]
     assert [row["steps"] for row in read_scores(FIRST / "scores.json")["episodes"]] == [15, 13]
-    assert [row["steps"] for row in read_manifest(FIRST / "survey.json", "survey", experts.VERSION)["episodes"]] == [
-        24,
-        28,
-    ]
-    (shown,) = in_batches("procgen-maze", read_demonstrations(FIRST / "demonstrations.json"))
+    survey = read_manifest(FIRST / "survey.json", "survey", data.VERSION)
+    assert [row["steps"] for row in survey["episodes"]] == [24, 28]
+    shown = relive_levels("procgen-maze", read_demonstrations(FIRST / "demonstrations.json")["levels"])
     assert [episode.success for episode in shown[2_000_000]] == [True, True]
     (run,) = read_results(FIRST / "runs")
     assert (run["curve"][-1]["best"], word_vectors(run).shape) == (40, (3, 2, 4))

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import pandas as pd
@@ -30,7 +30,7 @@ class Claim:
     def from_record(cls, record: dict[str, Any]) -> Self:
         """From an executed notebook, whose JSON has null for the bounds of a single seed."""
         effect = record["effect"] and Estimate(*(math.nan if each is None else each for each in record["effect"]))
-        return cls(**dict(record) | {"effect": effect})
+        return replace(cls(**record), effect=effect)
 
     def in_markdown(self) -> str:
         part, model = f" ({self.part})" * bool(self.part), f" with `{self.model}`" * bool(self.model)

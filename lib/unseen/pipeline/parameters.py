@@ -2,7 +2,6 @@
 
 import ast
 import dataclasses
-import functools
 import json
 import re
 from collections.abc import Mapping
@@ -36,9 +35,10 @@ def plain_settings(params: Params) -> dict[str, Any]:
 
 def look_up(settings: dict[str, Any], key: str) -> Any:
     """The value of a dotted key, or None if there is none: no setting is None."""
-    return functools.reduce(
-        lambda held, name: held.get(name) if isinstance(held, dict) else None, key.split("."), settings
-    )  # type: ignore[arg-type,return-value]
+    held: Any = settings
+    for name in key.split("."):
+        held = held.get(name) if isinstance(held, dict) else None
+    return held
 
 
 def values_for(cell: str, params: Params) -> dict[str, Any]:

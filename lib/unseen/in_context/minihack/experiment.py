@@ -101,7 +101,7 @@ class Experiment:
         for name in settings:
             if name not in known:
                 raise UnseenError(f"unknown setting '{name}' for {agent}. {suggest(name, known)}")
-        changes = {name: settings[name] for name in ("seed", "shots") if name in settings}
+        changes: dict[str, Any] = {name: settings[name] for name in ("seed", "shots") if name in settings}
         for section, prefix in _PREFIXES.items():
             config = getattr(changed, section)
             names = [each.name for each in dataclasses.fields(config) if prefix + each.name in settings]

@@ -19,7 +19,7 @@ def per_seed(rows: pd.DataFrame, by: str | list[str], measure: str = "success") 
     """The mean of a measure, with a row for each seed and a column for each value of `by`, in the table's order."""
     keys = [by] if isinstance(by, str) else by
     means = rows.groupby(["seed", *keys], sort=False)[measure].agg(lambda values: values.mean(skipna=False))
-    return means.unstack(keys)[means.index.droplevel("seed").unique()]
+    return means.unstack(keys)[means.droplevel("seed").index.unique()]
 
 
 def with_interval(values: pd.Series) -> str:
