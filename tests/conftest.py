@@ -128,7 +128,7 @@ def read_site():
         pages = {page.name: page.read_text() for page in site.glob("*.html")}
         for name, text in pages.items():
             assert "<script" not in text
-            for link in re.findall(r'(?:src|href)="(?!data:)([^"]*)"', text):
+            for link in re.findall(r'<[^<>]* (?:src|href)="(?!data:)([^"]*)"', text):
                 file, _, place = unquote(link).partition("#")
                 assert f'id="{place}"' in pages[file or name] if place else (site / file).is_file(), (name, link)
         return pages
@@ -158,10 +158,10 @@ def run_notebook(root, tmp_path_factory, monkeypatch):
             (path := folder / f"reports/tables/{table}.csv").unlink(missing_ok=True)
             if rows is not None:
                 write_table(path, rows, rows["profile"].iloc[0] if "profile" in rows else "laptop")
-        namespace = {"In": [""], "__name__": "__main__", "display": lambda *values: None, "shown": []}
+        namespace = {"In": [""], "__name__": "__main__", "display": lambda *values: None, "_displayed": []}
         monkeypatch.chdir(folder)
         monkeypatch.setattr(theme, "save_figure", lambda figure, path: write_text(path, ""))
-        monkeypatch.setattr(notebook, "display", lambda data, **options: namespace["shown"].append(data))
+        monkeypatch.setattr(notebook, "display", lambda data, **options: namespace["_displayed"].append(data))
         pyplot.switch_backend("agg")
         for cell in json.loads((root / "notebooks" / f"{name}.ipynb").read_text())["cells"]:
             sources = [re.sub(r"(?m)^%.*", "", "".join(cell["source"]))] * (cell["cell_type"] == "code")

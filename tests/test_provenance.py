@@ -17,7 +17,7 @@ STAGES = {
     [
         ("analysis/theme.py", "x = 1", {"plot"}),
         ("in_context/agents.py", "x = 1", {"evaluate"}),
-        ("in_context/models/unseen.py", "x = 1", {"train", "evaluate"}),
+        ("in_context/updates.py", "x = 1", {"train"}),
         ("in_context/expert.py", "x = 1", {"collect", "evaluate"}),
         ("in_context/expert.py", "# A comment.", set()),
     ],

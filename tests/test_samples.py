@@ -51,7 +51,7 @@ def test_checkpoints_give_the_scores_that_they_gave():
     frames = Dataset(FIRST / "frames")[0].steps
     assert logits("retrieving", "frames").argmax() == frames["action"][0]
     expert = Learned(ExpertSpec(str(FIRST / "expert"), ""), np.random.default_rng(0))
-    assert len({expert.act(frames["frame"][0].copy()) for _ in range(200)}) == 15
+    assert len({expert.act({"frame": frames["frame"][0].copy()}) for _ in range(200)}) == 15
 
 
 def test_results_open(smoke, tmp_path):

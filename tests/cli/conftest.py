@@ -1,10 +1,23 @@
 import contextlib
+import os
 import re
 import subprocess
+import sys
 import time
 
 import psutil
 import pytest
+
+
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory, root, commands):
+    """Commands get the library from a built wheel, in a path with a space."""
+    folder = tmp_path_factory.mktemp("installed") / "my packages"
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--no-index"]
+    subprocess.run([*pip, "--target", folder, root], check=True)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+        yield folder
 
 
 @pytest.fixture(scope="session")

@@ -167,7 +167,7 @@ def test_bench_writes_a_row_with_the_ratio():
 
 def test_bench_scales_the_levels_tenfold(monkeypatch):
     monkeypatch.setattr(scaling, "SCALING_LEVELS", 2)
-    monkeypatch.setattr(scaling, "_UPDATES", 2)
+    monkeypatch.setattr(scaling, "_MEMORY_UPDATES", 2)
     sizes = []
     monkeypatch.setattr(scaling, "train", lambda run, out: sizes.append(len(Dataset(*run.datasets))) or train(run, out))
     monkeypatch.setattr(scaling, "run_jobs", lambda label, jobs: jobs[0].run())

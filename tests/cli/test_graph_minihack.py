@@ -7,8 +7,8 @@ import json
 import os
 import re
 import resource
+import shutil
 import subprocess
-import sys
 import time
 
 import nbformat
@@ -42,15 +42,11 @@ def results(folder):
 
 
 @pytest.fixture(scope="module", autouse=True)
-def installed(tmp_path_factory, root, commands):
-    folder = tmp_path_factory.mktemp("installed")
-    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-build-isolation", "--no-index"]
-    subprocess.run([*pip, "--target", folder / "my packages", root], check=True)
+def bare_account(tmp_path_factory, installed):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("PYTHONPATH", str(folder / "my packages"), prepend=os.pathsep)
         patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         patch.delenv("SHELL", raising=False)
-        yield folder / "my packages"
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +59,7 @@ def killed(tmp_path_factory, installed, stalled, survivors):
     tasks = "[MiniHack-Labyrinth-Small-v0, MiniHack-MazeWalk-15x15-v0]"
     params = params.replace(tasks, "[MiniHack-Room-5x5-v0, custom/zigzag.des]", 1)  # Lost agents end sooner here.
     params = params.replace("agents: {}", "agents: {follower: custom/follower.py:Follower}", 1)
+    params = params.replace("models: {}", "models: {gru: custom/gru_model.py:GruModel}", 1)
     (folder / "params.yaml").write_text(params.replace("workers: 1", "workers: 2", 1))
     with (
         stalled(folder.resolve() / "artifacts/train/unseen/seed-0"),
@@ -126,8 +123,9 @@ def test_a_stage_that_is_running_is_not_started_again(finished):
 
 def test_the_table_has_a_row_for_each_seed_and_condition(finished):
     table = pd.read_csv(finished / "reports/tables/headline.csv")
-    assert len(table.drop_duplicates(["seed", "agent", "task", "shots"])) == len(table) == 2 * 14 * 2
+    assert len(table.drop_duplicates(["seed", "agent", "task", "shots"])) == len(table) == 2 * 15 * 2
     assert table.query("agent == 'follower' and task == 'custom/zigzag.des'")["success"].tolist() == [1, 1]
+    assert len(table.query("agent == 'gru'").dropna(subset="return")) == 2 * 2
     assert set(table["profile"]) == {"smoke"}
     assert table.query("agent == 'expert'")["success"].tolist() == [1] * 4
     assert pd.read_csv(finished / "reports/claims.csv")["verdict"][0] == "inconclusive"
@@ -166,13 +164,13 @@ def test_procgen_has_every_agent_and_no_frame_of_its_test_game_is_trained_on(fin
 
 def test_the_report_is_whole_offline_and_warns_of_smoke(finished, read_site):
     pages = read_site(finished)
-    assert "follower over hashmap" in pages["headline.html"]
+    assert all(f"{agent} less homing" in pages["in_context-04_headline.html"] for agent in ("follower", "gru"))
     assert not any("stale<" in text or "Stale" in text for text in pages.values())
     assert all("these numbers mean nothing" in text for text in pages.values())
-    for page, count in (("headline.html", 2), ("minihack.html", 4), ("procgen.html", 1)):
-        animations = re.findall(r'src="([^"]*\.gif)"', pages[page])
+    for page, count in (("04_headline", 2), ("15_failure_modes", 4), ("20_procgen", 1)):
+        animations = re.findall(r'src="([^"]*\.gif)"', pages[f"in_context-{page}.html"])
         assert [Image.open(finished / "reports/site" / name).n_frames > 2 for name in animations] == [True] * count
-    assert pages["in_context-04_headline.html"].count("data:image/png") == 2
+    assert 'src="figures/headline.png"' in pages["in_context-04_headline.html"]
 
 
 def test_a_second_run_does_nothing(finished, repro):
@@ -186,11 +184,11 @@ def test_prose_and_plots_retrain_nothing(finished, repro):
     ):
         path = finished / f"notebooks/in_context/{name}.ipynb"
         notebook = nbformat.read(path, 4)
-        next(cell for cell in notebook.cells if cell.cell_type == kind).source += addition
+        [cell for cell in notebook.cells if cell.cell_type == kind][-1].source += addition
         nbformat.write(notebook, path)
     status, stages, output = repro(finished, *PARTS)
     assert (status, stages) == (0, ["plan", "ablation@burstiness"])
-    assert "burstiness: up to date" in output
+    assert "train: up to date" in output and "train: starting" not in output
     assert repro(finished, "--single-item", "report")[:2] == (0, ["report"])
     assert "Fresh prose." in (finished / "reports/site/in_context-02_train.html").read_text()
 
@@ -229,7 +227,9 @@ def test_an_experiment_is_compared_by_its_metrics_and_plots(finished):
     change = json.loads(run(finished, "dvc", "metrics", "diff", "--json"))["reports/metrics/headline.json"]
     assert change["zigzag.follower"]["old"] < change["zigzag.follower"]["new"] == 1
     run(finished, "dvc", "plots", "show")
-    assert "unseen_single" in (finished / "dvc_plots/index.html").read_text()
+    plots = (finished / "dvc_plots/index.html").read_text()
+    assert "unseen_single" in plots and "validation_success" in plots
+    assert "validation_success" in run(finished, "dvc", "exp", "show", "--csv")
 
 
 @pytest.mark.parametrize(
@@ -243,3 +243,22 @@ def test_a_notebook_that_stops_early_fails_its_stage(commands, tmp_path, code, m
     assert done.returncode == 1
     assert message in done.stderr
     assert not (tmp_path / "reports/notebooks/mine.ipynb").exists()
+
+
+def test_a_copy_of_the_example_and_one_params_entry_ablate_another_setting(tmp_path):
+    """As docs/how-to/ablation.md has it, in a workspace that has collected nothing."""
+    run(tmp_path, "unseen", "init", ".", "--profile", "smoke")
+    copy = shutil.copy(tmp_path / "custom/ablation_dropout.ipynb", tmp_path / "notebooks/my_ablation.ipynb")
+    notebook = nbformat.read(copy, 4)
+    cell = next(cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
+    cell.source = cell.source.replace("dropout", "glyph_width")
+    nbformat.write(notebook, copy)
+    params = tmp_path / "params.yaml"
+    params.write_text(params.read_text().replace("custom: {}", "custom: {glyph_width: [2, 4]}", 1))
+
+    run(tmp_path, "unseen", "stage", "notebooks/my_ablation.ipynb")
+    table = pd.read_csv(tmp_path / "reports/tables/ablation_glyph_width.csv")
+    assert table.groupby("setting").size().to_dict() == {"2": 2, "4": 2, "baseline": 6}
+    parameters = table.groupby("setting")["measured"].first()
+    assert parameters["2"] < parameters["4"]
+    assert (tmp_path / "reports/figures/ablation_glyph_width.png").is_file()

@@ -1,24 +1,27 @@
-"""The smoke graph's text stages through real DVC and papermill. A file of their own gets them a core."""
+"""The smoke graph's text stages through real DVC and papermill, from a wheel. Their own file gets them a core."""
 
+import re
 import subprocess
 
 import pandas as pd
 import pytest
 
-from unseen.cli.init import init
-
 pytestmark = pytest.mark.graph
 
 
 @pytest.fixture(scope="module")
-def finished(tmp_path_factory, repro):
+def finished(tmp_path_factory, installed, repro):
     folder = tmp_path_factory.mktemp("graph") / "my texts"
-    init(folder, "smoke")
-    # A game and an encoder of a user's own, as docs/extending.md adds them.
+    subprocess.run(["unseen", "init", folder, "--profile", "smoke"], check=True)
+    assert (folder / "lib/unseen").resolve() == installed / "unseen"
+    # A game, an encoder, an agent and a regularizer of a user's own, as docs/extending.md adds them.
     game = "tw-make custom --world-size 1 --nb-objects 1 --quest-length 1 --seed 1 --output data/tw-mine.z8"
     subprocess.run(game.split(), cwd=folder, check=True)
     (folder / "custom/words.txt").write_text("take 1 0 0\nput 0 1 0\nopen 0 0 1\n")
     params = (folder / "params.yaml").read_text().replace("[practice, practice2]", "[practice, data/tw-mine.z8]", 1)
+    before, _, after = params.rpartition("agents: {}")
+    params = f"{before}agents: {{overlap: custom/word_overlap.py:WordOverlap}}{after}"
+    params = params.replace("regularizers: {}", "regularizers: {cosine: custom/cosine_regularizer.py:Cosine}", 1)
     # One difficulty and one seed save three minutes.
     params = params.replace("difficulties: [easy, medium]", "difficulties: [easy]", 1)
     params = params.replace("seeds: [0, 1]", "seeds: [0]")
@@ -34,14 +37,16 @@ def test_the_text_tables_have_every_agent_and_say_that_the_games_are_ours(finish
     table = pd.read_csv(finished / "reports/tables/twc.csv")
     assert not table.duplicated(["seed", "agent", "tuning", "difficulty", "split", "perturbation"]).any()
     assert table.groupby("tuning")["agent"].agg(set).to_dict() == {
-        "fixed": {"hash", "simple", "minilm", "mine"}
+        "fixed": {"hash", "simple", "minilm", "mine", "overlap"}
         | {"random", "no_repeat", "unseen", "unseen_no_lm", "unseen_no_memory"},
-        "finetuned": {"minilm", "minilm_lr0.001", "minilm_lora", "minilm_anchor"},
+        "finetuned": {"minilm", "minilm_lr0.001", "minilm_lora", "minilm_anchor", "minilm_cosine"},
     }
     for path in [*finished.glob("reports/tables/twc*.csv"), finished / "reports/tables/degeneration.csv"]:
         assert set(pd.read_csv(path)["games"]) == {"generated"}
-    for path in [*finished.glob("reports/figures/[td]*.svg"), finished / "reports/site/twc.html"]:
-        assert "Games of our own" in path.read_text()
+    for page in ("06_degeneration", "07_results"):
+        text = (finished / f"reports/site/text-{page}.html").read_text()
+        captions = re.findall("<figcaption>(.*?)</figcaption>", text)
+        assert captions and all("games of our own" in each.lower() for each in captions)
     claims = pd.read_csv(finished / "reports/claims.csv", index_col="id")["verdict"]
     assert claims[["B1", "B2", "B3", "B4", "B6"]].tolist() == ["inconclusive", "not run", *["inconclusive"] * 3]
 
@@ -50,6 +55,7 @@ def test_only_fine_tuned_encoders_drift(finished):
     drift = pd.read_csv(finished / "reports/tables/degeneration.csv").query("measure == 'cka' and game == 'twc'")
     least = drift.groupby(["encoder", "tuning"])["value"].min()
     assert least["minilm_lr0.001", "finetuned"] < least["minilm", "finetuned"] < least["minilm", "fixed"] == 1
+    assert least["minilm_cosine", "finetuned"] < 1
 
 
 def test_the_stories_have_every_agent_and_add_their_measures_to_degeneration(finished):
@@ -69,7 +75,7 @@ def test_the_stories_have_every_agent_and_add_their_measures_to_degeneration(fin
 
 def test_the_report_says_which_parts_have_not_run(finished, read_site):
     pages = read_site(finished)
-    assert "MiniHack: not run" in pages["minihack.html"]
+    assert "<code>dvc repro minihack_evaluate</code>" in pages["in_context-07_curves.html"]
     assert ["has not run" in pages[f"{name}.html"] for name in ("text-01_games", "in_context-02_train")] == [
         False,
         True,
@@ -78,7 +84,7 @@ def test_the_report_says_which_parts_have_not_run(finished, read_site):
     assert "first fine-tuning minilm on practice" in pages["99_closing.html"]
     assert all("these numbers mean nothing" in text for text in pages.values())
     reasons = pd.read_csv(finished / "reports/claims.csv", index_col="id")["reason"]
-    assert reasons[["A1", "A9"]].tolist() == ["Run `dvc repro headline`.", "Run `dvc repro minihack`."]
+    assert reasons[["A1", "A9"]].tolist() == ["Run `dvc repro headline`.", "Run `dvc repro failure_modes`."]
 
 
 def test_a_second_run_does_nothing(finished, repro):

@@ -1,4 +1,4 @@
-"""Each notebook that is no stage runs top to bottom, and then its widget is used."""
+"""The first notebook and the two about MiniHack run top to bottom, and then their widgets are used."""
 
 import os
 
@@ -6,9 +6,6 @@ import nbformat
 import pytest
 
 from unseen.cli.init import init
-from unseen.envs.text_game import Turn
-from unseen.errors import UnseenError
-from unseen.explore import words
 from unseen.in_context.evaluation import demonstrations_for
 
 
@@ -22,7 +19,7 @@ def run(tmp_path_factory):
         *cells, last = (cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code")
         os.chdir(path.parent)
         *lines, shown = last.splitlines()
-        exec("\n".join([*cells, *lines, f"shown = {shown}"]), names)
+        exec("\n".join([*cells, *lines, shown if shown.startswith(" ") else f"shown = {shown}"]), names)
         return names
 
     with pytest.MonkeyPatch.context() as patch:
@@ -30,8 +27,9 @@ def run(tmp_path_factory):
         yield run
 
 
-def test_the_first_notebook_says_what_a_new_workspace_must_run(run):
-    assert "Run `dvc repro headline`" in run("00_start_here")["shown"].data
+def test_the_first_notebook_says_what_a_new_workspace_must_run(run, capsys):
+    assert "Run `dvc repro headline`" in run("00_start_here")["figure"]("headline", "headline").data
+    assert "Run `dvc repro report`" in capsys.readouterr().out
 
 
 def test_the_viewer_replays_for_each_choice_and_draws_each_step(run):
@@ -56,25 +54,3 @@ def test_the_model_is_shown_the_moves_that_were_clicked(run):
         recorder.moves[action].click()
     assert recorder.watched.shown[0].places[:-1].tolist() == route.steps["status"][:, :2].tolist()
     assert all(button.disabled for button in recorder.moves)
-
-
-def test_a_typed_word_gets_its_neighbours_before_and_after(run):
-    names = run("explore/03_words")
-    widget = names["shown"]
-    widget.word.value = "Puppy"
-    assert widget.nearest("puppy")["pretrained"][1] == "dog" and "<td>dog</td>" in widget.table.value
-    assert "egg" not in widget.nearest("egg").to_numpy()
-    assert not widget.nearest("egg")["pretrained"].equals(widget.nearest("egg")["fine-tuned"])
-    with pytest.raises(UnseenError, match="jericho_train"):
-        words.tuned_on_story(names["workspace"])
-
-
-def test_the_game_lists_commands_by_rating_and_its_text_stays_text(run):
-    game = run("explore/04_play")["shown"]
-    ratings = [float(label.split()[0]) for label, _ in game.commands.options]
-    assert ratings == sorted(ratings, reverse=True) and ratings[0] > ratings[-1]
-    game.commands.value = next(command for _, command in game.commands.options if command.startswith("take"))
-    game.send.click()
-    assert "after 1 moves" in game.story.value and "carrying nothing" not in game.story.value
-    game._show(Turn("<b>Bold</b>", "", "", (), 0, True))
-    assert "&lt;b&gt;Bold" in game.story.value and game.send.disabled

@@ -57,9 +57,9 @@ def test_other_levels_are_the_next_ones_whichever_levels_are_played(task):
     assert shown_to(task, [1, 0], demonstrations="other_levels") == [[second], [third]]
 
 
-def test_a_task_with_one_map_has_no_other_level(root):
+def test_a_task_with_one_map_has_no_other_level():
     with pytest.raises(UnseenError, match="found no other map"):
-        unseen.evaluate("hashmap", root / "custom/zigzag.des", range(1), demonstrations="other_levels")
+        unseen.evaluate("hashmap", "MiniHack-Room-5x5-v0", range(1), demonstrations="other_levels")
 
 
 def test_an_agent_may_import_its_neighbours(root, tmp_path):

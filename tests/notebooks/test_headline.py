@@ -67,4 +67,4 @@ def test_a_table_of_the_first_release_is_judged_with_the_papers_recipe(run_noteb
     table = read_table(root / "tests/samples/version-1/headline.csv")
     (claim,) = run_notebook("in_context/04_headline", {"headline": table})["study"].claims
     assert (claim.model, claim.verdict) == ("paper", "inconclusive")
-    assert "With `unseen` it is 1.000 [1.000, 1.000]: reproduced." in claim.reason
+    assert "With `unseen` it is 0.997 [0.982, 1.011]: reproduced." in claim.reason

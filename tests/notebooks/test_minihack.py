@@ -1,15 +1,10 @@
 """The rules that the MiniHack notebooks write out, on made-up tables whose answers are known."""
 
-import shutil
-import subprocess
-
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
 from seaborn import FacetGrid
 
-from unseen.cli.init import init
 from unseen.errors import UnseenError
 from unseen.in_context.minihack import summaries
 
@@ -182,24 +177,3 @@ def test_k_is_a_parameter_and_equal_points_have_no_clusters(run_notebook):
     assert (found["cluster"].nunique(), verdict) == (2, "inconclusive")
     with pytest.raises(UnseenError, match="no 4 clusters"):
         cluster(run_notebook, levels({"same": (1, 1)}, 0))
-
-
-@pytest.mark.slow
-def test_a_copy_of_the_example_and_one_params_entry_ablate_another_setting(commands, tmp_path):
-    """As docs/how-to/ablation.md has it, in a workspace that has collected nothing."""
-    init(tmp_path, "smoke")
-    copy = shutil.copy(tmp_path / "custom/ablation_dropout.ipynb", tmp_path / "notebooks/my_ablation.ipynb")
-    notebook = nbformat.read(copy, 4)
-    cell = next(cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
-    cell.source = cell.source.replace("dropout", "glyph_width")
-    nbformat.write(notebook, copy)
-    params = tmp_path / "params.yaml"
-    params.write_text(params.read_text().replace("custom: {}", "custom: {glyph_width: [2, 4]}", 1))
-
-    done = subprocess.run(["unseen", "stage", "notebooks/my_ablation.ipynb"], cwd=tmp_path, capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
-    table = pd.read_csv(tmp_path / "reports/tables/ablation_glyph_width.csv")
-    assert table.groupby("setting").size().to_dict() == {"2": 2, "4": 2, "baseline": 6}
-    parameters = table.groupby("setting")["measured"].first()
-    assert parameters["2"] < parameters["4"]
-    assert (tmp_path / "reports/figures/ablation_glyph_width.png").is_file()

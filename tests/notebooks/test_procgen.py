@@ -50,7 +50,7 @@ def test_on_a_platform_without_procgen_each_notebook_reads_not_run_and_says_why(
     monkeypatch.setattr(wheel.platform, "machine", lambda: "aarch64")
     for notebook, folder in ((GAMES, "data"), (TRAIN, "train"), (CURVES, "curves")):
         names = run_notebook(notebook, recompute=True)
-        shown = "\n".join(each["text/plain"] for each in names["shown"])
+        shown = "\n".join(each["text/plain"] for each in names["_displayed"])
         assert "Not run" in shown and "Linux on aarch64" in shown
         assert (names["study"].artifacts / "procgen" / folder).is_dir()  # DVC needs every output.
     assert (names["claim"].verdict, "aarch64" in names["claim"].reason) == ("not run", True)

@@ -13,7 +13,7 @@ import psutil
 import torch
 
 from unseen.analysis.benchmarks import Row, not_run
-from unseen.config.schema import Compute, MiniHack, ModelConfig, PaperConfig, Params
+from unseen.config.schema import Compute, MiniHack, MiniHackData, ModelConfig, PaperConfig, Params
 from unseen.config.workspace import Executor
 from unseen.diagnostics.bench_models import (
     arithmetic,
@@ -128,13 +128,17 @@ def memory_scaling(laptop: Params, scratch: Path) -> Row:
     return Row(*training_memory(laptop.minihack, scratch), "MB", _task(laptop), _TENTH)
 
 
-@functools.cache
+_gpu_runs: dict[Path, tuple[PaperConfig, tuple[float, float]]] = {}  # Two benchmarks share a measurement.
+
+
 def _on_gpu(paper: Params, scratch: Path) -> tuple[PaperConfig, tuple[float, float]]:
     """The paper's 100M model, on full contexts."""
+    if scratch in _gpu_runs:
+        return _gpu_runs[scratch]
     settings = replace(paper.minihack.paper, layers=12, width=768, heads=12, batch=16)
     batches = [[filled(each, settings.context // 2) for each in batch] for batch in _batches(paper, settings, scratch)]
     with working(replace(paper.compute, tokens_at_once=0)):
-        return settings, step_rates(settings, batches, math.ceil(UPDATES / 3))
+        return _gpu_runs.setdefault(scratch, (settings, step_rates(settings, batches, math.ceil(UPDATES / 3))))
 
 
 def _smallest(paper: Params) -> PaperConfig:
@@ -169,15 +173,17 @@ def _threads(count: int) -> Iterator[None]:
 
 def collection_rates(study: MiniHack, scratch: Path) -> tuple[float, float]:
     """Levels a second on one core, over ten times SCALING_LEVELS and over SCALING_LEVELS."""
-    many, few = (levels / _collected(study, scratch, levels)[1] for levels in (10 * SCALING_LEVELS, SCALING_LEVELS))
+    many, few = (
+        levels / _collected(study.data, scratch, levels)[1] for levels in (10 * SCALING_LEVELS, SCALING_LEVELS)
+    )
     return many, few
 
 
 def parallel_rates(study: MiniHack, scratch: Path) -> tuple[float, float, bool]:
     """Levels a second on two cores, with the start of their processes, and on one; and whether the files agree."""
     (one, slow), (two, fast) = (
-        _collected(study, scratch, 10 * SCALING_LEVELS),
-        _collected(study, scratch, 10 * SCALING_LEVELS, 2),
+        _collected(study.data, scratch, 10 * SCALING_LEVELS),
+        _collected(study.data, scratch, 10 * SCALING_LEVELS, 2),
     )
     first, second = ({path.name: path.read_bytes() for path in folder.iterdir()} for folder in (one, two))
     return 10 * SCALING_LEVELS / fast, 10 * SCALING_LEVELS / slow, first == second
@@ -188,16 +194,16 @@ def training_memory(study: MiniHack, scratch: Path) -> tuple[float, float]:
     peaks = []
     for levels in (10 * SCALING_LEVELS, SCALING_LEVELS):
         settings, out = replace(study.unseen, steps=_MEMORY_UPDATES), scratch / f"trained-{levels}"
-        run = TrainingRun("unseen", settings, False, 0, (_collected(study, scratch, levels)[0],))
+        run = TrainingRun("unseen", settings, False, 0, (_collected(study.data, scratch, levels)[0],))
         run_jobs("train", [Job(functools.partial(_train_watched, run, out))])
         peaks.append(float((out / "peak").read_text()) / 1e6)
     return peaks[0], peaks[1]
 
 
 @functools.cache
-def _collected(study: MiniHack, scratch: Path, levels: int, workers: int = 1) -> tuple[Path, float]:
+def _collected(data: MiniHackData, scratch: Path, levels: int, workers: int = 1) -> tuple[Path, float]:
     """A dataset of the first training task, and the seconds that it took."""
-    data, start = study.data, time.perf_counter()
+    start = time.perf_counter()
     plan = Collection(data.tasks[:1], (0, levels), data.episodes, data.detour_episodes, data.sticky, data.tries)
     return collect(plan, scratch / f"levels-{levels}-on-{workers}", Executor(workers)).path, time.perf_counter() - start
 
