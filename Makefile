@@ -3,6 +3,8 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 PIP = .venv/bin/python -m pip --disable-pip-version-check
 TORCH = $(shell grep '^torch==' requirements.lock)
+# Which build of torch: cpu, cuda (PyPI's), or another of PyTorch's own, such as cu126. Empty chooses by the machine.
+TORCH_BUILD ?=
 PROJECT = --constraint requirements.lock --editable ".[dev]"
 
 .PHONY: study check test lint mypy pytest setup lab lock
@@ -32,13 +34,18 @@ lab: setup  ## Open the notebooks.
 	.venv/bin/jupyter lab --LabApp.default_url=/lab/tree/notebooks/00_start_here.ipynb
 
 setup: .venv/installed .venv/wordnet .venv/procgen  ## Install everything into .venv.
+ifeq ($(TORCH_BUILD),cuda)
+	$(PIP) install --constraint requirements.lock $(subst ==,===,$(TORCH))
+else ifneq ($(TORCH_BUILD),)
+	$(PIP) install --extra-index-url https://download.pytorch.org/whl/$(TORCH_BUILD) $(TORCH)+$(TORCH_BUILD)
+endif
 
-# PyPI's Linux build of torch brings 3 GB of CUDA. Without a GPU, take a local wheel or PyTorch's CPU build
+# PyPI's Linux build of torch brings 3 GB of CUDA. Without a GPU or Slurm, take a local wheel or PyTorch's CPU build
 # first; if neither can be had, PyPI's is installed with the rest. uv is much faster than pip, but knows no pip mirror.
 # Where Python may not keep bytecode, it is compiled here, or every stage would take seconds longer to import torch.
 .venv/installed: pyproject.toml requirements.lock
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
-	command -v nvidia-smi >/dev/null \
+	test "$(TORCH_BUILD)" = cuda || { test -z "$(TORCH_BUILD)" && { command -v nvidia-smi || command -v sbatch; }; } \
 		|| $(PIP) install --quiet --no-deps --no-compile --no-index $(TORCH) 2>/dev/null \
 		|| $(PIP) install --quiet --no-deps --no-compile --index-url https://download.pytorch.org/whl/cpu $(TORCH) \
 		|| true

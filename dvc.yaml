@@ -11,6 +11,7 @@ stages:
       - params.yaml:
     outs:
       - artifacts/plan: {cache: false, persist: true}
+      - .cache/watched: {cache: false, persist: true} # Links to the files that params name, so a change is seen.
 
   # The headline. `dvc repro headline` runs this part alone.
   collect:

@@ -549,9 +549,9 @@ profiles:
     headline:
       data: {levels: 100000, episodes: 5}
       paper:
-        layers: 8
-        width: 512
-        heads: 8
+        layers: 12
+        width: 768
+        heads: 12
         glyph_width: 64
         memory: 128
         dropout: 0.2
@@ -564,10 +564,11 @@ profiles:
     minihack:
       data: {levels: 100000, episodes: 5, surveyed_levels: 100}
       paper:
-        layers: 8
-        width: 512
-        heads: 8
+        layers: 12
+        width: 768
+        heads: 12
         glyph_width: 64
+        context: 16384          # the paper's 2,048 tokens do not hold seven demonstrations of MazeWalk-45x19
         memory: 128
         dropout: 0.2
         batch: 64

@@ -5,7 +5,7 @@ import pytest
 
 from unseen.analysis.tables import read_table, write_table
 from unseen.errors import UnseenError
-from unseen.files import atomic, write_text
+from unseen.files import atomic, read_manifest, write_text
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
@@ -42,3 +42,10 @@ def test_a_folder_that_was_set_aside_by_a_killed_writer_comes_back(tmp_path):
         _ = 1 / 0
     assert [path.name for path in tmp_path.iterdir()] == ["data"]
     assert (tmp_path / "data/file").read_text() == "kept"
+
+
+@pytest.mark.parametrize(("tasks", "message"), [('"maze"', "tasks: Input should be"), ("[1]", r"tasks\.0: ")])
+def test_a_manifest_with_a_wrong_type_names_the_field(tmp_path, tasks, message):
+    write_text(path := tmp_path / "manifest.json", f'{{"format": "unseen-dataset", "version": 1, "tasks": {tasks}}}')
+    with pytest.raises(UnseenError, match=message):
+        read_manifest(path, "dataset", 1, tasks=list[str])

@@ -10,8 +10,11 @@ import pytest
 from unseen.config.workspace import MODE
 from unseen.errors import UnseenError
 from unseen.files import write_text
+from unseen.in_context.procgen.experiment import why_not_run
 from unseen.notebook import Study
 from unseen.pipeline.parameters import filled
+from unseen.text.jericho.experiment import find_games
+from unseen.text.twc.games import prepare_games
 
 CELL = "seeds = [0, 1, 2, 3, 4]  # params.yaml: seeds\nk = 4\nrecompute = False\n"
 ROWS = pd.DataFrame({"seed": [0], "arm": ["a"], "score": [0.5]})
@@ -100,3 +103,24 @@ def test_papermills_parameters_reach_the_experiment(commands, tmp_path):
     subprocess.run([*command, "-p", "seeds", "[7, 8]"], check=True)
     assert pd.read_csv("scratch/mine/reports/tables/scores.csv")["seed"].tolist() == [7, 8]
     assert pd.read_csv("reports/tables/scores.csv")["seed"].tolist() == [0]
+
+
+def test_a_smaller_profile_replaces_no_table(tmp_path, monkeypatch):
+    params = tmp_path / "params.yaml"
+    params.write_text(params.read_text().replace("profile: laptop", "profile: smoke"))
+    opened().save_table("scores", ROWS)  # In scratch.
+    monkeypatch.setenv(MODE, "stage")
+    with pytest.raises(UnseenError, match="unseen init DIR --profile smoke"):
+        opened().save_table("scores", ROWS)
+    assert opened().load_table("scores")["profile"].tolist() == ["laptop"]
+
+
+@pytest.mark.parametrize(
+    ("table", "start"), [("jericho", find_games), ("twc", prepare_games), ("procgen_experts", why_not_run)]
+)
+def test_without_a_network_a_stage_stops_before_it_replaces_real_results(root, offline, monkeypatch, table, start):
+    monkeypatch.setattr("unseen.in_context.procgen.experiment.why_not", lambda: "No network.")
+    monkeypatch.setenv(MODE, "stage")
+    shutil.copy(root / f"reports/tables/{table}.csv", "reports/tables")
+    with pytest.raises(UnseenError, match=rf"{table}\.csv holds real results"):
+        start(opened())

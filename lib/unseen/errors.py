@@ -1,11 +1,30 @@
 """The error that users can mend, and the hints that go with it."""
 
+import contextlib
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 
 class UnseenError(ValueError):
     """Bad input. The message names the cause, and the command line prints it without a traceback."""
+
+
+class CaveatError(UnseenError):
+    """A check's warning: the settings are sound, but may not run whole on this machine as it is now."""
+
+
+@contextlib.contextmanager
+def staying(who: str) -> Iterator[None]:
+    """Around a user's code, whose sys.exit would otherwise end our command as if it had succeeded."""
+    try:
+        yield
+    except SystemExit as stop:
+        raise UnseenError(f"{who} called sys.exit({stop.code!r}) before the work was done.") from stop
+
+
+def brief(error: Exception) -> str:
+    """A library's error, short and on one line."""
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:160]}"
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

@@ -1,16 +1,19 @@
 """Atomic writes, checksums, and the versioned JSON that describes each stored format."""
 
 import contextlib
+import functools
 import glob
 import hashlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import psutil
+from pydantic import TypeAdapter, ValidationError
 
 from unseen.errors import UnseenError
 
@@ -30,6 +33,35 @@ def atomic(path: Path) -> Iterator[Path]:
         _remove(replaced)
     finally:
         _remove(scratch)
+
+
+@contextlib.contextmanager
+def filling(folder: Path) -> Iterator[Path]:
+    """As `atomic`, for a new or empty folder that a user named. One that exists stays, since a shell may be in it."""
+    require_vacant(folder)
+    if not folder.exists():
+        with atomic(folder.resolve()) as scratch:
+            yield scratch
+        return
+    scratch = folder / f".unseen.{os.getpid()}.tmp"
+    try:
+        scratch.mkdir()
+        yield scratch / "new"
+        # The file that makes it a dataset or a workspace comes last.
+        for each in sorted((scratch / "new").iterdir(), key=lambda path: path.name in ("manifest.json", "params.yaml")):
+            each.rename(folder / each.name)
+    finally:
+        _remove(scratch)
+
+
+def is_vacant(folder: Path) -> bool:
+    _remove_abandoned(folder / "unseen")
+    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
+
+
+def require_vacant(folder: Path) -> None:
+    if not is_vacant(folder):
+        raise UnseenError(f"{folder} exists and is not an empty folder. It was left as it is: choose another.")
 
 
 def _remove_abandoned(path: Path) -> None:
@@ -52,9 +84,30 @@ def _remove(path: Path) -> None:
 
 
 def checksum(path: Path) -> str:
-    """Its SHA-256."""
+    """Its SHA-256. A large file, such as a model's weights, is read again only when it has changed."""
+    found = path.stat()
+    if found.st_size < 10e6:
+        return _checksum.__wrapped__(path)
+    return _checksum(path.resolve(), found.st_ino, found.st_size, found.st_ctime_ns)
+
+
+@functools.cache
+def _checksum(path: Path, *state: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def files_in(path: Path) -> list[Path]:
+    """The file itself, or all below a folder but hidden ones and Python's caches."""
+    below = (each for each in sorted(path.rglob("*")) if each.is_file())
+    shown = [each for each in below if not re.search(r"(^|/)(\.|__pycache__)", each.relative_to(path).as_posix())]
+    return [path] if path.is_file() else shown
+
+
+def content_key(path: Path) -> str:
+    """Of a file, or of the names and contents of a folder's files."""
+    listed = [(each.relative_to(path).as_posix(), checksum(each)) for each in files_in(path)]
+    return hashlib.sha256(json.dumps(listed).encode()).hexdigest()[:16]
 
 
 def write_text(path: Path, text: str) -> None:
@@ -66,8 +119,8 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, sort_keys=True) + "\n")
 
 
-def read_manifest(path: Path, kind: str, version: int) -> dict[str, Any]:
-    """The JSON at `path`, if it describes a `kind` in a format that this release reads."""
+def read_manifest(path: Path, kind: str, version: int, /, **types: Any) -> dict[str, Any]:
+    """The JSON at `path`, if it describes a `kind` in a format up to `version`, with fields of these `types`."""
     try:
         manifest = json.loads(path.read_text(encoding="utf-8-sig"))
     except (FileNotFoundError, NotADirectoryError):
@@ -76,12 +129,23 @@ def read_manifest(path: Path, kind: str, version: int) -> dict[str, Any]:
         raise UnseenError(f"{path} is damaged: {error}.") from None
     if not isinstance(manifest, dict) or manifest.get("format") != f"unseen-{kind}":
         raise UnseenError(f"{path} does not describe a {kind}.")
-    if manifest.get("version") != version:
+    if manifest.get("version") not in range(1, version + 1):
         raise UnseenError(
-            f"{path} has format version {manifest.get('version')}, and this release reads version {version}. "
+            f"{path} has format version {manifest.get('version')!r}, and this release reads up to version {version}. "
             "Upgrade unseen."
         )
+    for name, expected in types.items():
+        try:
+            _adapter(expected).validate_python(manifest.get(name), strict=True)
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = ".".join(map(str, (name, *first["loc"])))
+            cause = f"{where}: {first['msg']}" if name in manifest else f"it lacks {name}"
+            raise UnseenError(f"{path} is damaged: {cause}.") from None
     return manifest
+
+
+_adapter = functools.cache(TypeAdapter)
 
 
 def has_key(path: Path, kind: str, version: int, key: str) -> bool:

@@ -26,8 +26,8 @@ from ruamel.yaml import YAML, YAMLError
 from unseen.analysis import stats, theme
 from unseen.analysis.claims import Claim
 from unseen.analysis.tables import as_csv, as_latex, read_table, write_table
-from unseen.config.loading import load_params, replace_settings
-from unseen.config.workspace import MODE, Workspace, require_root
+from unseen.config.loading import replace_settings
+from unseen.config.workspace import MODE, Workspace, require_as_real
 from unseen.errors import UnseenError, suggest
 from unseen.pipeline.parameters import INJECTED, KEY, declared, look_up, plain_settings
 
@@ -53,8 +53,8 @@ class Study(Workspace):
         """
         if not re.fullmatch(r"\w[\w.-]*", name):
             raise UnseenError(f"'{name}' should be a plain name for a folder, such as burstiness.")
-        root, namespace = require_root(), namespace or {}
-        keys, stored = _parameters(namespace), load_params(root / "params.yaml")
+        workspace, namespace = Workspace.open(), namespace or {}
+        root, stored, keys = workspace.root, workspace.params, _parameters(namespace)
         params = replace_settings(stored, **{key: namespace[each] for each, key in keys.items()})
         before, after = plain_settings(stored), plain_settings(params)
         edited = [each for each, key in keys.items() if look_up(before, key) != look_up(after, key)]
@@ -110,8 +110,27 @@ class Study(Workspace):
 
     def save_table(self, name: str, table: pd.DataFrame, part: Part = None) -> None:
         path = self.artifacts / "parts" / name / f"{part[1]}.csv" if part else self.output(f"tables/{name}.csv")
+        if self.mode != "scratch":
+            new = table["profile"].fillna(self.params.profile) if "profile" in table else [self.params.profile]
+            require_as_real(new, self._stored(name).get("profile", []), f"reports/tables/{name}.csv")
         self._written.add(path)
         write_table(path, table, self.params.profile)
+
+    def go_without(self, reason: str, table: str, real_rows: str) -> None:
+        """A stage stops instead, if it would replace such rows. Otherwise it is tried again at the next `dvc repro`."""
+        if self.mode == "stage" and not (stored := self._stored(table)).empty and len(stored.query(real_rows)):
+            raise UnseenError(
+                f"{reason} The stage stops, since {table}.csv holds real results that it would replace. "
+                "`dvc repro --keep-going` runs the other parts."
+            )
+        _display({}, reason, provisional=True)
+
+    def _stored(self, name: str) -> pd.DataFrame:
+        """The study's table. One that is missing or damaged holds nothing to protect."""
+        try:
+            return read_table(self.root / "reports" / "tables" / f"{name}.csv")
+        except UnseenError:
+            return pd.DataFrame()
 
     def load_table(self, name: str, part: Part = None) -> pd.DataFrame:
         """What this run saved under that name, and else the study's table."""

@@ -18,9 +18,8 @@ PACKAGE = Path(__file__).parent
 # What a new workspace is copied from. A wheel carries it; an editable install takes it from the checkout.
 TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
 
-# Modules that can change how a result is checked, scheduled or filed, but not its value.
-_PLUMBING = {"errors", "files", "provenance", "text.memo", "config.loading", "config.schema", "config.workspace"}
-_PLUMBING |= {f"pipeline.{name}" for name in ("bundles", "costs", "jobs", "progress", "runs", "slurm", "torchrun")}
+# The games and the numerical libraries. Code that imports one has another fingerprint with another release of it.
+_PACKAGES = ("minihack", "nle", "minigrid", "textworld", "jericho", "numpy", "torch", "transformers")
 # Work that uses a learned expert holds the key of its training, and other work does not depend on that code.
 _KEYED = "in_context.learned_experts"
 
@@ -36,18 +35,25 @@ def code_fingerprint(module: str) -> str:
 
 
 def source_fingerprint(sources: Sequence[str], without: Collection[str] = ()) -> str:
-    """Covers `sources` and all of `unseen` that they import, but not comments, docstrings or layout."""
+    """Covers `sources` and all of `unseen` that they import by any route, but not comments, docstrings or layout."""
     trees = [ast.parse(source) for source in sources]
     code = {str(number): _without_docstrings(tree) for number, tree in enumerate(trees)}
     waiting = [name for tree in trees for name in _imports(tree)]
     while waiting:
         name = waiting.pop()
-        path = PACKAGE.joinpath(*name.split("."))
-        path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
-        if name not in code and name not in _PLUMBING and name not in without and path.is_file():
+        if name in code or name in without:
+            continue
+        if name in _PACKAGES:
+            code[name] = versions().get(name, "").partition("+")[0]  # The CPU and CUDA builds of torch are one release.
+        elif (path := _module_path(name)).is_file():
             code[name], imported = _read(path.read_text(encoding="utf-8"))
-            waiting += imported
+            waiting += [*imported, *name.rsplit(".", 1)[:1]]  # Its package's __init__.py runs too.
     return fingerprint(code)
+
+
+def _module_path(name: str) -> Path:
+    path = PACKAGE.joinpath(*name.split("."))
+    return path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
 
 
 @functools.cache
@@ -57,15 +63,18 @@ def _read(source: str) -> tuple[str, list[str]]:
 
 
 def _imports(tree: ast.Module) -> list[str]:
-    """What may be a module of ours among the imports, named from the package's root."""
+    """What may be a module of ours among the imports, named from the package's root, and any of _PACKAGES."""
     names = []
     for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             names += [str(node.module), *(f"{node.module}.{alias.name}" for alias in node.names)]
+        elif isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id == "unseen":
+            names.append(f"unseen.{node.attr}")  # As in unseen.evaluate, which is imported when it is used.
     ours = [name.removeprefix("unseen.") for name in names if name.startswith("unseen.")]
-    return [_MODULES.get(name, name) for name in ours]
+    theirs = {name.partition(".")[0] for name in names}.intersection(_PACKAGES)
+    return [*(_MODULES.get(name, name) for name in ours), *theirs]
 
 
 def _without_docstrings(tree: ast.Module) -> str:
@@ -87,10 +96,10 @@ def commit() -> str:
     return head + " with changes" * bool(changes)
 
 
+@functools.cache
 def versions() -> dict[str, str]:
     """Of those that are installed: training needs no game."""
-    packages = ("minihack", "nle", "minigrid", "textworld", "jericho", "numpy", "torch", "transformers")
-    return {"unseen": __version__} | {name: found.version for name in packages for found in _installed(name)}
+    return {"unseen": __version__} | {name: found.version for name in _PACKAGES for found in _installed(name)}
 
 
 def _installed(name: str) -> Iterator[Distribution]:

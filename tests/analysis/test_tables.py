@@ -46,3 +46,10 @@ def test_a_claim_takes_its_numbers_from_its_first_part_that_ran():
     assert table["id"].tolist() == ["A2", "A10"]
     assert table.loc[0, ["verdict", "ours", "low", "high", "model"]].tolist() == ["mixed", 2, 1, 3, "m"]
     assert table.loc[0, "reason"].startswith("one: not run. No game. two: reproduced, with an effect of 2.000")
+
+
+def test_a_name_that_looks_like_a_missing_value_or_a_number_stays_a_name(tmp_path):
+    names = ["null", "NA", "None", "nan", "905", "true"]
+    write_table(tmp_path / "t.csv", pd.DataFrame({"agent": names, "return": [None, *[1.0] * 5]}), "laptop")
+    table = read_table(tmp_path / "t.csv")
+    assert (table["agent"].tolist(), table["return"].isna().sum()) == (names, 1)

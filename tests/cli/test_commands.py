@@ -12,6 +12,7 @@ from unseen.config.schema import PROFILES
 from unseen.config.workspace import Workspace
 from unseen.diagnostics import bench_in_context as scaling
 from unseen.diagnostics import forecast_in_context as forecast
+from unseen.in_context.evaluation import COLUMNS
 from unseen.in_context.store import Dataset
 from unseen.in_context.training import TrainingRun, train
 
@@ -79,16 +80,17 @@ def test_evaluate_takes_a_checkpoint_and_notes_levels_that_it_trained_on(smoke, 
         ("--task MazeWalk-9x9", f"Did you mean '{MAZE}'?"),
         ("--task procgen-ninia", "Did you mean 'procgen-ninja'?"),
         ("--levels 5:5", "--levels: should be A:B"),
+        ("--levels 0:10000000000", "levels, the limit"),
         ("--shots 1,x", "--shots: should be a whole number"),
         ("--sticky nan", "--sticky: should be a number from 0 to 1"),
         ("--out .", "is a folder"),
     ],
 )
 def test_a_bad_argument_is_named_and_the_old_result_stays(option, message, capsys):
-    Path("old.csv").write_text("kept")
+    Path("old.csv").write_text(old := ",".join(COLUMNS) + "\nkept")
     assert unseen(f"evaluate --agent random --task {MAZE} --levels 0:1 --out old.csv {option}") != 0
-    assert message in capsys.readouterr().err
-    assert Path("old.csv").read_text() == "kept"
+    assert message in (said := capsys.readouterr().err) and said.count("\n") == 1
+    assert Path("old.csv").read_text() == old
 
 
 @pytest.mark.parametrize("chosen", PROFILES)
@@ -119,6 +121,10 @@ def test_plain_repro_reaches_every_stage_with_the_report_last(repro):
         ("MiniHack-Labyrinth-Small-v0", "custom/absent.des", "custom/absent.des does not exist"),
         ("agents: {}", "agents: {random: custom/follower.py:Follower}", "one of our agents has this name"),
         ("agents: {}", "agents: {mine: custom/follower.py}", "should be FILE.py:CLASS"),
+        ("seeds: [0, 1, 2, 3, 4]", "seeds: []", "seeds: "),
+        ("[zork1,", "[zork9,", "Did you mean 'zork1'?"),
+        ("agents: {}", "agents: {a: custom/follower.py:Follower, A: custom/follower.py:Follower}", "case"),
+        ("[MiniHack-MultiRoom-N6-v0]", "[MiniHack-MazeWalk-Mapped-15x15-v0]", "so it is not unseen"),
         ('dataset: ""', "dataset: custom", "headline.dataset: custom is not a dataset"),
     ],
 )
@@ -127,7 +133,7 @@ def test_plan_names_a_mistake_in_params(root, old, new, message, capsys):
     shutil.copyfile(root / ".unseen.json", ".unseen.json")
     Path("params.yaml").write_text((root / "params.yaml").read_text().replace(old, new, 1))
     assert unseen("plan") == 1
-    assert message in capsys.readouterr().err
+    assert message in (said := capsys.readouterr().err) and said.count("\n") == 1
 
 
 def test_a_full_disk_is_named_whatever_the_error_says(monkeypatch, capsys):
@@ -188,3 +194,47 @@ def test_doctor_passes_here_and_says_how_to_mend_what_is_broken(commands, monkey
     assert len(failures) == 2
     assert "activate" in failures[0]
     assert "ln -sfn" in failures[1]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"evaluate --agent random --task {MAZE} --levels 0:1 --out params.yaml",
+        f"collect --task {MAZE} --levels 0:1 --out params.yaml",
+        f"collect --task {MAZE} --levels 0:1 --out .",
+        "bench twc_engine --out params.yaml",
+        "import absent --out params.yaml",
+        "init params.yaml",
+    ],
+)
+def test_no_command_replaces_a_file_that_it_did_not_write(line, capsys):
+    Path("params.yaml").write_text("mine")
+    assert unseen(line) == 1
+    assert "left as it is" in capsys.readouterr().err
+    assert [(path.name, path.read_text()) for path in Path().glob("[!.]*")] == [("params.yaml", "mine")]
+
+
+def test_collect_fills_the_folder_that_the_shell_is_in():
+    assert unseen(f"collect --task {MAZE} --levels 0:2 --episodes 1 --workers 1 --out .") == 0
+    assert len(Dataset(Path())) == 2
+    assert not list(Path().glob(".*"))
+
+
+@pytest.mark.parametrize("folder", [".", "work"])
+def test_an_init_that_fills_the_disk_leaves_nothing_and_can_be_repeated(folder, monkeypatch, capsys):
+    def full(*arguments):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr("unseen.cli.init.write_json", full)
+        assert unseen(f"init {folder}") == 1
+    assert (list(Path().iterdir()), capsys.readouterr().err.count("\n")) == ([], 1)
+    assert unseen(f"init {folder}") == 0
+
+
+@pytest.mark.slow
+def test_the_paper_profile_meets_its_stages_preconditions(commands, capsys):
+    assert unseen("doctor --profile paper --no-estimate") == 0
+    said = capsys.readouterr().out
+    assert all(f"ok    {name}: " in said for name in ("tasks", "levels", "context"))
+    assert all(f"  {name}: " in said for name in ("memory", "weights", "devices"))

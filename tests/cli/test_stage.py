@@ -1,13 +1,19 @@
-"""A stage ends with the DVC that started it, whatever shell stands between them."""
+"""A stage under real DVC: what it records, when it runs again, and that it ends with DVC."""
 
+import json
 import os
+import shutil
+import signal
+import subprocess
 import time
 
 import nbformat
 import psutil
 import pytest
+from ruamel.yaml import YAML
 
 from unseen.cli.init import init
+from unseen.files import write_json, write_text
 
 
 @pytest.mark.parametrize(
@@ -33,3 +39,84 @@ def test_a_stage_ends_when_dvc_is_killed(commands, survivors, tmp_path, shell, l
         dvc.kill()
     assert len(family) >= 2  # The stage and its kernel.
     assert survivors(family) == []
+
+
+@pytest.fixture
+def graph(commands, tmp_path):
+    """A workspace with `plan`, and a stage of its own for each given piece of code."""
+
+    def make(**codes):
+        init(tmp_path, "laptop")
+        shutil.rmtree(tmp_path / "notebooks")
+        stages = {"plan": YAML(typ="safe").load(tmp_path / "dvc.yaml")["stages"]["plan"]}
+        for name, code in codes.items():
+            kernel = {"name": "python3", "display_name": "Python", "language": "python"}
+            notebook = nbformat.v4.new_notebook(
+                cells=[nbformat.v4.new_code_cell(code)], metadata={"kernelspec": kernel}
+            )
+            write_text(tmp_path / f"notebooks/{name}.ipynb", nbformat.writes(notebook))
+            stages[name] = {"cmd": f"unseen stage notebooks/{name}.ipynb", "deps": [f"artifacts/plan/{name}.json"]}
+            stages[name]["outs"] = [{f"reports/notebooks/{name}.ipynb": {"cache": False, "persist": True}}]
+        write_json(tmp_path / "dvc.yaml", {"stages": stages})
+        return tmp_path
+
+    return make
+
+
+def edit(folder, old, new):
+    (folder / "params.yaml").write_text((folder / "params.yaml").read_text().replace(old, new, 1))
+
+
+@pytest.mark.slow
+def test_an_edit_of_params_during_a_stage_is_not_recorded_with_its_numbers(graph, repro):
+    folder = graph(
+        mine="from pathlib import Path; from unseen.config.workspace import Workspace; params = Path('params.yaml')\n"
+        "params.write_text(params.read_text().replace('seeds: [0, 1, 2, 3, 4]', 'seeds: [0, 1, 2]', 1))\n"
+        "Path('seen').write_text(str(Workspace.open().params.seeds))"
+    )
+    for seeds in ((0, 1, 2, 3, 4), (0, 1, 2)):
+        assert repro(folder)[:2] == (0, ["plan", "mine"])
+        recorded = json.loads((folder / "reports/costs/mine.json").read_text())["plan"]["params"]["seeds"]
+        assert ((folder / "seen").read_text(), tuple(recorded)) == (str(seeds), seeds)
+
+    edit(folder, "profile: laptop", "profile: smoke")
+    status, _, output = repro(folder)
+    assert status and "results of the laptop profile" in output and (folder / "seen").read_text() == "(0, 1, 2)"
+
+
+@pytest.mark.slow
+def test_a_stage_runs_again_after_a_fallback_or_a_change_to_a_file_elsewhere(graph, repro, tmp_path_factory):
+    folder = graph(
+        mine="import os; from unseen.notebook import Study\n"
+        "os.path.exists('online') or Study.open().go_without('No network.', 'mine', 'score > 0')"
+    )
+    (words := tmp_path_factory.mktemp("elsewhere") / "words.txt").write_text("egg 1 2\n")
+    edit(folder, "hash: hash", f"hash: hash\n    mine: words:{words}")
+    assert repro(folder)[:2] == (0, ["plan", "mine"])
+    (folder / "online").touch()
+    assert repro(folder)[:2] == (0, ["plan", "mine"])
+    assert repro(folder)[:2] == (0, [])
+    words.write_text("egg 3 4\n")
+    assert repro(folder)[:2] == (0, ["plan", "mine"])
+    words.unlink()
+    assert repro(folder)[:2] == (0, ["plan", "mine"])
+
+
+@pytest.mark.slow
+def test_two_parts_started_at_once_both_finish(graph, repro):
+    folder, line = graph(one="1", two="2"), ["flock", ".", "dvc", "repro"]  # As docs/architecture.md has it.
+    with subprocess.Popen([*line, "one"], cwd=folder) as one, subprocess.Popen([*line, "two"], cwd=folder) as two:
+        assert (one.wait(), two.wait()) == (0, 0)
+    assert repro(folder)[:2] == (0, [])
+
+
+@pytest.mark.slow
+def test_ctrl_c_gives_one_line(graph):
+    folder = graph(mine="import time; open('started', 'w').close(); time.sleep(3600)")
+    line = ["unseen", "stage", "notebooks/mine.ipynb"]
+    with subprocess.Popen(line, cwd=folder, stderr=subprocess.PIPE, text=True, start_new_session=True) as stage:
+        while not (folder / "started").exists():
+            assert stage.poll() is None
+            time.sleep(0.02)
+        os.killpg(stage.pid, signal.SIGINT)
+        assert (stage.communicate(timeout=60)[1], stage.returncode) == ("unseen: interrupted.\n", 130)

@@ -1,13 +1,16 @@
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import unseen
+from unseen.envs.minihack_env import base
 from unseen.envs.tasks import make_navigation
 from unseen.errors import UnseenError
 from unseen.in_context.demonstrations import demonstrate
 from unseen.in_context.scores import EvaluationRun, EvaluationSpec
+from unseen.in_context.task_lists import check_tasks
 
 
 @pytest.fixture
@@ -66,3 +69,48 @@ def test_stored_scores_are_out_of_date_once_the_file_changes(text, tmp_path):
     before = match.key
     path.write_text(text.replace("lit", "unlit"))
     assert match.key != before
+
+
+CORRIDOR = """MAZE: "corridor", ' '
+GEOMETRY: center, center
+MAP
+......
+ENDMAP
+REGION: (0,0,5,0), lit, "ordinary"
+BRANCH: (0,0,0,0), (5,0,5,0)
+STAIR: (5,0), down
+"""
+
+
+@pytest.mark.parametrize("trap", ["trap door", "hole", "level teleport"])
+def test_an_episode_that_leaves_the_level_is_lost(tmp_path, trap):
+    (path := tmp_path / "fall.des").write_text(f'{CORRIDOR}TRAP: "{trap}", (2,0)\n')
+    fell = 0
+    with unseen.envs.make(str(path)) as env:
+        for level in range(8):
+            env.reset(seed=level)
+            for _ in range(8):
+                observation, reward, ended, _, info = env.step(1)
+                if away := observation["blstats"][12] > 1:
+                    assert (ended, info["success"], reward) == (True, False, 0)
+                fell += away
+                if ended:
+                    break
+    assert fell >= 4
+
+
+def test_a_level_without_stairs_down_is_refused(tmp_path):
+    (path := tmp_path / "ladder.des").write_text(CORRIDOR.replace("STAIR", "# STAIR: down\nLADDER"))
+    with pytest.raises(UnseenError, match="no stairs down"):
+        unseen.envs.make(str(path))
+
+
+def test_a_copy_of_a_test_level_cannot_be_trained_on(root, text, tmp_path):
+    test = {"test": [str(root / "custom/zigzag.des"), "MiniHack-Corridor-R2-v0"]}
+    (mine := tmp_path / "mine.des").write_text(CORRIDOR)
+    check_tasks({"training": [str(mine)]}, test)
+    theirs = (Path(base.PATH_DAT_DIR) / "corridor2.des").read_text()
+    for copy in ("# My own.\n" + text.replace("zigzag", "mine").replace("$far", "$end"), theirs):
+        mine.write_text(copy)
+        with pytest.raises(UnseenError, match=r"is also in training, as .*mine\.des"):
+            check_tasks({"training": [str(mine)]}, test)

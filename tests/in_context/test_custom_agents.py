@@ -45,3 +45,15 @@ def test_a_mistake_in_an_agent_is_named(tmp_path, capsys, answer, name, message)
     assert evaluate(f"{tmp_path}/mine.py{name}", tmp_path / "a.csv") == 1
     assert message in capsys.readouterr().err
     assert not (tmp_path / "a.csv").exists()
+
+
+@pytest.mark.parametrize("place", range(3))
+def test_an_agent_that_exits_fails_the_command(tmp_path, capsys, place):
+    loading, making, acting = ("sys.exit()" if each == place else "pass" for each in range(3))
+    (tmp_path / "mine.py").write_text(
+        f"import sys\n{loading}\nclass Mine:\n"
+        f"    def __init__(self, shown, rng): {making}\n    def act(self, state): {acting}\n"
+    )
+    line = f"evaluate --agent {tmp_path}/mine.py:Mine --task MiniHack-Room-5x5-v0 --levels 0:1 --out {tmp_path}/a.csv"
+    assert main(line.split()) == 1
+    assert "called sys.exit" in capsys.readouterr().err

@@ -11,6 +11,7 @@ from unseen.in_context.checkpoints import build_model
 from unseen.in_context.decoding import ModelAgent
 from unseen.in_context.episodes import Episode, state_of
 from unseen.in_context.models.steps import Steps
+from unseen.in_context.rollouts import Trial, play
 
 
 class Checked(ModelAgent):
@@ -67,3 +68,12 @@ def test_a_demonstration_that_outgrows_the_context_is_refused(model, dataset, mo
     monkeypatch.setattr(model, "settings", dataclasses.replace(model.settings, context=exact - 1))
     with pytest.raises(UnseenError, match=r"2-shot context of level 0 .* Use fewer shots"):
         ModelAgent(model).start([context])
+
+
+def test_episodes_are_the_same_when_memory_holds_only_one_at_a_time(model, dataset, monkeypatch):
+    trials = [Trial(dataset[number].level, 0, [dataset[number]]) for number in (0, 3, 6)]
+    agent = ModelAgent(model)
+    together = play(agent, dataset.tasks[0], trials, 0.1, 0, 5)
+    monkeypatch.setattr("unseen.in_context.decoding.CACHE_BYTES", 1)
+    assert play(agent, dataset.tasks[0], trials, 0.1, 0, 5) == together
+    assert len(agent._rngs) == 1

@@ -92,3 +92,30 @@ def test_bad_input_is_named_and_nothing_is_written(mazes, tmp_path):
     with pytest.raises(UnseenError, match="has no spaces"):
         import_dataset(source, tmp_path / "back")
     assert [path.name for path in tmp_path.iterdir()] == ["maze-v0"]
+
+
+@pytest.mark.parametrize("task", [MAZE, "procgen-maze"])
+def test_reset_and_step_give_the_same_info_keys_as_minaris_collector_needs(task):
+    with unseen.envs.make(task) as env:
+        first = env.reset(seed=3)[1]
+        assert first == {"level": 3, "success": False, "executed_action": -1}
+        assert all(env.step(action)[4].keys() == first.keys() for action in (0, 0, 2, 2))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    ("task", "sticky", "said"), [(MAZE, 0.0, ""), (MAZE, 0.9, "record_infos=True"), ("procgen-maze", 0.0, "JPEG")]
+)
+def test_an_import_that_is_not_exact_says_so(tmp_path, monkeypatch, capsys, task, sticky, said):
+    with unseen.envs.make(task, sticky=sticky) as env:
+        first, actions = env.reset(seed=3)[0], [0, 1, 2, 3, 0, 3]
+        after, rewards, ended, cut, _ = map(list, zip(*map(env.step, actions), strict=True))
+        seen = {name: [each[name] for each in [first, *after]] for name in first} if task == MAZE else [first, *after]
+        buffer = minari.data_collector.EpisodeBuffer(None, 3, None, seen, actions, rewards, ended, cut)
+        spaces = {"observation_space": env.observation_space, "action_space": env.action_space}
+        minari.create_dataset_from_buffers("theirs-v0", [buffer], **spaces)
+    (here := tmp_path / "mine").mkdir()
+    monkeypatch.chdir(here)
+    assert main(["import", "../theirs-v0", "--task", task, "--out", "."]) == 0
+    assert ("not exact: 1 of 1 episodes" in capsys.readouterr().out) == bool(said)
+    assert said in Dataset(here).origin.get("inexact", "")

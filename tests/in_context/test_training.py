@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from safetensors.torch import save_file
 
 from unseen.config.loading import load_params
 from unseen.errors import UnseenError
 from unseen.in_context import training
-from unseen.in_context.checkpoints import load_checkpoint, read_config, save_checkpoint
+from unseen.in_context.checkpoints import build_model, load_checkpoint, read_config, save_checkpoint
 from unseen.in_context.evaluation import demonstrations_for, make_agent, score
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.training import Monitor, TrainingRun, is_trained, learning_rate, train
@@ -140,10 +141,26 @@ def test_a_checkpoint_restores_the_model_and_bad_ones_are_refused_by_name(model,
     torch.save(model.state_dict(), path / "model.safetensors")
     for change, message in [
         ({}, r"model\.safetensors is missing or damaged"),
-        ({"version": 2}, "format version 2"),
+        ({"version": 3}, "format version 3"),
         ({"architecture": "other"}, "does not describe a known model"),
         ({"agent": "=1+1"}, "an agent's name"),
     ]:
         (path / "config.json").write_text(json.dumps(config | change))
         with pytest.raises(UnseenError, match=message):
             load_checkpoint(path)
+
+
+@pytest.mark.parametrize(
+    ("version", "spoil", "message"),
+    [
+        (2, lambda each: each + 1e-3, "its checksum"),
+        (1, lambda each: each * 0, "its weights are zero"),
+        (1, lambda each: each * float("nan"), "not numbers"),
+    ],
+)
+def test_spoiled_weights_are_refused(smoke, tmp_path, version, spoil, message):
+    save_checkpoint(path := tmp_path / "model", "mine", model := build_model(smoke.headline.transformer), {}, {})
+    (path / "config.json").write_text(json.dumps(read_config(path) | {"version": version}))
+    save_file({name: spoil(each) for name, each in model.state_dict().items()}, path / "model.safetensors")
+    with pytest.raises(UnseenError, match=message):
+        load_checkpoint(path)

@@ -17,7 +17,7 @@ from unseen.config.schema import Compute
 from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
 from unseen.in_context.batches import Shard, batches_of, by_length
-from unseen.in_context.checkpoints import read_config
+from unseen.in_context.checkpoints import build_model, read_config
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.training import TrainingRun, train
 from unseen.in_context.updates import Muon, Updater
@@ -142,3 +142,17 @@ def marked(state):
     with safe_open(state, "pt") as file:
         history, redrawn, validated = json.loads(file.metadata()["progress"])
     return save(load_file(state), {"progress": json.dumps([history, redrawn + 1000, validated])})
+
+
+@pytest.mark.slow
+def test_new_lengths_and_earlier_models_cause_no_new_compilation(smoke, dataset, monkeypatch):
+    from torch._dynamo.testing import CompileCounter
+
+    counter, build = CompileCounter(), torch.nn.Module.compile
+    monkeypatch.setattr(torch.nn.Module, "compile", lambda self, **options: build(self, backend=counter, **options))
+    with working(Compute(compile=True)), torch._dynamo.config.patch(recompile_limit=2):
+        for done, heads in enumerate((1, 2), 1):
+            updater = Updater(model := build_model(replace(smoke.headline.paper, layers=3, heads=heads)))
+            for first in range(0, 30, 3):
+                updater.learn(batches_of(model, [[dataset[first]], [dataset[first + 1]]]), 0.0)
+            assert counter.frame_count == 2 * done  # The last block, and the others.

@@ -22,7 +22,7 @@ def test_the_report_sums_the_times_and_takes_the_largest_memory(smoke, tmp_path)
     init(tmp_path, "smoke")
     workspace, meter = Workspace(tmp_path, smoke), Meter()
     for name, meter.seconds, meter.peak in (("01_collect", 100, 2e9), ("02_train", 25, 1e9)):
-        write_cost(workspace, tmp_path / f"notebooks/in_context/{name}.ipynb", meter, False)
+        write_cost(workspace, tmp_path / f"notebooks/in_context/{name}.ipynb", meter, False, {})
     table, sentence = Origins(workspace).costs()
     assert sentence.startswith("2 of the") and sentence.endswith("they took 2 min 5 s, and at most 2.0 GB.")
     assert table.set_index("stage").loc[["collect", "evaluate"], "time"].tolist() == ["1 min 40 s", "not recorded"]

@@ -65,7 +65,7 @@ def test_a_sweep_needs_lists(base, values, message):
 def test_a_key_follows_what_a_file_holds_and_not_where_it_is(base, tmp_path):
     for name, text in (("a", "one"), ("b", "one"), ("c", "two")):
         write_text(tmp_path / name, text)
-        write_json(tmp_path / f"{name}-run/config.json", {"origin": {"key": text}, "name": name})
+        write_json(tmp_path / f"{name}-run/config.json", {"holds": text})
     for suffix in ("", "-run"):
         a, b, c = (run_key(base.replace(reads=tmp_path / f"{name}{suffix}")) for name in "abc")
         assert a == b != c

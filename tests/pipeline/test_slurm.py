@@ -1,3 +1,4 @@
+import contextlib
 import functools
 import os
 import shlex
@@ -13,9 +14,9 @@ from unseen.config.schema import Compute
 from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
 from unseen.in_context.collection import Collection, collect
-from unseen.pipeline import slurm
+from unseen.pipeline import slurm, torchrun
 from unseen.pipeline.bundles import packed
-from unseen.pipeline.jobs import Job
+from unseen.pipeline.jobs import Job, local_gpus
 from unseen.pipeline.runs import run_jobs
 
 real = pytest.mark.skipif("UNSEEN_SLURM" not in os.environ, reason="set UNSEEN_SLURM=1 to submit to a real Slurm")
@@ -52,7 +53,7 @@ def test_a_task_asks_for_what_it_needs_within_the_largest_node(executor, needs, 
     assert {f"--nodes={nodes}", f"--cpus-per-task={cores}", "--requeue"} <= set(options)
     assert [each for each in options if "gres" in each] == [f"--gres=gpu:{count}" for count in gpus]
     assert options[-1] == "--partition=long"
-    assert ("--nproc-per-node=4" in shlex.split(script)) == (needs == "ranks")
+    assert ("--nproc-per-node=gpu" in shlex.split(script)) == (needs == "ranks")
 
 
 def test_a_parcel_that_was_changed_is_not_unpickled(executor):
@@ -87,3 +88,70 @@ def test_a_requeued_task_goes_on_after_its_finished_jobs(executor, tmp_path):
 def test_a_failed_task_fails_the_stage_and_names_its_log(executor):
     with pytest.raises(UnseenError, match=r"task 1 ended as FAILED\. Its log is .*1\.log"):
         run_jobs("fail", [shell("sleep 600"), shell("false")], executor)
+
+
+NODES = "short* 128 (null)\nsmall 32 gpu:a100:4(S:0-1)\nlarge 64 gpu:8\n"
+
+
+@pytest.fixture
+def commands_of_slurm(tmp_path, monkeypatch):
+    """Shell scripts in place of Slurm's commands. Each notes its call."""
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr(slurm.time, "sleep", lambda seconds: None)
+    monkeypatch.setattr(slurm, "versions", lambda: {"torch": "2.13.0"})
+
+    def install(**scripts):
+        for name, script in ({"sinfo": f"printf '{NODES}'", "scancel": ""} | scripts).items():
+            (tmp_path / name).write_text(f"#!/bin/sh\necho {name} >> {tmp_path}/calls\n{script}\n")
+            (tmp_path / name).chmod(0o755)
+        return lambda: (tmp_path / "calls").read_text().split()
+
+    return install
+
+
+def asking(*options, device="auto"):
+    return Executor(1, Compute(device=device, slurm=replace(Compute().slurm, options=options)))
+
+
+def test_the_largest_node_is_of_the_jobs_own_partition(commands_of_slurm, monkeypatch):
+    commands_of_slurm()
+    assert slurm.largest_node(asking("--partition=large", "--time=9", "--partition=small")) == (32, 4)
+    assert slurm.largest_node(asking("--partition=small,large")) == (64, 8)
+    assert slurm.largest_node(asking(device="cpu")) == slurm.largest_node(asking(), "cpu") == (128, 0)
+    with pytest.raises(UnseenError, match=r"default partition has no GPU.*--partition=large"):
+        slurm.largest_node(asking())
+    with pytest.raises(UnseenError, match="no partition huge"):
+        slurm.largest_node(asking("--partition=huge"))
+    monkeypatch.setattr(slurm, "versions", lambda: {"torch": "2.13.0+cpu"})
+    with pytest.raises(UnseenError, match="TORCH_BUILD=cuda"):
+        slurm.largest_node(asking("--partition=large"))
+
+
+@pytest.mark.parametrize("failures", [3, 1000])
+def test_a_controller_that_fails_cancels_no_task(commands_of_slurm, executor, tmp_path, failures):
+    calls = commands_of_slurm(
+        sbatch="SLURM_ARRAY_TASK_ID=0 sh >&2; echo 7",
+        squeue=f"""case "$*" in *--jobs=7*) ;; *) exit 0;; esac
+        [ $(grep -c squeue {tmp_path}/calls) -gt {1 + failures} ] || {{ echo Socket timed out >&2; exit 1; }}
+        echo 0 COMPLETED""",
+    )
+    with pytest.raises(UnseenError, match="left running") if failures > 3 else contextlib.nullcontext():
+        run_jobs("any", [shell(f"touch {tmp_path}/ran")], executor)
+    assert (tmp_path / "ran").exists()
+    assert set(calls()[calls().index("sbatch") + 1 :]) == {"squeue"}
+
+
+def test_a_job_that_cannot_use_its_gpus_stops(monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setenv("SLURM_JOB_ID", "7")
+    assert local_gpus(Compute(device="auto")) == 0
+    monkeypatch.setenv("SLURM_GPUS_ON_NODE", "8")
+    assert local_gpus(Compute(device="cpu")) == 0
+    with pytest.raises(UnseenError, match="was given a GPU"):
+        local_gpus(Compute(device="auto"))
+
+
+@pytest.mark.parametrize(("ranks", "gpus", "expected"), [(0, 0, 1), (2, 0, 2), (0, 4, 4), (2, 4, 2), (8, 4, 4)])
+def test_ranks_never_outnumber_gpus(monkeypatch, ranks, gpus, expected):
+    monkeypatch.setattr(torchrun, "local_gpus", lambda compute: gpus)
+    assert torchrun.local_ranks(Executor(1, Compute(ranks=ranks))) == expected

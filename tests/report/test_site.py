@@ -92,8 +92,8 @@ def test_a_partial_report_says_what_is_missing_and_what_is_stale(root, tmp_path,
     shutil.copytree(root / "reports/figures", workspace.reports / "figures")
     (workspace.reports / HEADLINE).parent.mkdir(parents=True)
     shutil.copyfile(root / "reports" / HEADLINE, workspace.reports / HEADLINE)
-    write_json(tmp_path / "artifacts/plan/in_context/02_train.json", plans(workspace)["in_context/02_train.ipynb"])
-    write_cost(workspace, tmp_path / "notebooks/in_context/02_train.ipynb", Meter(), False)
+    plan = plans(workspace)["in_context/02_train.ipynb"]
+    write_cost(workspace, tmp_path / "notebooks/in_context/02_train.ipynb", Meter(), False, plan)
     made = [{"path": "artifacts/train"}]
     write_json(tmp_path / "dvc.lock", {"stages": {"train": {"outs": made}, "headline": {"deps": made}}})
     assert Origins(workspace).stale == {}

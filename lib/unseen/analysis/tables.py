@@ -1,6 +1,8 @@
 """Result tables: tidy CSV files, each row marked with its profile and the format's version; and copies for readers."""
 
+import codecs
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +12,7 @@ from unseen.errors import UnseenError, suggest
 from unseen.files import write_text
 
 VERSION = 1
+_NAMES = ("agent", "encoder", "task", "game")  # Users choose these, so "null", "true" and "905" stay text.
 _LATEX = str.maketrans(
     {each: f"\\{each}" for each in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\n": " "}
@@ -25,6 +28,18 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     write_text(path, rounded.to_csv(index=False, lineterminator="\n"))
 
 
+def require_ours(path: Path, columns: Sequence[str]) -> None:
+    """A command's `--out` may replace only an empty file, or a table that the same command wrote."""
+    header = ",".join(columns).encode()
+    if path.is_file():
+        with path.open("rb") as file:
+            first = file.readline(2 * len(header))
+        if not first or first.removeprefix(codecs.BOM_UTF8).rstrip() == header:
+            return
+    if path.exists():
+        raise UnseenError(f"{path} exists, and this command did not write it. It was left as it is: choose another.")
+
+
 def write_table(path: Path, table: pd.DataFrame, profile: str) -> None:
     """A row that has a profile keeps it."""
     profiles = table["profile"].fillna(profile) if "profile" in table else profile
@@ -35,7 +50,7 @@ def write_table(path: Path, table: pd.DataFrame, profile: str) -> None:
 
 def read_table(path: Path) -> pd.DataFrame:
     try:
-        table = pd.read_csv(path)
+        table = pd.read_csv(path, keep_default_na=False, na_values=[""], dtype=dict.fromkeys(_NAMES, "str"))
     except FileNotFoundError:
         raise UnseenError(f"{path} does not exist yet. Run `dvc repro`.") from None
     except ValueError as error:

@@ -12,4 +12,7 @@ def to_minari(source: Path, out: Path) -> None:
 
 
 def from_minari(source: Path, task: str | None, out: Path) -> None:
-    print(f"{len(minari_format.import_dataset(source, out, task))} episodes are in {out}.")
+    dataset = minari_format.import_dataset(source, out, task)
+    print(f"{len(dataset)} episodes are in {out}.")
+    if inexact := dataset.origin.get("inexact"):
+        print(f"The import is not exact: {inexact}")

@@ -16,7 +16,7 @@ from unseen.config.loading import load_params
 from unseen.config.schema import PROFILES, Params
 from unseen.config.workspace import MANIFEST, VERSION, Workspace
 from unseen.errors import UnseenError
-from unseen.files import atomic, checksum, read_manifest, write_json, write_text
+from unseen.files import atomic, checksum, filling, read_manifest, write_json, write_text
 from unseen.pipeline.parameters import filled, values_for
 from unseen.provenance import PACKAGE, TEMPLATE
 
@@ -34,21 +34,24 @@ _IGNORED = (
 
 
 def init(folder: Path, profile: str) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UnseenError(f"{folder} exists and is not an empty folder. It was left as it is: choose another.")
-    params = _params_for(profile)
+    with filling(folder) as scratch:
+        _fill(scratch, profile)
+    print(f"Made a workspace with the {profile} profile. Next: cd {shlex.quote(str(folder))} && dvc repro")
+
+
+def _fill(folder: Path, profile: str) -> None:
     for name in (".dvc/config", "data/.gitignore"):
         write_text(folder / name, (TEMPLATE / name).read_text(encoding="utf-8"))
     write_text(folder / ".dvc/.gitignore", "/config.local\n/tmp\n/cache\n")
     _install(folder, _our_files(load_params(TEMPLATE / "params.yaml", profile)))
     if shutil.which("git"):
-        subprocess.run(["git", "init", "--quiet"], cwd=folder, check=True)
+        if (git := subprocess.run(["git", "init", "--quiet"], cwd=folder, capture_output=True, text=True)).returncode:
+            raise UnseenError(f"git init failed: {' '.join(git.stderr.split())}")
     else:
         (folder / ".dvc" / "config.local").write_text("[core]\n    no_scm = true\n")
     yaml = YAML()
     yaml.width = 200
-    yaml.dump(params, folder / "params.yaml")  # Last: it is what makes the folder a workspace.
-    print(f"Made a workspace with the {profile} profile. Next: cd {shlex.quote(str(folder))} && dvc repro")
+    yaml.dump(_params_for(profile), folder / "params.yaml")
 
 
 def upgrade() -> None:
@@ -77,7 +80,8 @@ def upgrade() -> None:
 
 def _our_files(params: Params) -> dict[str, str]:
     """What a release owns in a workspace. Each `parameters` cell shows the workspace's own values."""
-    files = {name: (TEMPLATE / name).read_text(encoding="utf-8") for name in ("dvc.yaml", ".dvcignore")}
+    sources = {"dvc.yaml": TEMPLATE / "dvc.yaml", ".dvcignore": next(TEMPLATE.glob("*dvcignore"))}
+    files = {name: path.read_text(encoding="utf-8") for name, path in sources.items()}
     for path in _listed("notebooks"):
         notebook = json.loads(path.read_bytes())
         for cell in notebook["cells"]:
@@ -110,7 +114,7 @@ def _install(root: Path, files: dict[str, str]) -> None:
 def _installed(root: Path) -> dict[str, str]:
     """The checksum of each of our files as it was put there. Version 1 recorded none, so we carry them."""
     if (root / MANIFEST).exists():
-        return read_manifest(root / MANIFEST, "workspace", VERSION).get("files", {})
+        return read_manifest(root / MANIFEST, "workspace", VERSION, files=dict[str, str] | None).get("files") or {}
     lines = Path(__file__).with_name("version-1.sha256").read_text().splitlines()
     return {name: digest for digest, name in map(str.split, lines)}
 

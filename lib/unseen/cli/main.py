@@ -8,9 +8,10 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NoReturn
 
 from unseen import __version__
-from unseen.config.schema import PROFILES
+from unseen.config.schema import MOST_LEVELS, MOST_REPEATS, PROFILES
 from unseen.errors import UnseenError
 
 _LOW_SPACE = 500e6  # Bytes: about the largest file that the laptop profile writes.
@@ -37,12 +38,17 @@ def _full_disks() -> str:
     with contextlib.suppress(OSError):
         for folder in (Path.cwd(), Path(tempfile.gettempdir())):
             if (free := shutil.disk_usage(folder).free) < _LOW_SPACE:
-                return f"\nThe disk of {folder} has {free / 1e6:.0f} MB free. Make room, and run this again to resume."
+                return f" The disk of {folder} has {free / 1e6:.0f} MB free. Make room, and run this again to resume."
     return ""
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog="unseen", description="What lets an agent act well in a new task?")
+    parser = _Parser(prog="unseen", description="What lets an agent act well in a new task?")
     parser.add_argument("--version", action="version", version=f"unseen {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
@@ -54,7 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     def playing(add: Callable[..., object]) -> None:
         add("--task", required=True, help="such as MiniHack-MazeWalk-15x15-v0, procgen-ninja or mine.des")
         add("--levels", required=True, type=_levels, metavar="A:B", help="from level A up to, but without, B")
-        add("--episodes", type=_at_least(1), default=5, metavar="N", help="for each level (default: 5)")
+        add("--episodes", type=_at_least(1, MOST_REPEATS), default=5, metavar="N", help="for each level (default: 5)")
         add("--sticky", type=_chance, default=0.1, metavar="P", help="chance of a repeated action (default: 0.1)")
 
     add = command("init", "cli.init:init", "make a workspace of its own: notebooks, dvc.yaml and params.yaml")
@@ -64,7 +70,8 @@ def _parser() -> argparse.ArgumentParser:
     command("upgrade", "cli.init:upgrade", "bring a workspace of an earlier release up to date")
 
     add = command("doctor", "diagnostics.doctor:doctor", "say what works on this machine, and how to mend the rest")
-    add("--profile", type=str.lower, choices=PROFILES, help="also estimate its time, memory and disk; paper always is")
+    add("--profile", type=str.lower, choices=PROFILES, help="also check its stages, and estimate their cost")
+    add("--no-estimate", dest="estimate", action="store_false", help="leave out the estimate, which takes minutes")
 
     add = command("data", "cli.data:data", "download a benchmark's games, or import them; both are checksummed")
     add("name", type=str.lower, choices=["twc", "jericho", "procgen"], help="twc is TextWorld Commonsense")
@@ -113,10 +120,12 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _at_least(least: int) -> Callable[[str], int]:
+def _at_least(least: int, most: int | None = None) -> Callable[[str], int]:
     def whole(text: str) -> int:
         if not text.strip().isdecimal() or int(text) < least:
             raise argparse.ArgumentTypeError(f"should be a whole number from {least} up, not '{text}'")
+        if most is not None and int(text) > most:
+            raise argparse.ArgumentTypeError(f"{text} is more than {most:,}, the limit")
         return int(text)
 
     return whole
@@ -132,11 +141,13 @@ def _levels(text: str) -> range:
     first, _, end = text.partition(":")
     if not (first.isdecimal() and end.isdecimal() and int(first) < int(end) < 2**63):
         raise argparse.ArgumentTypeError(f"should be A:B with A below B, such as 0:20, not '{text}'")
+    if int(end) - int(first) > MOST_LEVELS:
+        raise argparse.ArgumentTypeError(f"{text} is more than {MOST_LEVELS:,} levels, the limit")
     return range(int(first), int(end))
 
 
 def _shots(text: str) -> list[int]:
-    return sorted({_at_least(0)(part) for part in text.split(",")})
+    return sorted({_at_least(0, MOST_REPEATS)(part) for part in text.split(",")})
 
 
 def _chance(text: str) -> float:

@@ -1,12 +1,16 @@
 """`unseen plan`: check params.yaml, and note what each notebook depends on."""
 
+from collections.abc import Iterable
+
 from unseen.config import custom
 from unseen.config.workspace import Workspace
-from unseen.files import atomic, write_json
+from unseen.envs.jericho.stories import check_games
+from unseen.files import atomic, files_in, write_json
 from unseen.in_context.headline import check_headline
 from unseen.in_context.minihack.layout import check_minihack
 from unseen.in_context.procgen.experiment import check_procgen
 from unseen.pipeline.notebooks import plans
+from unseen.provenance import fingerprint
 from unseen.text.custom import check_custom
 
 
@@ -18,11 +22,21 @@ def plan() -> None:
     check_minihack(workspace.params.minihack)
     check_procgen(workspace.params.procgen)
     check_custom(workspace.params.twc)
+    check_games(workspace.params.jericho.games, workspace.root)
     planned = plans(workspace)
     with atomic(workspace.artifacts / "plan") as scratch:
         for name, content in planned.items():
             write_json((scratch / name).with_suffix(".json"), content)
-    print(f"params.yaml is valid. Profile: {workspace.params.profile}.")
-    for name in sorted({name for each in planned.values() for name in each.get("files", ())}):
-        if not custom.locate(name).resolve().is_relative_to((workspace.root / custom.FOLDER).resolve()):
-            print(f"Note: DVC will not see a change to {name}. Keep it in {custom.FOLDER}/.")
+    _watch(workspace, {name for each in planned.values() for name in each.get("files", ())})
+    if Workspace.open() != workspace:  # DVC will record the params.yaml that is there now.
+        return plan()
+    return print(f"params.yaml is valid. Profile: {workspace.params.profile}.")
+
+
+def _watch(workspace: Workspace, settings: Iterable[str]) -> None:
+    """A folder of links to each file that params name. It is an output, so DVC plans again when one changes."""
+    files = {file.resolve() for name in settings for path in custom.paths_of(name) for file in files_in(path)}
+    with atomic(workspace.root / ".cache" / "watched") as scratch:
+        scratch.mkdir()
+        for file in files:
+            (scratch / fingerprint(str(file))).symlink_to(file)

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from unseen.analysis.tables import write_csv
+from unseen.analysis.tables import require_ours, write_csv
 from unseen.config.workspace import Executor
 from unseen.envs.procgen.games import is_procgen
 from unseen.envs.tasks import check_task
 from unseen.in_context import api, collection
+from unseen.in_context.evaluation import COLUMNS
 
 
 def collect(task: str, levels: range, episodes: int, sticky: float, workers: int, out: Path) -> None:
@@ -27,8 +28,9 @@ def evaluate(
     out: Path,
     demonstrations: str = "same_level",
 ) -> None:
+    require_ours(out, COLUMNS)
     out.parent.mkdir(parents=True, exist_ok=True)  # A folder that cannot be made is reported before the play.
     table = api.evaluate(agent, task, levels, shots, episodes, sticky, demonstrations, seed)
-    write_csv(out, table)
+    write_csv(out.resolve(), table)
     print(table.groupby("shots", as_index=False)[["return", "success", "steps"]].mean().round(3).to_string(index=False))
     print(f"A row for each episode is in {out}.")

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import sys
 import threading
 import time
@@ -14,11 +15,20 @@ import papermill
 import psutil
 from filelock import FileLock, Timeout
 
-from unseen.config.workspace import MODE, Workspace
+from unseen.config.workspace import MODE, PARAMS, Workspace, require_as_real
 from unseen.errors import UnseenError
-from unseen.files import atomic
-from unseen.pipeline.costs import Meter, write_cost
-from unseen.pipeline.notebooks import code_cells, executed_path, fill_parameters, notebook_paths, read_notebook, tagged
+from unseen.files import atomic, write_json
+from unseen.pipeline.costs import Meter, read_cost, write_cost
+from unseen.pipeline.notebooks import (
+    code_cells,
+    executed_path,
+    fill_parameters,
+    notebook_paths,
+    plan_of,
+    plan_path,
+    read_notebook,
+    tagged,
+)
 from unseen.pipeline.progress import tells_of_reuse, without_progress
 
 
@@ -35,7 +45,12 @@ def stage(notebook: Path, from_tables: bool = False) -> None:
     except Timeout:
         raise UnseenError(f"{notebook} is already running in this workspace. Wait for it to end.") from None
     with held:
-        _run(workspace, notebook, source, from_tables)
+        params = shutil.copyfile(workspace.root / "params.yaml", lock.with_suffix(".yaml"))
+        os.environ.update({PARAMS: str(params), MODE: "tables" if from_tables else "stage"})
+        try:
+            _run(Workspace.open(), notebook, source, from_tables)
+        finally:
+            del os.environ[PARAMS], os.environ[MODE]
 
 
 def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) -> None:
@@ -46,7 +61,9 @@ def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) 
         values = fill_parameters(written, workspace)
     except SyntaxError as error:
         raise UnseenError(f"{notebook}: its parameters cell is not valid Python: {error.msg}.") from None
-    os.environ[MODE] = "tables" if from_tables else "stage"
+    plan = {} if from_tables else plan_of(workspace, source, written)
+    if last := not from_tables and read_cost(workspace, source):
+        require_as_real([workspace.params.profile], [last["profile"]], f"the stage of {notebook}")
     try:
         with Meter() as meter:
             executed = papermill.execute_notebook(
@@ -65,15 +82,16 @@ def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) 
         trace = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback))
         plain = error.ename in ("UnseenError", "MissingTableError", "OSError", "PermissionError")
         raise UnseenError(f"{notebook}: {error.evalue if plain else trace}") from None
-    finally:
-        del os.environ[MODE]
     outputs = [output for cell in code_cells(executed) for output in cell.outputs]
     if any(output.output_type == "error" for output in outputs):  # papermill takes sys.exit(0) for success.
         raise UnseenError(f"{notebook} stopped before its end.")
     reused = any(tells_of_reuse(output.get("text", "")) for output in outputs)
     _store(executed, executed_path(workspace, source), workspace.reports / "figures")
     if not from_tables:
-        write_cost(workspace, source, meter, reused)
+        write_cost(workspace, source, meter, reused, plan)
+        # DVC now records this file, so it must say what did run. The next plan differs from one with `retry`.
+        retry = any(output.get("metadata", {}).get("unseen", {}).get("provisional") for output in outputs)
+        write_json(plan_path(workspace, source), plan | ({"retry": True} if retry else {}))
 
 
 def _store(executed: nbformat.NotebookNode, path: Path, figures: Path) -> None:

@@ -1,16 +1,20 @@
 """Files of a user's own that params.yaml or an argument names: levels, and classes such as agents."""
 
 import ast
-import hashlib
+import contextlib
+import os
 import runpy
 import sys
+import traceback
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from unseen.config.schema import WORDS
 from unseen.config.workspace import find_root
-from unseen.errors import UnseenError, suggest
-from unseen.files import checksum
+from unseen.errors import UnseenError, staying, suggest
+from unseen.files import content_key
+from unseen.provenance import fingerprint, source_fingerprint
 
 FOLDER = "custom"  # DVC watches it.
 _folders: list[str] = []  # Those of users' files, which are at the end of sys.path.
@@ -34,13 +38,56 @@ def locate(name: str) -> Path:
 
 
 def digest(name: str) -> str:
-    """Of the file that `name` stands for, with the neighbours that it imports. Empty for a built-in name."""
+    """Of the level or the class that `name` stands for, with all that it reads. Empty for any other name."""
     if not (is_level(name) or is_agent(name)):
         return ""
-    if not (path := locate(name)).is_file():
+    paths = paths_of(name)
+    ours = source_fingerprint([_text_of(path) for path in paths if path.suffix.lower() == ".py"])
+    return fingerprint(list(map(content_key, paths)), ours)
+
+
+def paths_of(setting: str) -> list[Path]:
+    """The files and folders that a setting names, such as a level, a story, a model or a dataset.
+
+    A class also has the neighbours that its file imports, and any file whose path is a string in one of those.
+    """
+    if not (is_level(setting) or is_agent(setting)):
+        found = _existing(setting.removeprefix(WORDS), find_root() or Path())
+        rules = (path.with_suffix(".json") for path in found if path.name.startswith("tw-"))  # Of a TextWorld story.
+        return [*found, *filter(Path.is_file, rules)]
+    if not (path := locate(setting)).is_file():
         raise UnseenError(f"{path} is not a file.")
-    files = [path, *sorted(_neighbours(path).values())] if is_agent(name) else [path]
-    return hashlib.sha256("".join(map(checksum, files)).encode()).hexdigest()[:16]
+    if is_level(setting):
+        return [path]
+    code = [path, *sorted(_neighbours(path).values())]
+    named = (
+        found
+        for file in code
+        for text in _strings_in(file)
+        for found in _existing(text, file.parent, find_root() or Path())
+        if found.is_file() or found.resolve().parent == file.resolve().parent != (find_root() or Path()).resolve()
+    )
+    return list(dict.fromkeys([*code, *named]))
+
+
+def _existing(text: str, *folders: Path) -> list[Path]:
+    paths = (folder / os.path.expanduser(text) for folder in folders)  # noqa: PTH111
+    return [path for path in paths if text.strip("./~") and os.path.exists(path)][:1]  # noqa: PTH110
+
+
+@contextlib.contextmanager
+def blame(source: str) -> Iterator[None]:
+    """Turn a failure of the user's code, or its call of sys.exit, into a message that names its class and its line."""
+    try:
+        with staying("it"):
+            yield
+    except Exception as error:
+        folder = locate(source).resolve().parent
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if Path(frame.filename).resolve().parent == folder]
+        where = f" at line {own[-1].lineno} of {Path(own[-1].filename).name}" if own else ""
+        cause = str(error) if isinstance(error, UnseenError) else f"{type(error).__name__}: {error}"
+        raise UnseenError(f"{source} failed{where}: {cause}") from error
 
 
 def load_class(source: str, method: str) -> Any:
@@ -56,7 +103,8 @@ def load_class(source: str, method: str) -> Any:
         if str(getattr(sys.modules.get(module), "__file__", "")).startswith(_sources_of(module)):
             del sys.modules[module]
     try:
-        defined = runpy.run_path(str(path))
+        with staying(str(path)):
+            defined = runpy.run_path(str(path))
     except ImportError as error:
         raise UnseenError(f"{path} cannot be loaded: {error}.") from None
     classes = {key: each for key, each in defined.items() if isinstance(each, type) and hasattr(each, method)}
@@ -84,14 +132,28 @@ def _neighbours(path: Path) -> dict[str, Path]:
     return found
 
 
-def _imported_by(path: Path) -> Iterator[str]:
+def _text_of(path: Path) -> str:
+    return ast.unparse(_parsed(path))
+
+
+def _parsed(path: Path) -> ast.Module:
     try:
-        tree = ast.parse(path.read_bytes())
+        return ast.parse(path.read_bytes())
     except SyntaxError as error:
         raise UnseenError(f"{path} is not valid Python: {error.msg}, at line {error.lineno}.") from None
     except ValueError as error:
         raise UnseenError(f"{path} is not valid Python: {error}. Save it as UTF-8.") from None
-    for node in ast.walk(tree):
+
+
+def _strings_in(path: Path) -> list[str]:
+    constants = (node.value for node in ast.walk(_parsed(path)) if isinstance(node, ast.Constant))
+    return [each for each in constants if isinstance(each, str)]
+
+
+def _imported_by(path: Path) -> Iterator[str]:
+    """A string counts too, since importlib takes one."""
+    yield from filter(str.isidentifier, _strings_in(path))
+    for node in ast.walk(_parsed(path)):
         if isinstance(node, ast.Import):
             yield from (alias.name.partition(".")[0] for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
@@ -99,9 +161,9 @@ def _imported_by(path: Path) -> Iterator[str]:
 
 
 def named_in(settings: Any) -> Iterator[str]:
-    """The levels and agents among nested settings."""
+    """Those of nested settings that name a file or a folder."""
     if isinstance(settings, dict | list | tuple):
         for each in settings.values() if isinstance(settings, dict) else settings:
             yield from named_in(each)
-    elif isinstance(settings, str) and (is_level(settings) or is_agent(settings)):
+    elif isinstance(settings, str) and paths_of(settings):
         yield settings

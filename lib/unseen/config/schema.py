@@ -16,7 +16,9 @@ SPLITS = {
     for index, name in enumerate(("train", "validation", "test"))
 }
 LEVELS_PER_SEED = 1000  # Seed s is scored on the s-th block of this many levels of its split.
-PROFILES = ("smoke", "laptop", "paper")
+MOST_LEVELS = SPLIT_SIZE  # That one command or call may play.
+MOST_REPEATS = 10_000  # Likewise, the episodes or demonstrations of one level.
+PROFILES = ("smoke", "laptop", "paper")  # From the least real to the most.
 DIFFICULTIES = ("easy", "medium", "hard")
 HASH, WORDS = "hash", "words:"  # The sources of an encoder that is not a language model.
 # What `unseen` adds to the paper's model.
@@ -63,6 +65,17 @@ def _plain(name: str) -> str:
     return name
 
 
+def _distinct_names(value: object) -> object:
+    """Before they are put in lower case, when one would silently replace the other."""
+    seen: dict[object, object] = {}
+    for name in value if isinstance(value, dict) else ():
+        if name is None or isinstance(name, bool):
+            raise ValueError("a name such as null or true needs quotation marks, or YAML does not read it as text")
+        if seen.setdefault(_lower(name), name) != name:
+            raise ValueError(f"'{seen[_lower(name)]}' and '{name}' differ only in case. Rename one.")
+    return value
+
+
 def _has_a_word(probe: str) -> str:
     if "{word}" not in probe:
         raise ValueError("needs {word}, where the word goes")
@@ -86,6 +99,7 @@ Seeds = Annotated[tuple[Seed, ...], Field(min_length=1), AfterValidator(_distinc
 Rate = Annotated[Amount, Field(gt=0)]
 Source = Annotated[str, Field(min_length=1)]
 Name = Annotated[str, BeforeValidator(_lower), AfterValidator(_plain)]
+Sources = Annotated[dict[Name, Source], BeforeValidator(_distinct_names)]
 Probe = Annotated[str, AfterValidator(_has_a_word)]
 Names = Annotated[tuple[Name, ...], AfterValidator(_distinct)]
 Difficulty = Annotated[Literal["easy", "medium", "hard"], BeforeValidator(_lower)]
@@ -258,12 +272,12 @@ class Headline:
     paper: PaperConfig
     unseen: UnseenConfig
     evaluation: Evaluation
-    agents: dict[Name, Source]
+    agents: Sources
     dataset: str
     # The rest have defaults, for a params.yaml of release 0.1.0.
     transformer: PaperConfig = _TRANSFORMER
     context_controls: Models = ("transformer", "unseen")
-    models: dict[Name, Source] = field(default_factory=dict)
+    models: Sources = field(default_factory=dict)
 
 
 @dataclass(frozen=True, config=_CHECKED)
@@ -463,7 +477,7 @@ class Finetuning:
     lora_rank: Natural
     lora_learning_rate: Rate
     anchor: Amount
-    regularizers: dict[Name, Source] = field(default_factory=dict)
+    regularizers: Sources = field(default_factory=dict)
 
 
 @dataclass(frozen=True, config=_CHECKED)
@@ -516,7 +530,7 @@ class Twc:
     seeds: Seeds
     episodes: Count
     evaluation_episodes: Count
-    models: dict[Name, Source]
+    models: Sources
     encoders: Annotated[Names, Field(min_length=1)]
     reworded: Names
     agent: TextAgent
@@ -526,7 +540,7 @@ class Twc:
     substitution: Probability
     probe: Probe
     checks: Checks
-    agents: dict[Name, Source] = field(default_factory=dict)
+    agents: Sources = field(default_factory=dict)
 
     @model_validator(mode="after")
     def _agrees(self, info: ValidationInfo) -> Self:

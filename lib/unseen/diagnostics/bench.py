@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from unseen.analysis.benchmarks import Row, not_run
-from unseen.analysis.tables import read_table, write_csv, write_table
+from unseen.analysis.tables import read_table, require_ours, write_csv, write_table
 from unseen.config.loading import load_params
 from unseen.config.schema import Params
 from unseen.config.seeds import generator
@@ -57,6 +57,8 @@ def bench(names: list[str], out: Path | None) -> None:
         if not (meant := [name] if name in known else [each for each in known if each.startswith(f"{name}_")]):
             raise UnseenError(f"unknown benchmark '{name}'. {suggest(name, known)}")
         chosen += meant
+    if out:
+        require_ours(out, _table({"": _NO_STORIES}).columns.tolist())
     workspace = Workspace.open() if find_root() and not out else None
     laptop, paper = (load_params(TEMPLATE / "params.yaml", profile) for profile in ("laptop", "paper"))
     with tempfile.TemporaryDirectory() as scratch:
@@ -67,7 +69,7 @@ def bench(names: list[str], out: Path | None) -> None:
                 _store(workspace, _table({name: rows[name]}), list(known))
     print(_table(rows).drop(columns="machine").round(4).to_string(index=False))
     if out:
-        write_csv(out, _table(rows))
+        write_csv(out.resolve(), _table(rows))
 
 
 def _table(rows: dict[str, Row]) -> pd.DataFrame:
@@ -79,7 +81,10 @@ def _table(rows: dict[str, Row]) -> pd.DataFrame:
 
 def _store(workspace: Workspace, new: pd.DataFrame, order: list[str]) -> None:
     path = workspace.table("bench")
-    table = pd.concat([read_table(path), new] if path.exists() else [new]).drop_duplicates("name", keep="last")
+    table = pd.concat([read_table(path), new] if path.exists() else [new], ignore_index=True)
+    # A benchmark that could not run, or ran on our own games, does not replace one that ran on the real thing.
+    standing = table["ours"].notna() * (2 - table["games"].eq("generated"))
+    table = table.loc[standing.sort_values(kind="stable").index].drop_duplicates("name", keep="last")
     table = table.sort_values("name", key=lambda names: names.map({name: place for place, name in enumerate(order)}))
     write_table(path, table.assign(seed=0), "laptop")
 

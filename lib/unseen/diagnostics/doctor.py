@@ -17,7 +17,7 @@ from unseen.config.workspace import EVERY_CORE, Workspace, find_root
 from unseen.envs.downloads import Pinned
 from unseen.envs.jericho.stories import PRACTICE, STORIES, practice_story
 from unseen.envs.twc.benchmark import BENCHMARK
-from unseen.errors import UnseenError
+from unseen.errors import CaveatError, UnseenError
 from unseen.pipeline import slurm, torchrun
 from unseen.pipeline.jobs import available_cores, working
 from unseen.provenance import PACKAGE, TEMPLATE
@@ -25,7 +25,7 @@ from unseen.provenance import PACKAGE, TEMPLATE
 _REINSTALL = "Run `make setup` in the checkout, or install unseen again."
 
 
-def doctor(profile: str | None) -> None:
+def doctor(profile: str | None, estimate: bool = True) -> None:
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
     checks: dict[str, Callable[[], str]] = {
         "machine": _machine,
@@ -40,22 +40,31 @@ def doctor(profile: str | None) -> None:
         "Jupyter": _kernel,
         "workspace": _workspace,
     } | {f"{pinned.name} games": functools.partial(_games, pinned) for pinned in (BENCHMARK, STORIES)}
+    _run(checks)
+    root = find_root()
+    params = load_params((root or TEMPLATE) / "params.yaml", profile)
+    if profile or params.profile == "paper":
+        from unseen.diagnostics import forecast, preconditions
+
+        print(f"\nWhat the {params.profile} profile's stages need:")
+        _run(preconditions.checks(workspace := Workspace(root or Path.cwd(), params)))
+        if estimate:
+            forecast.forecast(workspace)
+
+
+def _run(checks: dict[str, Callable[[], str]]) -> None:
     failed = []
     for name, check in checks.items():
         try:
             print(f"ok    {name}: {check()}", flush=True)
+        except CaveatError as error:
+            print(f"warn  {name}: {error}", flush=True)
         except Exception as error:
             failed.append(name)
             advice = "" if isinstance(error, UnseenError) else f" ({type(error).__name__}). {_REINSTALL}"
             print(f"FAIL  {name}: {error}{advice}", flush=True)
     if failed:
         raise UnseenError(f"to mend: {', '.join(failed)}.")
-    root = find_root()
-    params = load_params((root or TEMPLATE) / "params.yaml", profile)
-    if profile or params.profile == "paper":
-        from unseen.diagnostics.forecast import forecast
-
-        forecast(Workspace(root or Path.cwd(), params))
 
 
 def _machine() -> str:
@@ -121,7 +130,7 @@ def _compute() -> str:
 
     executor = Workspace.open().executor if find_root() else EVERY_CORE
     if slurm.is_chosen(executor):
-        return "jobs go to Slurm, whose largest node has {} cores and {} GPUs".format(*slurm.largest_node())
+        return "jobs go to Slurm, whose largest node has {} cores and {} GPUs".format(*slurm.largest_node(executor))
     with working(executor.compute):
         ranks = torchrun.local_ranks(executor)
         trainers = "one process trains" if ranks == 1 else f"{ranks} processes train"

@@ -17,6 +17,7 @@ from unseen.envs.tasks import make_navigation
 from unseen.in_context.agents import Agent
 from unseen.in_context.batches import batches_of
 from unseen.in_context.checkpoints import build_model
+from unseen.in_context.decoding import CACHE_BYTES
 from unseen.in_context.demonstrations import record
 from unseen.in_context.episodes import Episode
 from unseen.in_context.evaluation import agent_of
@@ -63,7 +64,7 @@ def minihack(workspace: Workspace) -> Iterator[Need]:
         yield _learning("minihack", list({plan.tasks[0] for plan in plans}), workspace.params.e3b)
     yield sample.collecting("minihack", sum(plan.levels[1] * (plan.episodes + plan.detour_episodes) for plan in plans))
     yield _training("minihack", "train", Counter({study.paper: 2 * len(seeds), study.unseen: len(seeds)}), sample)
-    ablated = _ablated_models(workspace) * len(seeds)
+    ablated = ablated_models(workspace) * len(seeds)
     yield _training("minihack", "ablations", Counter(ablated), sample)
     episodes, shots = rules.levels * rules.episodes, len(study.curves.shots)
     new_levels = len(study.data.tasks) * study.curves.training_levels * study.curves.training_episodes
@@ -72,7 +73,7 @@ def minihack(workspace: Workspace) -> Iterator[Need]:
     yield _playing("minihack", played + [(model, len(study.ablations.tasks) * episodes) for model in ablated], sample)
 
 
-def _ablated_models(workspace: Workspace) -> list[ModelConfig]:
+def ablated_models(workspace: Workspace) -> list[ModelConfig]:
     """The model of each distinct run that one seed of the ablations trains."""
     study, base, ours = workspace.params.minihack, Experiment.of(workspace), Experiment.of(workspace, "unseen")
     varied, sizes, noisy = study.ablations, study.ablations.model_size, study.ablations.stochasticity
@@ -134,7 +135,7 @@ def _training(part: str, work: str, runs: Counter[ModelConfig], sample: _Sample)
     seconds = memory = disk = 0.0
     for settings, count in runs.items():
         each, kept, tokens = _probe_update(_stripped(settings), sample)
-        deeper, weights = settings.layers / min(settings.layers, _PROBED_LAYERS), _weights(settings)
+        deeper, weights = settings.layers / min(settings.layers, _PROBED_LAYERS), weights_of(settings)
         at_once = min(settings.batch, max((current_compute().tokens_at_once or np.inf) / tokens, 1))
         seconds += count * settings.steps * settings.batch * each * deeper
         # A weight has its gradient and two moments; a checkpoint is also in DVC's cache.
@@ -148,7 +149,8 @@ def _playing(part: str, played: Iterable[tuple[ModelConfig, int]], sample: _Samp
         deeper = settings.layers / min(settings.layers, _PROBED_LAYERS)
         seconds += episodes * _LOST_STEPS * _probe_play(_stripped(settings), sample) * deeper
         tokens = min(settings.context, 2 * settings.episodes_per_sequence * max(map(len, sample.episodes)))
-        memory = max(memory, 4 * _weights(settings) + 100 * tokens * settings.layers * settings.width * 8)
+        cache = min(100 * tokens * settings.layers * settings.width * 12, CACHE_BYTES)
+        memory = max(memory, 4 * weights_of(settings) + 2 * cache)  # Growing or selecting it makes a copy.
     return Need(part, "play", "gpu", seconds, memory)
 
 
@@ -158,7 +160,7 @@ def _stripped(settings: ModelConfig) -> ModelConfig:
     return replace(plain, without=()) if isinstance(plain, UnseenConfig) else plain
 
 
-def _weights(settings: ModelConfig) -> int:
+def weights_of(settings: ModelConfig) -> int:
     with torch.device("meta"):
         return sum(each.numel() for each in build_model(settings).parameters())
 

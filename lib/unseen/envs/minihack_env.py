@@ -25,10 +25,11 @@ with warnings.catch_warnings():
     from minihack import base
     from minihack.envs.minigrid import MiniGridHack
     from nle.env.tasks import NetHackStaircase
-    from nle.nethack import NLE_BL_TIME
+    from nle.nethack import NLE_BL_DLEVEL, NLE_BL_DNUM, NLE_BL_TIME
 
 OBSERVED = ("glyphs", "chars", "colors", "blstats", "message")
 ABORTED, SUCCESSFUL = NetHackStaircase.StepStatus.ABORTED, NetHackStaircase.StepStatus.TASK_SUCCESSFUL
+DEATH = NetHackStaircase.StepStatus.DEATH
 _BUMPS = (b"It's a wall.\0", b"It's solid stone.\0")
 
 STEP_LIMIT = 400  # Of a user's level. It is Labyrinth-Small's.
@@ -154,6 +155,7 @@ class MiniHackEnv(gym.Env[Observation, int]):
     def __init__(self, task: str) -> None:
         self._game = build_game(task)
         self._running = False
+        self._level, self._floor = 0, (0, 0)
         # A bump changes nothing, and a lost agent does little else. So each is played once between two moves.
         self._bumps: dict[int, tuple[Observation, float]] = {}
         self.keys: tuple[int, ...] = tuple(int(key) for key in self._game.actions)
@@ -171,15 +173,19 @@ class MiniHackEnv(gym.Env[Observation, int]):
         observation = self._game.start_level(level)
         self._running = True
         self._bumps.clear()
-        return _copy(observation), {"level": level}
+        self._level, self._floor = level, _floor_of(observation)
+        return _copy(observation), {"level": level, "success": False}
 
     def step(self, action: int) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise gym.error.ResetNeeded("Call reset() before step(), and after an episode ends.")
         if action in self._bumps and self._game.skip_step():
             observation, reward = self._bumps[action]
-            return _copy(observation), reward, False, False, {"success": False}
+            return _copy(observation), reward, False, False, {"level": self._level, "success": False}
         observation, reward, done, status = self._game.play(action)
+        if _floor_of(observation) != self._floor and observation["blstats"].item(NLE_BL_DLEVEL):
+            # A trap door, a hole or a level teleporter leads to plain NetHack, whose stairs are not the task's.
+            reward, done, status = self._game.reward_lose, True, DEATH
         self._running = not done
         if observation["message"].tobytes().startswith(_BUMPS):
             self._bumps[action] = _copy(observation), reward
@@ -189,10 +195,14 @@ class MiniHackEnv(gym.Env[Observation, int]):
         truncated = status == ABORTED
         # MiniHack calls any ending event a success, even Memento's trap, which costs 1.
         success = status == SUCCESSFUL and reward > 0
-        return _copy(observation), reward, done and not truncated, truncated, {"success": success}
+        return _copy(observation), reward, done and not truncated, truncated, {"level": self._level, "success": success}
 
     def close(self) -> None:
         self._game.close()
+
+
+def _floor_of(observation: Observation) -> tuple[int, int]:
+    return observation["blstats"].item(NLE_BL_DNUM), observation["blstats"].item(NLE_BL_DLEVEL)
 
 
 def _copy(observation: Observation) -> Observation:
@@ -221,4 +231,6 @@ def read_level(name: str) -> str:
     text, headers = _HEADER.subn(r'\1"mylevel"', text)  # MiniHack starts any other name as plain NetHack.
     if headers != 1 or len(re.findall(r"\b(?:MAZE|LEVEL)\s*:", code)) != 1:
         raise UnseenError(f"{path} should hold one level, whose first line is like: MAZE: \"mine\", ' ' (in capitals).")
+    if not re.search(r"\bSTAIR\s*:.*\bdown\b", code, re.DOTALL | re.IGNORECASE):
+        raise UnseenError(f"{path} has no stairs down, and only they win a level. Add a line like: STAIR: random, down")
     return text + "\n"

@@ -76,7 +76,7 @@ class StickyActions(gym.Wrapper[Any, int, Any, int]):
         observation, info = self.env.reset(seed=seed)
         self._rng = generator("sticky", info["level"], (options or {}).get("episode", 0))
         self._previous = None
-        return observation, info
+        return observation, {**info, "executed_action": -1}  # Minari's collector needs the keys that a step has.
 
     def step(self, action: int) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
         if not 0 <= action < self.action_space.n:  # type: ignore[attr-defined]

@@ -37,7 +37,7 @@ _PALETTE = np.array(
 
 
 def trained_model(workspace: Workspace) -> Policy:
-    """The headline's `unseen`. If it is missing it is trained, and `dvc repro` later finds that work done."""
+    """The headline's `unseen`. If it is missing, it is trained."""
     seed, dataset = workspace.params.seeds[0], collect_training_set(workspace)
     run = TrainingRun("unseen", workspace.params.headline.unseen, False, seed, (dataset.path,))
     train_runs("train", {(path := checkpoint_path(workspace, "unseen", seed)): run}, workspace.executor)

@@ -12,7 +12,7 @@ import numpy as np
 
 from unseen.envs.minihack_env import Observation
 from unseen.envs.procgen.games import ACTIONS, is_procgen
-from unseen.errors import UnseenError
+from unseen.errors import UnseenError, staying
 from unseen.in_context.demonstrations import advisor_for
 from unseen.in_context.episodes import CROP, MOVES, Episode, State, state_of
 from unseen.in_context.expert import Expert, ExpertSpec
@@ -186,10 +186,12 @@ def custom_agent(made: type, task: str) -> Agent:
 
     def new_player(context: Context) -> Player:
         shown = [{k: v.copy() for k, v in each.steps.items() if k not in _HIDDEN} for each in context.demonstrations]
-        player = made(shown, context.rng)
+        with staying(made.__name__):
+            player = made(shown, context.rng)
 
         def act(observation: Observation) -> int:
-            action = player.act(state_of(observation))
+            with staying(f"{made.__name__}.act"):
+                action = player.act(state_of(observation))
             try:
                 if 0 <= operator.index(action) < count:
                     return int(action)

@@ -14,6 +14,7 @@ from typing import Any
 import pandas as pd
 
 from unseen.config.custom import is_agent, load_class
+from unseen.config.schema import MOST_LEVELS, MOST_REPEATS
 from unseen.config.workspace import Workspace, find_root
 from unseen.envs.procgen.games import is_procgen
 from unseen.envs.tasks import check_task, make_navigation
@@ -117,6 +118,9 @@ def evaluate(
     numbers = _whole_numbers("levels", levels, "range(20)")
     counts = _whole_numbers("shots", shots if isinstance(shots, Iterable) else [shots], "[0, 1]")
     episodes, seed = _whole_number("episodes", episodes, 1), _whole_number("seed", seed, 0)
+    for name, count in (("episodes", episodes), ("shots", counts[-1])):
+        if count > MOST_REPEATS:
+            raise UnseenError(f"{name}: {count:,} is more than {MOST_REPEATS:,}, the limit.")
     if not (isinstance(sticky, Real) and 0 <= sticky <= 1):
         raise UnseenError(f"sticky should be a probability from 0 to 1, not {sticky!r}.")
     if demonstrations not in _DEMONSTRATIONS:
@@ -206,11 +210,16 @@ def _is_trained_name(name: str) -> bool:
 def _note_if_seen(checkpoint: Path, task: str, levels: Sequence[int]) -> None:
     from unseen.in_context.checkpoints import read_config  # It needs torch.
 
-    origin = read_config(checkpoint)["origin"].get("dataset", {})
-    for data in filter(None, (part.get("params") for part in origin.get("parts", [origin]))):
-        first, end = data["levels"]
-        if task in data["tasks"] and any(first <= level < end for level in levels):
-            print(f"unseen: note: this model was trained on levels {first}:{end} of {task}.", file=sys.stderr)
+    match read_config(checkpoint)["origin"].get("dataset"):
+        case {"parts": list(parts)}:
+            pass
+        case whole:
+            parts = [whole]
+    for part in parts:
+        match part:
+            case {"params": {"tasks": list(tasks), "levels": [int(first), int(end)]}}:
+                if task in tasks and any(first <= level < end for level in levels):
+                    print(f"unseen: note: this model was trained on levels {first}:{end} of {task}.", file=sys.stderr)
 
 
 def _whole_number(name: str, value: Any, least: int) -> int:
@@ -221,8 +230,9 @@ def _whole_number(name: str, value: Any, least: int) -> int:
 
 def _whole_numbers(name: str, values: Any, example: str) -> Sequence[int]:
     """In rising order, each once."""
-    if isinstance(values, range) and values and values.start >= 0 and values.step > 0:
-        return values  # It may be too long to list.
-    if isinstance(values, str) or not isinstance(values, Iterable) or not (listed := list(values)):
+    is_list = isinstance(values, Iterable) and not isinstance(values, str)
+    if not (listed := list(itertools.islice(values, MOST_LEVELS + 1)) if is_list else []):
         raise UnseenError(f"{name} should be one or more whole numbers, such as {example}, not {values!r}.")
+    if len(listed) > MOST_LEVELS:
+        raise UnseenError(f"{name}: there are more than {MOST_LEVELS:,}, the limit.")
     return sorted({_whole_number(f"each of {name}", value, 0) for value in listed})

@@ -14,15 +14,15 @@ from safetensors.torch import load_file, save
 
 from unseen.config.schema import ModelConfig, PaperConfig, PixelConfig, RetrievalConfig, UnseenConfig
 from unseen.config.workspace import Workspace, find_root
-from unseen.errors import UnseenError
-from unseen.files import atomic, read_manifest, write_json
+from unseen.errors import UnseenError, brief
+from unseen.files import atomic, checksum, read_manifest, write_json
 from unseen.in_context.models.custom import CustomModel
 from unseen.in_context.models.paper import PaperModel
 from unseen.in_context.models.retrieving import RetrievingModel
 from unseen.in_context.models.transformer import Policy
 from unseen.in_context.models.unseen import UnseenModel
 
-VERSION = 1
+VERSION = 2  # Version 1 has no checksum.
 _SETTINGS = {
     "paper": PaperConfig,
     "unseen": UnseenConfig,
@@ -57,14 +57,37 @@ def save_checkpoint(path: Path, agent: str, model: Policy, origin: dict[str, Any
         "log": log,
     }
     with atomic(path) as scratch:
-        write_json(scratch / "config.json", config)
-        (scratch / "model.safetensors").write_bytes(_serialized(model.state_dict()))
+        write_weights(scratch, model, config)
+
+
+def write_weights(folder: Path, model: torch.nn.Module, config: dict[str, Any]) -> None:
+    folder.mkdir()
+    (path := folder / "model.safetensors").write_bytes(_serialized(model.state_dict()))
+    write_json(folder / "config.json", config | {"checksum": checksum(path)})
+
+
+def read_weights(folder: Path, config: dict[str, Any]) -> dict[str, torch.Tensor]:
+    """They must have the config's checksum, if its version has one, and be weights that training could give."""
+    path = folder / "model.safetensors"
+    try:
+        weights, whole = load_file(path), config["version"] == 1 or checksum(path) == config.get("checksum")
+    except (OSError, SafetensorError) as error:
+        raise UnseenError(f"{path} is missing or damaged: {error}") from None
+    matrices = [each for each in weights.values() if each.ndim > 1 and each.is_floating_point()]
+    if not whole:
+        cause = "its checksum is not the one in config.json"
+    elif any(each.isnan().any() or each.isposinf().any() for each in weights.values()):
+        cause = "it has weights that are not numbers"
+    elif 2 * sum(not each.any() for each in matrices) > len(matrices):
+        cause = "its weights are zero"
+    else:
+        return weights
+    raise UnseenError(f"{path} is damaged: {cause}. Copy it again, or train the model again.")
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    config = read_manifest(path / "config.json", "checkpoint", VERSION)
-    if missing := {"agent", "architecture", "settings", "origin"} - set(config):
-        raise UnseenError(f"{path / 'config.json'} is damaged: it lacks {', '.join(sorted(missing))}.")
+    types = {"agent": str, "architecture": str, "settings": dict, "origin": dict}
+    config = read_manifest(path / "config.json", "checkpoint", VERSION, **types)
     if not re.fullmatch(r"\w[\w.-]*", str(config["agent"])):  # It goes into tables, where "=" starts a formula.
         raise UnseenError(f"{path / 'config.json'}: an agent's name has only letters, digits and _.-")
     return config
@@ -83,13 +106,13 @@ def load_checkpoint(path: Path, source: str = "") -> Policy:
     try:
         settings = _SETTINGS[config["architecture"]](**config["settings"])
     except (KeyError, TypeError, ValidationError) as error:
-        raise UnseenError(f"{path / 'config.json'} does not describe a known model: {error}") from None
-    model = build_model(settings, source)
+        raise UnseenError(f"{path / 'config.json'} does not describe a known model: {brief(error)}") from None
+    weights, model = read_weights(path, config), build_model(settings, source)
     try:
-        model.load_state_dict(load_file(path / "model.safetensors"))
-    except (OSError, SafetensorError, RuntimeError) as error:
+        model.load_state_dict(weights)
+    except RuntimeError as error:
         changed = f", or {source} has changed since it was trained" if source else ""
-        raise UnseenError(f"{path / 'model.safetensors'} is missing or damaged{changed}: {error}") from None
+        raise UnseenError(f"{path / 'model.safetensors'} does not fit its config{changed}: {brief(error)}") from None
     return model.eval()
 
 

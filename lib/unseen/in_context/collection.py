@@ -16,6 +16,7 @@ from unseen.config.workspace import EVERY_CORE, Executor, Workspace
 from unseen.envs.procgen.games import is_procgen
 from unseen.envs.tasks import make_navigation, short_name
 from unseen.errors import UnseenError
+from unseen.files import filling, is_vacant
 from unseen.in_context.demonstrations import record
 from unseen.in_context.episodes import Episode
 from unseen.in_context.expert import PLANNER, ExpertSpec
@@ -71,7 +72,8 @@ def collect_all(plans: Mapping[Path, Collection], executor: Executor = EVERY_COR
             shards = list(_shards(plan, out))
             solved = any(len(Dataset(path)) for path in shards)
             if solved:
-                merge_datasets(out, shards, _origin(plan))
+                with filling(out) if is_vacant(out) else contextlib.nullcontext(out) as target:
+                    merge_datasets(target, shards, _origin(plan))
             shutil.rmtree(shards[0].parents[1])
             if not solved:
                 raise UnseenError(f"the expert solved no episode of {', '.join(plan.tasks)}; nothing was stored.")
@@ -87,10 +89,11 @@ def _shards(plan: Collection, out: Path) -> dict[Path, tuple[str, range]]:
 
 
 def _is_current(out: Path, plan: Collection, replace: bool) -> bool:
-    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+    if is_vacant(out):
         return False
     try:
-        if Dataset(out).origin.get("key") == plan.key:
+        if (stored := Dataset(out)).origin.get("key") == plan.key:
+            stored.verify()
             return True
         problem = f"{out} holds a dataset that was collected with other settings or code."
     except UnseenError as error:

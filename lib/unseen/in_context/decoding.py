@@ -10,19 +10,29 @@ from torch import Tensor
 
 from unseen.config.schema import PixelConfig, SequenceConfig
 from unseen.envs.minihack_env import Observation
+from unseen.errors import UnseenError
 from unseen.in_context.agents import Context, ContextError
 from unseen.in_context.episodes import Episode, state_of
 from unseen.in_context.models.steps import PAD, Steps
 from unseen.in_context.models.transformer import Cache, Policy
-from unseen.pipeline.devices import autocast, moved, without_denormals
+from unseen.pipeline.devices import autocast, moved, precision, without_denormals
 
 _CHUNK = 64  # Steps read at once, which bounds the memory that attention needs.
+CACHE_BYTES = 8e9  # The most that the keys and values of a batch of episodes may take.
 
 
 def draw(logits: Tensor, temperature: float, rngs: Sequence[np.random.Generator]) -> list[int]:
     """The largest of logit plus Gumbel noise is a draw from the softmax; no noise is the greedy choice."""
+    if logits.isnan().any():
+        raise UnseenError("the model's scores for its actions are not numbers, so its play would mean nothing.")
     noise = np.array([rng.gumbel(size=logits.shape[1]) for rng in rngs])
     return (logits.numpy() + temperature * noise).argmax(axis=1).tolist()
+
+
+def cache_bytes(model: Policy, steps: int) -> int:
+    """Of one episode: a key and a value for each token and layer, in buffers that grow by half."""
+    numbers = min(steps, model.max_steps) * model.tokens_per_step * model.settings.layers * model.settings.width * 3
+    return numbers * (2 if precision() == "bfloat16" else 4)
 
 
 def _rows(wanted: Iterable[int], places: Sequence[int]) -> Tensor:
@@ -37,6 +47,10 @@ class ModelAgent:
         self._model, self._device = model.eval(), model.device
         assert isinstance(model.settings, SequenceConfig)
         self._memory = model.settings.memory
+
+    def most_at_once(self, shown_steps: int) -> int:
+        """The episodes whose cache fits in CACHE_BYTES, after demonstrations of this length."""
+        return max(int(CACHE_BYTES // cache_bytes(self._model, shown_steps + self._memory)), 1)
 
     @torch.inference_mode()
     def start(self, contexts: Sequence[Context]) -> None:

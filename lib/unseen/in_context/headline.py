@@ -9,6 +9,7 @@ from unseen.config.schema import SPLIT_SIZE, SPLITS, Headline
 from unseen.config.workspace import Workspace
 from unseen.envs.tasks import short_name
 from unseen.errors import UnseenError
+from unseen.files import content_key
 from unseen.in_context.collection import Collection, collect, minihack_experts
 from unseen.in_context.store import Dataset, merge_datasets
 from unseen.in_context.task_lists import check_tasks
@@ -47,7 +48,7 @@ def collect_training_set(workspace: Workspace) -> Dataset:
     check_headline(headline)
     if headline.dataset:
         given = own_dataset(headline)
-        merge_datasets(out, [given.path], given.origin)
+        merge_datasets(out, [given.path], {"key": content_key(given.path), "copied": given.origin})
         return Dataset(out)
     data = headline.data
     levels = SPLITS["train"][: data.levels // len(data.tasks)]

@@ -15,8 +15,6 @@ import gymnasium as gym
 import numpy as np
 import torch
 from gymnasium.wrappers.utils import RunningMeanStd
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -26,9 +24,8 @@ from unseen.config.workspace import Executor
 from unseen.envs.minihack_env import Observation
 from unseen.envs.procgen.games import ACTIONS, FRAME, is_procgen
 from unseen.envs.tasks import make_navigation, short_name
-from unseen.errors import UnseenError
-from unseen.files import atomic, has_key, read_manifest, write_json
-from unseen.in_context.checkpoints import keep, resume
+from unseen.files import atomic, has_key, read_manifest
+from unseen.in_context.checkpoints import keep, read_weights, resume, write_weights
 from unseen.in_context.episodes import CROP, MESSAGE, MOVES, STATE, state_of
 from unseen.in_context.expert import ExpertSpec
 from unseen.in_context.models.encoders import StateEncoder
@@ -36,7 +33,7 @@ from unseen.pipeline.devices import device
 from unseen.pipeline.jobs import Job, report_share
 from unseen.pipeline.runs import run_jobs, run_key
 
-VERSION = 1
+VERSION = 2  # Version 1 has no checksum.
 _SAVE_EVERY = 10.0  # Seconds.
 _WIDTH = 256  # Of IMPALA's last layer.
 _CLIP, _VALUE, _NORM, _REWARD = 0.2, 0.5, 0.5, 10.0  # The policy's clip, the value's weight, and two more clips.
@@ -279,8 +276,7 @@ def _train(run: _ExpertRun, out: Path) -> None:
         report_share(len(curve) / updates)
     with atomic(out) as scratch:
         config = {"format": "unseen-expert", "version": VERSION, "key": key, "task": task, "returns": curve}
-        write_json(scratch / "config.json", config | {"settings": asdict(settings)})
-        (scratch / "model.safetensors").write_bytes(save(trainer.network.cpu().state_dict()))
+        write_weights(scratch, trainer.network, config | {"settings": asdict(settings)})
     state.unlink(missing_ok=True)
 
 
@@ -302,10 +298,7 @@ class Learned:
 def _load(expert: ExpertSpec) -> ActorCritic:
     torch.set_num_threads(1)
     folder = Path(expert.folder)
-    config = read_manifest(folder / "config.json", "expert", VERSION)
+    config = read_manifest(folder / "config.json", "expert", VERSION, task=str, settings=dict)
     network = _network((Ppo if is_procgen(config["task"]) else E3b)(**config["settings"]))
-    try:
-        network.load_state_dict(load_file(folder / "model.safetensors"))
-    except (OSError, SafetensorError, RuntimeError) as error:
-        raise UnseenError(f"{folder / 'model.safetensors'} is missing or damaged: {error}") from None
+    network.load_state_dict(read_weights(folder, config))
     return network.eval()

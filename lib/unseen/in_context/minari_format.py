@@ -18,8 +18,8 @@ from minari.dataset.minari_storage import MinariStorage
 from unseen.envs.procgen.games import ACTIONS, is_procgen
 from unseen.envs.tasks import check_task, make_navigation
 from unseen.errors import UnseenError
-from unseen.files import atomic
-from unseen.in_context.episodes import CHOICES, MOVES, Episode, fields_of, state_of
+from unseen.files import filling, require_vacant
+from unseen.in_context.episodes import CHOICES, MOVES, Episode, State, fields_of, state_of
 from unseen.in_context.store import Dataset, merge_datasets, write_dataset
 
 _SHARD = 100  # Episodes in memory at once.
@@ -27,8 +27,8 @@ _SHARD = 100  # Episodes in memory at once.
 
 def export_dataset(dataset: Dataset, out: Path) -> None:
     """Minari keeps the state after the last step, and we do not. So each episode is replayed in its game."""
-    _require_new(out)
-    if not re.fullmatch(r"[\w-]+-v\d+", out.name):
+    require_vacant(out)
+    if not re.fullmatch(r"[\w-]+-v\d+", label := out.resolve().name):
         raise UnseenError(f"{out}: Minari names a dataset's folder with a version, such as maze-v0.")
     boxes = {
         name: gym.spaces.Box(np.iinfo(kind).min, np.iinfo(kind).max, shape, np.dtype(kind).type)
@@ -36,20 +36,26 @@ def export_dataset(dataset: Dataset, out: Path) -> None:
         if name not in CHOICES
     }
     spaces = gym.spaces.Dict(**boxes), gym.spaces.Discrete(_actions(dataset.tasks[0]))  # type: ignore[arg-type]
-    with atomic(out) as scratch:
+    with filling(out) as scratch:
         scratch.mkdir()
         storage = MinariStorage.new(scratch.absolute() / "data", *spaces, jpeg_encoding=False)
         storage.update_episodes(_replayed(map(dataset.__getitem__, range(len(dataset)))))
-        about = {"dataset_id": out.name, "minari_version": minari.__version__, "unseen_origin": dataset.origin}
+        about = {"dataset_id": label, "minari_version": minari.__version__, "unseen_origin": dataset.origin}
         storage.update_metadata(about | {"algorithm_name": str(dataset.origin.get("expert", "unknown"))})
 
 
 def import_dataset(source: Path, out: Path, task: str | None = None) -> Dataset:
-    """One of our exports, or what Minari's collector recorded on `envs.make(task)`, reset with each level's number."""
-    _require_new(out)
-    storage, digest = _open(source), hashlib.blake2b(digest_size=8)
+    """One of our exports, or what Minari's collector recorded on `envs.make(task)`, reset with each level's number.
+
+    Each episode is replayed. If some differ from the game, the dataset's origin says how under `inexact`.
+    """
+    require_vacant(out)
+    storage, digest, differing = _open(source), hashlib.blake2b(digest_size=8), 0
     out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(".tmp", f".{out.name}.", out.parent) as scratch:
+    with (
+        filling(out) as whole,
+        tempfile.TemporaryDirectory(".tmp", ".shards.", whole.parent) as scratch,
+    ):
         shards = []
         for first in range(0, storage.total_episodes, _SHARD):
             numbers = range(first, min(first + _SHARD, storage.total_episodes))
@@ -59,6 +65,7 @@ def import_dataset(source: Path, out: Path, task: str | None = None) -> Dataset:
             except (OSError, KeyError, IndexError, TypeError, ValueError) as error:
                 cause = error if isinstance(error, UnseenError) else f"it is damaged, or not of this game ({error!r})."
                 raise UnseenError(f"cannot import {source}: {cause}") from None
+            differing += sum(_differing(episodes))
             for each in episodes:
                 digest.update(json.dumps([each.task, each.level, each.success, each.detours]).encode())
                 digest.update(b"".join(array.tobytes() for array in each.steps.values()))
@@ -66,13 +73,21 @@ def import_dataset(source: Path, out: Path, task: str | None = None) -> Dataset:
             write_dataset(shards[-1], episodes, {})
         about = storage.metadata
         origin = {"expert": about.get("algorithm_name", "unknown"), "minari": about.get("dataset_id", "")}
-        merge_datasets(out, shards, about.get("unseen_origin", {}) | origin | {"key": digest.hexdigest()})
+        if differing:
+            lossy = about.get("jpeg_encoding", True) and is_procgen(episodes[0].task)
+            origin["inexact"] = f"{differing} of {storage.total_episodes} episodes differ from their replay. " + (
+                "Minari stored their frames as JPEG, which is lossy. Record with jpeg_encoding=False."
+                if lossy
+                else "Check --task, and record sticky actions with record_infos=True."
+            )
+        merge_datasets(whole, shards, about.get("unseen_origin", {}) | origin | {"key": digest.hexdigest()})
     return Dataset(out)
 
 
-def _require_new(out: Path) -> None:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise UnseenError(f"{out} exists and is not an empty folder. It was left as it is: choose another.")
+def _differing(episodes: Iterable[Episode]) -> Iterator[bool]:
+    for task, group in itertools.groupby(episodes, lambda episode: episode.task):
+        with make_navigation(task, 0.0) as env:
+            yield from (_replay(env, episode) is None for episode in group)
 
 
 def _actions(task: str) -> int:
@@ -86,13 +101,25 @@ def _replayed(episodes: Iterable[Episode]) -> Iterator[EpisodeBuffer]:
                 yield _buffer(env, episode)
 
 
-def _buffer(env: gym.Env, episode: Episode) -> EpisodeBuffer:
-    steps, states, terminated = episode.steps, [state_of(env.reset(seed=episode.level)[0])], False
+def _replay(env: gym.Env, episode: Episode) -> tuple[list[State], bool] | None:
+    """The states, with the one after the last step, and whether the game ended. None if it differs from the record."""
+    steps, states = episode.steps, [state_of(env.reset(seed=episode.level)[0])]
+    terminated = truncated = False
     for number, action in enumerate(steps["executed"].tolist()):
-        if terminated or any(not np.array_equal(each, steps[name][number]) for name, each in states[-1].items()):
-            raise UnseenError(f"an episode of level {episode.level} of {episode.task} no longer replays as stored.")
-        observation, _, terminated, _, _ = env.step(action)
+        same = all(np.array_equal(each, steps[name][number]) for name, each in states[-1].items())
+        if terminated or truncated or not same:
+            return None
+        observation, reward, terminated, truncated, _ = env.step(action)
+        if np.float32(float(reward)) != steps["reward"][number]:
+            return None
         states.append(state_of(observation))
+    return states, terminated
+
+
+def _buffer(env: gym.Env, episode: Episode) -> EpisodeBuffer:
+    if (replayed := _replay(env, episode)) is None:
+        raise UnseenError(f"an episode of level {episode.level} of {episode.task} no longer replays as stored.")
+    steps, (states, terminated) = episode.steps, replayed
     going = [False] * (len(episode) - 1)
     return EpisodeBuffer(
         seed=episode.level,
@@ -135,8 +162,8 @@ def _episode(stored: dict[str, Any], about: dict[str, Any], task: str | None) ->
     }
     if "executed_action" in infos:
         moves["executed"] = infos["executed_action"][-len(actions) :]
-    if not all(each.min() >= 0 and each.max() < _actions(check_task(task)) for each in moves.values()):
-        raise UnseenError(f"episode {stored['id']} has an action outside 0 to {_actions(task) - 1}.")
+    if not all(np.isin(each, range(_actions(check_task(task)))).all() for each in moves.values()):
+        raise UnseenError(f"episode {stored['id']} has an action that is not one of 0 to {_actions(task) - 1}.")
     found, steps = seen | moves | {"reward": stored["rewards"]}, {}
     for name, (kind, shape) in fields_of(task).items():
         steps[name] = np.asarray(found[name][: len(actions)], kind)

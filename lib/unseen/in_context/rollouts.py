@@ -38,6 +38,8 @@ def play(
     """Play each trial to the task's own end, or to `step_limit`. A trial's random draws do not depend on its batch."""
     outcomes, envs = [Outcome() for _ in trials], _games(task, sticky)
     size = _BATCH_WITHOUT_MODEL if isinstance(agent, Separately) else _BATCH
+    if most_at_once := getattr(agent, "most_at_once", None):  # A large model is bound by its memory.
+        size = min(size, most_at_once(max((sum(map(len, each.demonstrations)) for each in trials), default=0)))
     envs += [make_navigation(task, sticky) for _ in trials[len(envs) : size]]
     if isinstance(agent, ProcgenExpert):
         agent.games = envs

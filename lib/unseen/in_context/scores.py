@@ -124,12 +124,12 @@ def run_evaluation(run: EvaluationRun, path: Path) -> None:
 
 
 def read_scores(path: Path) -> dict[str, Any]:
-    return read_manifest(path, "scores", VERSION)
+    return read_manifest(path, "scores", VERSION, episodes=list[dict])
 
 
 def read_demonstrations(path: Path) -> dict[str, Any]:
     """A spec's `demonstrations_file`. Under "levels", each demonstration is the actions that replay it."""
-    return read_manifest(path, "demonstrations", VERSION)
+    return read_manifest(path, "demonstrations", VERSION, levels=dict[str, list[dict[str, str]]])
 
 
 def relive_levels(task: str, levels: Mapping[str, list[dict[str, str]]]) -> Shown:

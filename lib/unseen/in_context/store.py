@@ -3,12 +3,12 @@
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from unseen.errors import UnseenError
-from unseen.files import atomic, read_manifest, write_json
+from unseen.files import atomic, checksum, read_manifest, write_json
 from unseen.in_context.episodes import Episode, fields_of
 from unseen.provenance import fingerprint
 
@@ -21,13 +21,13 @@ class Dataset:
 
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
-        self.manifest = read_manifest(self.path / "manifest.json", "dataset", VERSION)
-        try:
-            self.tasks: list[str] = self.manifest["tasks"]
-            self.origin: dict[str, Any] = self.manifest["origin"]
-            self.index = self._open("episodes", _INDEX, (self.manifest["episodes"],))
-        except KeyError as error:
-            raise UnseenError(f"the manifest of {self.path} is damaged: it lacks {error}.") from None
+        types = {"tasks": list[str], "origin": dict, "episodes": int, "checksums": dict[str, str] | None}
+        self.manifest = read_manifest(self.path / "manifest.json", "dataset", VERSION, **types)
+        self.tasks: list[str] = self.manifest["tasks"]
+        self.origin: dict[str, Any] = self.manifest["origin"]
+        self.index = self._open("episodes", _INDEX, (self.manifest["episodes"],))
+        if not (np.isin(self.index["task"], range(len(self.tasks))).all() and (self.index["length"] > 0).all()):
+            raise UnseenError(f"{self.path / 'episodes.npy'} does not match its manifest. Collect the dataset again.")
         self._ends = np.cumsum(self.index["length"], dtype=np.int64)
         steps = int(self.index["length"].sum())
         self.arrays = {name: self._open(name, kind, (steps, *shape)) for name, kind, shape in _fields(self.tasks)}
@@ -41,6 +41,12 @@ class Dataset:
         steps = {name: array[span] for name, array in self.arrays.items()}
         task = self.tasks[row["task"]]
         return Episode(task, int(row["level"]), bool(row["success"]), steps, bool(row["detours"]))
+
+    def verify(self) -> Self:
+        """Read every array, which opening does not. A dataset of release 0.1.0 has no checksums to compare with."""
+        if (stored := self.manifest.get("checksums")) and stored != _checksums(self.path):
+            raise UnseenError(f"{self.path} has changed since it was written. Collect the dataset again.")
+        return self
 
     def _open(self, name: str, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:
         path = self.path / f"{name}.npy"
@@ -57,10 +63,11 @@ def write_dataset(path: Path, episodes: Sequence[Episode], origin: dict[str, Any
     tasks = sorted({episode.task for episode in episodes})
     rows = [(tasks.index(e.task), e.level, len(e), e.success, e.detours) for e in episodes]
     with atomic(path) as scratch:
-        _write_index(scratch, np.array(rows, _INDEX), tasks, origin)
+        scratch.mkdir()
         for name, dtype, shape in _fields(tasks):
             parts = [np.empty((0, *shape), dtype), *(episode.steps[name] for episode in episodes)]
             np.save(scratch / f"{name}.npy", np.concatenate(parts))
+        _write_index(scratch, np.array(rows, _INDEX), tasks, origin)
 
 
 def merge_datasets(path: Path, parts: Sequence[Path], origin: dict[str, Any]) -> None:
@@ -74,7 +81,7 @@ def merge_datasets(path: Path, parts: Sequence[Path], origin: dict[str, Any]) ->
         indices.append(index)
     index = np.concatenate(indices)
     with atomic(path) as scratch:
-        _write_index(scratch, index, tasks, origin)
+        scratch.mkdir()
         for name, dtype, shape in _fields(tasks):
             with (scratch / f"{name}.npy").open("wb") as file:
                 whole = (int(index["length"].sum()), *shape)
@@ -82,6 +89,7 @@ def merge_datasets(path: Path, parts: Sequence[Path], origin: dict[str, Any]) ->
                 np.lib.format.write_array_header_1_0(file, header)
                 for folder in itertools.compress(parts, map(len, indices)):
                     file.write(np.load(folder / f"{name}.npy", allow_pickle=False).tobytes())
+        _write_index(scratch, index, tasks, origin)
 
 
 def _fields(tasks: Sequence[str]) -> list[tuple[str, str, tuple[int, ...]]]:
@@ -91,8 +99,12 @@ def _fields(tasks: Sequence[str]) -> list[tuple[str, str, tuple[int, ...]]]:
 
 def _write_index(folder: Path, index: np.ndarray, tasks: list[str], origin: dict[str, Any]) -> None:
     manifest = {"format": "unseen-dataset", "version": VERSION, "tasks": tasks, "episodes": len(index)}
-    write_json(folder / "manifest.json", manifest | {"origin": origin})
     np.save(folder / "episodes.npy", index)
+    write_json(folder / "manifest.json", manifest | {"origin": origin, "checksums": _checksums(folder)})
+
+
+def _checksums(folder: Path) -> dict[str, str]:
+    return {path.name: checksum(path) for path in folder.glob("*.npy")}
 
 
 class Mixture:

@@ -30,6 +30,7 @@ class Updater:
         self.shard = Shard(tokens=compute.tokens_at_once)
         plain = model.architecture in ("paper", "paper_pixels")
         if compute.compile and plain:  # The others are small and wait for their data, or are the user's.
+            torch.compiler.reset()  # A model needs up to five graphs, and after eight a process compiles no more.
             for block in model.blocks:
                 block.compile(dynamic=True)
         if distributed.is_initialized():

@@ -1,7 +1,6 @@
 """Time and memory: what each stage's last run took, and from what it was made; and what work to come will need."""
 
 import contextlib
-import json
 import platform
 import re
 import threading
@@ -67,23 +66,19 @@ def machine() -> str:
     return f"{available_cores()} cores of {named[1] if named else platform.machine()}"
 
 
-def write_cost(workspace: Workspace, notebook: Path, meter: Meter, reused: bool) -> None:
+def write_cost(workspace: Workspace, notebook: Path, meter: Meter, reused: bool, plan: dict[str, Any]) -> None:
     """`reused` says that some of the work was found done, so that a run from nothing takes longer."""
     cost = {"seconds": round(meter.seconds, 1), "peak_bytes": meter.peak, "reused": reused}
     origin = {"profile": workspace.params.profile, "machine": machine(), "commit": commit(), "versions": versions()}
-    plan = workspace.artifacts / "plan" / _name(workspace, notebook)
-    run = {"ended": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC", "plan": plan.exists() and json.loads(plan.read_text())}
+    run = {"ended": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC", "plan": plan}
     write_json(_path(workspace, notebook), {"format": "unseen-cost", "version": VERSION} | origin | run | cost)
 
 
 def read_cost(workspace: Workspace, notebook: Path) -> dict[str, Any] | None:
     path = _path(workspace, notebook)
-    return read_manifest(path, "cost", VERSION) if path.exists() else None
+    types = {"seconds": float, "peak_bytes": float, "profile": str, "machine": str, "versions": dict[str, str]}
+    return read_manifest(path, "cost", VERSION, **types) if path.exists() else None
 
 
 def _path(workspace: Workspace, notebook: Path) -> Path:
-    return workspace.reports / "costs" / _name(workspace, notebook)
-
-
-def _name(workspace: Workspace, notebook: Path) -> Path:
-    return notebook.relative_to(workspace.root / "notebooks").with_suffix(".json")
+    return workspace.reports / "costs" / notebook.relative_to(workspace.root / "notebooks").with_suffix(".json")

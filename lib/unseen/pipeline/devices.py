@@ -17,11 +17,12 @@ def device() -> torch.device:
     compute = current_compute()
     if gpus := local_gpus(compute):
         torch.cuda.set_device(index := current_seat() % gpus)
+        torch.backends.cuda.enable_cudnn_sdp(False)  # It plans again for each new length. The other kernels do not.
         return torch.device("cuda", index)
     if compute.device == "cuda":
         raise UnseenError(
             f"params.yaml: compute.device is cuda, and PyTorch {torch.__version__} finds no GPU. "
-            "Set it to auto, or run `make setup` afresh on a machine with one."
+            "Set it to auto, or run `make setup TORCH_BUILD=cuda`."
         )
     return torch.device("cpu")
 

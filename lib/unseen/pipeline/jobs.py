@@ -4,11 +4,13 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from threadpoolctl import threadpool_limits
 
 from unseen.config.schema import Compute
+from unseen.errors import UnseenError
 
 # "gpu" takes one if there is one. "ranks" is run by several processes together, if params.yaml has several.
 Needs = Literal["cpu", "gpu", "ranks"]
@@ -68,4 +70,16 @@ def local_gpus(compute: Compute) -> int:
         return 0
     import torch  # Slow, and collection needs none of it.
 
-    return torch.cuda.device_count()
+    count = torch.cuda.device_count() if torch.cuda.is_available() else 0  # With an old driver, it still counts them.
+    if not count and _was_given_gpus():
+        raise UnseenError(
+            f"this job was given a GPU, and PyTorch {torch.__version__} cannot use it. Run `make setup "
+            "TORCH_BUILD=cuda`, which needs NVIDIA's driver 580 or later, or set compute.device: cpu in params.yaml."
+        )
+    return count
+
+
+def _was_given_gpus() -> bool:
+    if "SLURM_JOB_ID" in os.environ:
+        return any(os.environ.get(f"SLURM_{name}") for name in ("JOB_GPUS", "STEP_GPUS", "GPUS_ON_NODE"))
+    return "CUDA_VISIBLE_DEVICES" not in os.environ and any(Path("/dev").glob("nvidia[0-9]*"))

@@ -86,29 +86,41 @@ def calls(notebook: NotebookNode, method: str) -> Iterator[tuple[list[str], dict
 
 
 def plans(workspace: Workspace) -> dict[str, dict[str, Any]]:
-    """What each notebook depends on, by its path below notebooks/: params, a user's files among them, and code."""
+    """The plan of each notebook, by its path below notebooks/."""
+    return {
+        path.relative_to(workspace.root / "notebooks").as_posix(): plan_of(workspace, path, read_notebook(path))
+        for path in notebook_paths(workspace)
+    }
+
+
+def plan_path(workspace: Workspace, source: Path) -> Path:
+    return workspace.artifacts / "plan" / source.relative_to(workspace.root / "notebooks").with_suffix(".json")
+
+
+def plan_of(workspace: Workspace, path: Path, notebook: NotebookNode) -> dict[str, Any]:
+    """What a notebook depends on: its params, the files that they name, and its code. It fills its parameters."""
+    read = params_read(workspace, path, notebook)
+    try:
+        fill_parameters(notebook, workspace)  # So an edit that the stage would override reruns nothing.
+        code = source_fingerprint(_python(notebook))
+    except SyntaxError as error:
+        code = str(error)  # A draft must not stop the study. If it is a stage, its run shows the error.
+    files = {
+        name: custom.digest(name) or " ".join(map(stored_key, custom.paths_of(name))) for name in custom.named_in(read)
+    }
+    return {"params": read, "code": code} | ({"files": files} if files else {})
+
+
+def params_read(workspace: Workspace, path: Path, notebook: NotebookNode) -> dict[str, Any]:
     settings = plain_settings(workspace.params)
     del settings["workers"], settings["compute"]  # They change a result only by rounding.
-    found = {}
-    for path in notebook_paths(workspace):
-        notebook = read_notebook(path)
-        keys = notebook.metadata.get("unseen", {}).get("params", list(settings))
-        read = {key: look_up(settings, key) for key in keys}
-        if None in read.values():
-            raise UnseenError(f"{path}: its metadata lists params that do not exist: {keys}.")
-        for cell in tagged(notebook, "parameters"):
-            read |= {key: look_up(settings, key) for key in KEY.findall(cell.source)}
-        try:
-            fill_parameters(notebook, workspace)  # So an edit that the stage would override reruns nothing.
-            code = source_fingerprint(_python(notebook))
-        except SyntaxError as error:
-            code = str(error)  # A draft must not stop the study. If it is a stage, its run shows the error.
-        files = {name: custom.digest(name) for name in custom.named_in(read)}
-        if dataset := read.get("headline.dataset"):
-            files[dataset] = stored_key(custom.locate(dataset))
-        name = path.relative_to(workspace.root / "notebooks").as_posix()
-        found[name] = {"params": read, "code": code} | ({"files": files} if files else {})
-    return found
+    keys = notebook.metadata.get("unseen", {}).get("params", list(settings))
+    read = {key: look_up(settings, key) for key in keys}
+    if None in read.values():
+        raise UnseenError(f"{path}: its metadata lists params that do not exist: {keys}.")
+    for cell in tagged(notebook, "parameters"):
+        read |= {key: look_up(settings, key) for key in KEY.findall(cell.source)}
+    return read
 
 
 def _python(notebook: NotebookNode) -> list[str]:

@@ -1,9 +1,9 @@
 """Runs: the key that says whether a stored result is current, sweeps over settings, and where their jobs are done."""
 
+import contextlib
 import dataclasses
 import functools
 import itertools
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, Self
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 from unseen.config.custom import digest
 from unseen.config.workspace import EVERY_CORE, Executor, Workspace
 from unseen.errors import UnseenError
-from unseen.files import checksum
+from unseen.files import content_key, read_manifest
 from unseen.pipeline import pool, slurm, torchrun
 from unseen.pipeline.jobs import Job
 from unseen.pipeline.progress import Progress
@@ -121,17 +121,13 @@ def _content(value: Any) -> Any:
 
 
 def stored_key(path: Path) -> str:
-    """A file's checksum; or the key of the run that made a dataset, a checkpoint or a set of games."""
-    if path.is_file():
-        return checksum(path)
-    manifest = next((each for name in ("manifest.json", "config.json") if (each := path / name).is_file()), None)
-    if manifest is None:
-        raise UnseenError(f"{path} is missing, or is not a stored result. Run the stages before this one.")
-    try:
-        held = json.loads(manifest.read_bytes())
-        return held.get("key") or held["origin"]["key"]
-    except (ValueError, KeyError, TypeError, AttributeError):
-        return checksum(manifest)
+    """Of what a file or a folder holds. A dataset's manifest lists the checksums of its arrays, which may be huge."""
+    if not path.exists():
+        raise UnseenError(f"{path} is missing. Run the stages before this one.")
+    with contextlib.suppress(UnseenError):
+        if listed := read_manifest(path / "manifest.json", "dataset", 1).get("checksums"):
+            return fingerprint(listed)
+    return content_key(path)
 
 
 def run_jobs(label: str, jobs: Sequence[Job], executor: Executor = EVERY_CORE) -> None:

@@ -16,10 +16,16 @@ from unseen.errors import UnseenError
 from unseen.pipeline import torchrun
 from unseen.pipeline.bundles import JobBundle, packed
 from unseen.pipeline.jobs import Job, Needs, Report
+from unseen.provenance import versions
 
 _STOPPED = {"PREEMPTED", "NODE_FAIL", "TIMEOUT"}  # By the cluster, through no fault of the job.
 _FAILED = {"FAILED", "CANCELLED", "OUT_OF_MEMORY", "BOOT_FAIL", "DEADLINE"}
 _LONGEST_PAUSE = 30.0  # Seconds between questions to the controller. It forgets an ended job after 300.
+_TRIES = 20  # Of a question that fails, over about seven minutes.
+
+
+class _SilentControllerError(UnseenError):
+    """Slurm does not answer. Its tasks may be running well."""
 
 
 def is_chosen(executor: Executor) -> bool:
@@ -33,11 +39,11 @@ def run(label: str, jobs: Sequence[Job], executor: Executor, report: Report) -> 
     count = len(jobs) if needs == "ranks" else min(len(jobs), executor.compute.slurm.shards)
     name = "unseen-" + hashlib.sha256(f"{executor.folder} {label}".encode()).hexdigest()[:12]
     mine = f"--name={name}", f"--user={getpass.getuser()}"
-    _call("scancel", *mine)  # A stage that was killed leaves its tasks running.
-    while _call("squeue", "--noheader", *mine):
+    _ask("scancel", *mine)  # A stage that was killed leaves its tasks running.
+    while _ask("squeue", "--noheader", *mine):
         time.sleep(1)
     with packed(executor, [jobs[shard::count] for shard in range(count)]) as bundle:
-        options, script = submission(bundle, executor, needs, *largest_node())
+        options, script = submission(bundle, executor, needs, *largest_node(executor, needs))
         waiting = list(range(count))
         try:
             while waiting:
@@ -50,16 +56,35 @@ def run(label: str, jobs: Sequence[Job], executor: Executor, report: Report) -> 
                     state = states.get(shard, "UNKNOWN")
                     if state not in _STOPPED or (state == "TIMEOUT" and bundle.cost_done(shard) <= before[shard]):
                         raise bundle.failure(label, shard, f"Slurm's task {shard} ended as {state}")
-        finally:
-            _call("scancel", *mine)
+        except _SilentControllerError:
+            raise
+        except BaseException:
+            _ask("scancel", *mine)
+            raise
 
 
-def largest_node() -> tuple[int, int]:
-    """The most cores and GPUs that one node has. Where there are GPUs, only their nodes count."""
-    nodes = [line.split(maxsplit=1) for line in _call("sinfo", "--noheader", "--Node", "--format=%c %G").splitlines()]
-    counts = [(sum(map(int, re.findall(r"gpu:(?:[^:,(]+:)?(\d+)\b", gres))), int(cores)) for cores, gres in nodes]
-    gpus, cores = max(counts, default=(0, 1))
-    return cores, gpus
+def largest_node(executor: Executor, needs: Needs = "gpu") -> tuple[int, int]:
+    """The most cores and GPUs that a node of the job's partition has. Where there are GPUs, only their nodes count."""
+    compute = executor.compute
+    options = dict(option.partition("=")[::2] for option in compute.slurm.options)
+    asked = options.get("--partition", os.environ.get("SBATCH_PARTITION"))
+    ours, with_gpus = [], set()
+    for line in _ask("sinfo", "--noheader", "--Node", "--all", "--format=%P %c %G").splitlines():
+        partition, cores, gres = line.split(maxsplit=2)  # The default partition has a star.
+        if gpus := sum(map(int, re.findall(r"gpu:(?:[^:,(]+:)?(\d+)\b", gres))):
+            with_gpus.add(partition.rstrip("*"))
+        if partition.rstrip("*") in asked.split(",") if asked else partition.endswith("*"):
+            ours.append((gpus, int(cores)))
+    which, advice = f"partition {asked}" if asked else "default partition", "In compute.slurm.options, set --partition="
+    if not ours:
+        raise UnseenError(f"Slurm has no {which}. {advice}NAME.")
+    most_gpus, most_cores = max(ours)
+    if needs != "cpu" and compute.device != "cpu" and compute.slurm.gpus:
+        if with_gpus and not most_gpus:
+            raise UnseenError(f"Slurm's {which} has no GPU. {advice}{min(with_gpus)}, or set compute.device: cpu.")
+        if most_gpus and versions()["torch"].endswith("+cpu"):
+            raise UnseenError("jobs would hold GPUs that this PyTorch cannot use. Run `make setup TORCH_BUILD=cuda`.")
+    return most_cores, most_gpus
 
 
 def submission(
@@ -79,7 +104,8 @@ def submission(
     options += ["--requeue", "--open-mode=append", f"--output={log}", *wishes.options]
     start = shlex.quote(sys.executable)
     if needs == "ranks":  # The script runs on the first node, where the others meet it.
-        launcher = shlex.join(torchrun.command(compute.ranks or gpus or 1))
+        ranks = (compute.ranks if 0 < compute.ranks < gpus else "gpu") if gpus else compute.ranks or 1
+        launcher = shlex.join(torchrun.command(ranks))  # "gpu" is one for each GPU that the task really gets.
         start = (
             f"srun --kill-on-bad-exit --cpus-per-task={cores} {launcher}"
             ' --nnodes="$SLURM_JOB_NUM_NODES" --rdzv-backend=c10d --rdzv-id="$SLURM_JOB_ID"'
@@ -94,12 +120,26 @@ def _wait(number: str, between: Callable[[], None]) -> dict[int, str]:
     pause = 0.5
     while True:
         time.sleep(pause := min(1.1 * pause, _LONGEST_PAUSE))
-        listed = _call("squeue", "--noheader", "--array", "--states=all", f"--jobs={number}", "--format=%K %T")
+        listed = _ask("squeue", "--noheader", "--array", "--states=all", f"--jobs={number}", "--format=%K %T")
         now = {int(shard): state for shard, state in map(str.split, listed.splitlines())}
         states |= now
         between()
         if _FAILED & set(now.values()) or set(now.values()) <= {"COMPLETED", *_STOPPED}:
             return states
+
+
+def _ask(*command: str) -> str:
+    """As `_call`, for a command that is safe to repeat. A busy controller fails now and then."""
+    for attempt in range(_TRIES):
+        try:
+            return _call(*command)
+        except UnseenError as error:
+            if "Invalid job id" in (said := str(error)):  # It has ended, and is forgotten.
+                return ""
+            if not shutil.which(command[0]):
+                raise
+        time.sleep(min(2**attempt / 2, _LONGEST_PAUSE))
+    raise _SilentControllerError(f"{said} Its tasks were left running. Run again to resume.")
 
 
 def _call(*command: str, script: str = "") -> str:

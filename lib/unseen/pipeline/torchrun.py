@@ -14,10 +14,12 @@ LIFELINE = "UNSEEN_LIFELINE"  # If it is set, a rank ends when its standard inpu
 
 
 def local_ranks(executor: Executor) -> int:
-    return executor.compute.ranks or local_gpus(executor.compute) or 1
+    """Two ranks cannot share a GPU."""
+    ranks, gpus = executor.compute.ranks, local_gpus(executor.compute)
+    return min(ranks or gpus, gpus or ranks) or 1
 
 
-def command(ranks: int) -> list[str]:
+def command(ranks: int | str) -> list[str]:
     return [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}", "--max-restarts=0"]
 
 

@@ -1,17 +1,14 @@
 """A user's own text agents and regularizers: checking them, and playing an agent through our evaluator."""
 
-import contextlib
 import copy
 import inspect
 import re
-import traceback
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from unseen.config.custom import is_agent, load_class, locate
+from unseen.config.custom import blame, is_agent, load_class
 from unseen.config.schema import TEXT_AGENTS, Twc
 from unseen.envs.text_game import TextGame
 from unseen.errors import UnseenError
@@ -70,20 +67,6 @@ def create(source: str, method: str) -> Any:
     kind = check_class(source, method)
     with blame(source):
         return kind()
-
-
-@contextlib.contextmanager
-def blame(source: str) -> Iterator[None]:
-    """Turn a failure of the user's code into a message that names its class and its line."""
-    try:
-        yield
-    except Exception as error:
-        folder = locate(source).resolve().parent
-        frames = traceback.extract_tb(error.__traceback__)
-        own = [frame for frame in frames if Path(frame.filename).resolve().parent == folder]
-        where = f" at line {own[-1].lineno} of {Path(own[-1].filename).name}" if own else ""
-        cause = error if isinstance(error, UnseenError) else f"{type(error).__name__}: {error}"
-        raise UnseenError(f"{source} failed{where}: {cause}") from error
 
 
 class TrainingGame:

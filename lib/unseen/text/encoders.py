@@ -1,28 +1,26 @@
 """Encoders, which turn a phrase into a vector for each of its tokens, and the cache of a frozen encoder's vectors."""
 
 import contextlib
-import csv
 import functools
 import io
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Protocol, Self
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
 from unseen.config.schema import HASH, WORDS
 from unseen.config.seeds import generator
 from unseen.config.workspace import Workspace, find_root
-from unseen.errors import UnseenError
+from unseen.errors import UnseenError, brief
 from unseen.files import atomic
 from unseen.pipeline.devices import autocast, device
 from unseen.provenance import code_fingerprint, fingerprint
 from unseen.text import hub
 from unseen.text.memo import Memo
+from unseen.text.word_vectors import WordVectors
 
 _HASH_WIDTH = 256
 _MAX_TOKENS = 128
@@ -40,36 +38,14 @@ def build_encoder(source: str) -> Encoder:
         return hashed
     if source.startswith(WORDS):
         table = source.removeprefix(WORDS)
-        return GloVe(Path(table).expanduser()) if table.endswith(".txt") else TokenTable(table)
+        hub.revision(table)  # It names a file that is missing.
+        return WordVectors(path) if (path := Path(table).expanduser()).is_file() else TokenTable(table)
     return LanguageModel(source)
 
 
 def hashed(phrases: Sequence[str]) -> list[Tensor]:
     """A fixed random vector for each phrase, so no meaning."""
     return [torch.from_numpy(generator("hash", each).standard_normal((1, _HASH_WIDTH), "float32")) for each in phrases]
-
-
-class GloVe:
-    """Word vectors from a text file: a word and its numbers on each line. An unknown word is zero."""
-
-    def __init__(self, path: Path) -> None:
-        try:
-            table = pd.read_csv(
-                path, sep=" ", header=None, index_col=0, quoting=csv.QUOTE_NONE, keep_default_na=False, dtype={0: str}
-            )
-            vectors = torch.tensor(table.to_numpy("float32"))
-            if not vectors.numel():
-                raise ValueError("no numbers")
-        except (OSError, ValueError) as error:
-            raise UnseenError(
-                f"{path} should have a word and its numbers on each line, as GloVe does: {error}"
-            ) from None
-        self._rows = {word: row for row, word in enumerate(table.index)}
-        self._vectors = torch.cat([vectors, torch.zeros_like(vectors[:1])])
-
-    def __call__(self, phrases: Sequence[str]) -> list[Tensor]:
-        words = (re.findall(r"\w+", phrase.lower()) or [""] for phrase in phrases)
-        return [self._vectors[[self._rows.get(word, -1) for word in each]] for each in words]
 
 
 class TokenTable:
@@ -90,9 +66,19 @@ class LanguageModel:
         model, self._tokenizer = hub.load(source)
         self._whole = model  # With its decoder, if it has one: a folder without that would not load.
         self.model = (model.get_encoder() if model.config.is_encoder_decoder else model).to(device())
+        # RoBERTa's positions start from 2, and XLNet's limit is -1.
+        limits = self._tokenizer.model_max_length, (getattr(model.config, "max_position_embeddings", None) or 0) - 2
+        self._most_tokens = min(each for each in (_MAX_TOKENS, *limits) if each > 0)
+        try:
+            with torch.no_grad():  # Better now than hours into a run.
+                encode(self, ["", "look", "take the hat " * _MAX_TOKENS], pooled=False)
+        except Exception as error:
+            raise UnseenError(f"the model '{source}' gives no vector for each token ({brief(error)}).") from None
 
     def __call__(self, phrases: Sequence[str]) -> list[Tensor]:
-        ids = self._tokenizer(list(phrases), truncation=True, max_length=_MAX_TOKENS).input_ids
+        filler = self._tokenizer.pad_token_id or 0  # Many decoders have none, and give an empty phrase no token.
+        found = self._tokenizer(list(phrases), truncation=True, max_length=self._most_tokens).input_ids
+        ids = [each or [filler] for each in found]
         order, vectors = sorted(range(len(ids)), key=lambda row: -len(ids[row])), {}
         most = _BATCH_TOKENS[self.model.device.type != "cpu"]
         while order:
@@ -100,17 +86,21 @@ class LanguageModel:
             longest = len(ids[order[0]])
             batch = [row for row in order[: most // longest] if len(ids[row]) >= 0.6 * longest]
             order = order[len(batch) :]
-            inputs = self._tokenizer.pad({"input_ids": [ids[row] for row in batch]}, return_tensors="pt")
+            padded = torch.tensor([ids[row] + [filler] * (longest - len(ids[row])) for row in batch])
+            mask = torch.arange(longest) < torch.tensor([[len(ids[row])] for row in batch])
+            inputs = {"input_ids": padded.to(self.model.device), "attention_mask": mask.long().to(self.model.device)}
             # Only updates may round to bfloat16: vectors that are stored or measured must not depend on the machine.
             with autocast() if torch.is_grad_enabled() else contextlib.nullcontext():
-                states = self.model(**inputs.to(self.model.device)).last_hidden_state
+                states = self.model(**inputs, return_dict=True).last_hidden_state
             for row, tokens in zip(batch, states.float().cpu(), strict=True):
                 vectors[row] = tokens[: len(ids[row])]
         return [vectors[row] for row in range(len(ids))]
 
     def save(self, folder: Path, half: bool = True) -> None:
         """As a folder that params.yaml can name. With `half` precision, the weights here are rounded too."""
-        (self._whole.half() if half else self._whole).save_pretrained(folder)
+        for weights in self._whole.parameters() if half else ():
+            weights.data = weights.data.half()  # Not the buffers, which loading computes afresh.
+        self._whole.save_pretrained(folder)
         self._whole.float()
         self._tokenizer.save_pretrained(folder)
 
@@ -139,7 +129,6 @@ class PhraseEncoder:
             self._encoder.save(scratch, half=False)
             if path.is_file() or any(not (scratch / each.name).exists() for each in path.glob("*")):
                 raise UnseenError(f"saving to {folder} would delete other files. Give a new or an empty folder.")
-        hub.revision.cache_clear()
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         """It never changes, so the copies of an agent share it."""
@@ -179,7 +168,10 @@ def identity(source: str) -> str:
 def encode(encoder: Encoder, phrases: Sequence[str], pooled: bool) -> list[Tensor]:
     """If `pooled`, each phrase has one row, the mean of its tokens. Rounded as the cache rounds."""
     vectors = [tokens.mean(0, keepdim=True) if pooled else tokens for tokens in encoder(phrases)]
-    return [each + (each.half().float() - each).detach() for each in vectors]
+    rounded = [each + (each.half().float() - each).detach() for each in vectors]
+    if rounded and not torch.cat(rounded).isfinite().all():
+        raise UnseenError("an encoder gave a value that is not a number, or is above 65,504, the limit.")
+    return rounded
 
 
 class Frozen:

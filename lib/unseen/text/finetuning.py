@@ -7,8 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from unseen.config.custom import blame
 from unseen.errors import UnseenError
-from unseen.text.custom import blame, create
+from unseen.text.custom import create
 from unseen.text.encoders import Encoder, LanguageModel, encode
 
 
@@ -37,7 +38,9 @@ class Tuned:
         if tuning.lora_rank:
             from peft import LoraConfig, inject_adapter_in_model
 
-            inject_adapter_in_model(LoraConfig(r=tuning.lora_rank, target_modules="all-linear"), model)
+            fused = ["out_proj"] if "mamba" in model.config.model_type else None  # Its kernel would pass an adapter by.
+            settings = LoraConfig(r=tuning.lora_rank, target_modules="all-linear", exclude_modules=fused)
+            inject_adapter_in_model(settings, model)
         self.weights = [weights for weights in model.parameters() if weights.requires_grad]
         self.optimizer = torch.optim.Adam(self.weights, tuning.learning_rate, fused=True)
         self._regularizer: Any = create(tuning.regularizer, "penalty") if tuning.regularizer else None

@@ -1,7 +1,6 @@
 """Pretrained models, by Hugging Face name or from a local folder."""
 
 import functools
-import hashlib
 import re
 import shutil
 import zipfile
@@ -12,30 +11,34 @@ import torch
 
 from unseen.config.schema import HASH, WORDS
 from unseen.config.workspace import Workspace
-from unseen.errors import UnseenError
-from unseen.files import atomic, checksum
+from unseen.errors import UnseenError, brief
+from unseen.files import atomic, content_key
+from unseen.pipeline import slurm
 
+_GLOVE = re.compile(r"glove\.6B\.(50|100|200|300)d\.txt")
+_ARCHIVE = "stanfordnlp/glove", "glove.6B.zip"
 _MEND = "Check its name in params.yaml and your connection to huggingface.co, or give the path of a local copy there."
 
 
-@functools.cache
 def revision(source: str) -> str:
     """What tells this model from any other: its commit on the hub, or a digest of its files."""
     path = Path(source).expanduser()
     if path.exists():
-        digest = hashlib.blake2b(digest_size=20)
-        for file in [path] if path.is_file() else sorted(filter(Path.is_file, path.iterdir())):
-            digest.update(bytes.fromhex(checksum(file)))
-        return digest.hexdigest()
-    if source.startswith(("/", ".", "~")) or source.endswith(".txt"):
+        return content_key(path)
+    if source.startswith(("/", ".", "~")) or source.lower().endswith((".txt", ".vec")):
         raise UnseenError(f"the model '{source}' does not exist on this machine. Correct its path in params.yaml.")
+    return _commit(source)
+
+
+@functools.cache
+def _commit(source: str) -> str:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     try:
         cached = try_to_load_from_cache(source, "config.json")
         return Path(cached if isinstance(cached, str) else hf_hub_download(source, "config.json")).parent.name
     except Exception as error:
-        raise UnseenError(f"cannot get the model '{source}' ({_brief(error)}). {_MEND}") from None
+        raise UnseenError(f"cannot get the model '{source}' ({brief(error)}). {_MEND}") from None
 
 
 def glove(path: Path) -> Path:
@@ -44,9 +47,9 @@ def glove(path: Path) -> Path:
 
     if not path.exists():
         try:
-            archive = hf_hub_download("stanfordnlp/glove", "glove.6B.zip")
+            archive = hf_hub_download(*_ARCHIVE)
         except Exception as error:
-            raise UnseenError(f"cannot get GloVe ({_brief(error)}). Put {path.name} beside params.yaml.") from None
+            raise UnseenError(f"cannot get GloVe ({brief(error)}). Put {path.name} beside params.yaml.") from None
         with zipfile.ZipFile(archive) as files, atomic(path) as scratch, scratch.open("wb") as out:
             shutil.copyfileobj(files.open(path.name), out)
     return path
@@ -69,15 +72,30 @@ def load(source: str, task: str = "AutoModel") -> tuple[Any, Any]:
     for offline in (True, False):  # Asking the hub about files that are already here takes seconds.
         try:
             options = {"local_files_only": offline, "trust_remote_code": False}
-            model = getattr(transformers, task).from_pretrained(name, use_safetensors=safe, dtype="float32", **options)
+            model, loaded = getattr(transformers, task).from_pretrained(
+                name, use_safetensors=safe, dtype="float32", output_loading_info=True, **options
+            )
             tokenizer = transformers.AutoTokenizer.from_pretrained(name, padding_side="right", **options)
             if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
                 raise ValueError("its tokenizer's files are missing")
+            if task == "AutoModel":
+                _check_encoder(model, tokenizer, loaded["missing_keys"])
             tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
             return _with_fast_gelu(model).eval(), tokenizer
         except Exception as error:
-            cause = _brief(error)
+            cause = brief(error)
     raise UnseenError(f"cannot load the model '{source}' ({cause}). {_MEND}")
+
+
+def _check_encoder(model: Any, tokenizer: Any, missing: list[str]) -> None:
+    """transformers would fill missing weights at random. No vector comes from a pooler or a separate decoder."""
+    unused = "pooler|decoder" if model.config.is_encoder_decoder else "pooler"
+    if lacking := sorted(name for name in missing if not re.search(unused, name)):
+        raise ValueError(f"it has no weights for {lacking[0]}")
+    if model.main_input_name != "input_ids":
+        raise ValueError("it does not read text")
+    if max(tokenizer.get_vocab().values()) >= len(model.get_input_embeddings().weight):
+        raise ValueError("its tokenizer has more tokens than it has vectors")
 
 
 def _with_fast_gelu(model: Any) -> Any:
@@ -91,8 +109,9 @@ def _with_fast_gelu(model: Any) -> Any:
     return model
 
 
-def _brief(error: Exception) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())[:160]}"
+@functools.cache
+def _download(source: str) -> None:
+    load(source)  # Only loading knows which of a model's files are needed.
 
 
 def cache_path(workspace: Workspace) -> Path:
@@ -100,10 +119,27 @@ def cache_path(workspace: Workspace) -> Path:
     return workspace.root / ".cache"
 
 
+def is_at_hand(workspace: Workspace, source: str) -> bool:
+    """Whether a model or a file of word vectors is here, or can be downloaded. No weights are."""
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    if (workspace.root / source).exists() or (cache_path(workspace) / source).exists():
+        return True
+    try:
+        return bool(get_hf_file_metadata(hf_hub_url(*_ARCHIVE)) if _GLOVE.fullmatch(source) else revision(source))
+    except Exception:
+        return False
+
+
 def located(workspace: Workspace, source: str) -> str:
-    """A relative path in params.yaml starts from the workspace, wherever a notebook runs. GloVe is downloaded."""
+    """A relative path in params.yaml starts from the workspace, wherever a notebook runs. GloVe is downloaded.
+
+    For Slurm, so is a model: its nodes may have no network.
+    """
     prefix = WORDS * source.startswith(WORDS)
     path = workspace.root / source.removeprefix(prefix)
-    if not path.exists() and re.fullmatch(rf"{WORDS}glove\.6B\.(50|100|200|300)d\.txt", source):
+    if prefix and not path.exists() and _GLOVE.fullmatch(source.removeprefix(prefix)):
         path = glove(cache_path(workspace) / path.name)
+    if source != HASH and not path.exists() and slurm.is_chosen(workspace.executor):
+        _download(source.removeprefix(prefix))
     return f"{prefix}{path}" if source != HASH and path.exists() else source

@@ -80,12 +80,13 @@ def run_all(folder: Path, runs: Sequence[Run], executor: Executor, label: str = 
 
 
 def read_result(path: Path) -> Result:
-    return read_manifest(path / "result.json", "text-result", VERSION) | {"path": path}
+    return read_manifest(path / "result.json", "text-result", VERSION, agent=str, seed=int) | {"path": path}
 
 
 def read_results(folder: Path) -> list[Result]:
     """The results of the runs that a stage listed."""
-    return [read_result(folder / name) for name in read_manifest(folder / "manifest.json", "runs", VERSION)["runs"]]
+    listed = read_manifest(folder / "manifest.json", "runs", VERSION, runs=list[str])["runs"]
+    return [read_result(folder / name) for name in listed]
 
 
 def word_vectors(result: Result) -> Any:

@@ -1,5 +1,7 @@
 import contextlib
+import json
 import sqlite3
+import subprocess
 
 import numpy as np
 import pytest
@@ -105,3 +107,27 @@ def test_an_effect_is_found_though_the_turn_before_is_in_the_cache(zork, tmp_pat
         offered = [opened.advance(states[step], []).turn.commands for step in (before, after)][1]
         wanted, idle, *reached = stock.call("reached", states[after], [command, "wait", *offered])
     assert wanted != idle and wanted in reached
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "tw-cooking --recipe 2 --take 2 --cook --cut --open --go 6",
+        "tw-simple --rewards dense --goal brief",
+        "tw-coin_collector --level 3",
+        "tw-treasure_hunter --level 12",
+        "custom --world-size 2 --nb-objects 4 --quest-length 3",
+    ],
+)
+def test_each_command_of_a_tw_make_walkthrough_is_offered_and_wins(commands, cache, tmp_path, kind):
+    subprocess.run(["tw-make", *kind.split(), "--seed", "1", "--output", tmp_path / "tw-mine.z8"], check=True)
+    walkthrough = json.loads((tmp_path / "tw-mine.json").read_text())["metadata"]["walkthrough"]
+    with open_game(tmp_path / "tw-mine.z8", cache) as interpreter:
+        game, other = JerichoGame(interpreter, 0), JerichoGame(interpreter, 0)
+        turn = game.reset()
+        for number, command in enumerate(walkthrough):
+            assert command in turn.commands
+            assert other.reset(walkthrough[:number]).commands == turn.commands
+            turn = game.step(command)
+        assert turn.done and game.score == game.max_score > 0

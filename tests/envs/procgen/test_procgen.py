@@ -74,3 +74,9 @@ def test_a_wheel_with_the_wrong_checksum_replaces_nothing(tmp_path):
     with pytest.raises(UnseenError, match="checksum is wrong"):
         wheel.install(tmp_path)
     assert (wheel.FOLDER / "procgen/data/prebuilt/libenv.so").exists()
+
+
+@pytest.mark.parametrize("game", ["bigfish", "plunder"])
+def test_levels_that_start_alike_are_told_apart_by_what_comes(game):
+    assert len(list(new_levels(f"procgen-{game}", range(1000, 1100), range(1000)))) >= 98
+    assert list(new_levels(f"procgen-{game}", range(990, 1000), range(1000))) == []

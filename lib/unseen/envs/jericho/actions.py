@@ -133,7 +133,7 @@ def _number(value: object) -> int:
     return 1 + zlib.crc32(repr(value).encode())
 
 
-# Jericho has no templates for the games that TextWorld compiles.
+# Jericho has no templates for the games that TextWorld compiles. These serve where its rules are not at hand.
 _TEXTWORLD = [f"{verb} OBJ" for verb in ("take", "drop", "open", "close", "eat")] + [
     f"{verb} OBJ {link} OBJ" for verb, link in (("put", "on"), ("insert", "into"), ("lock", "with"), ("unlock", "with"))
 ]
@@ -170,13 +170,15 @@ class ValidActions:
         self._templates = [sorted(each for each in templates if each.count("OBJ") == gaps) for gaps in range(3)]
         self._moves = [Command(each) for each in self._templates[0] if _MOVES.fullmatch(each)]
 
-    def see(self, snapshot: Snapshot) -> Observation:
-        """No turn passes."""
+    def see(self, snapshot: Snapshot, offered: list[str] | None = None) -> Observation:
+        """No turn passes. `offered` are the commands, if the game can list them itself."""
         objects, scene = self._objects, Scene(self._objects, snapshot.memory)
         trials = Trials(self._machine, objects, snapshot, scene.room)
         self._machine.restore(snapshot)
         special = self._machine.special_memory()
         description, inventory = trials.answer("look"), trials.answer("inventory")
+        if offered is not None:
+            return Observation(description, inventory, offered)
         words = objects.words(description) | objects.words(inventory)
         matter = sorted(scene.near.union(*map(scene.meant, words)))
         # The world as far as it bears on this room. The text tells of variables that the objects do not.

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from unseen.envs.jericho.actions import ActionCache, ValidActions
+from unseen.envs.jericho.admissible import AdmissibleCommands, rules_of
 from unseen.envs.jericho.machine import HaltedError, Machine, Snapshot
 from unseen.envs.text_game import Turn
 from unseen.errors import UnseenError
@@ -151,6 +152,7 @@ class _Server:
     def __init__(self, story: Path, cache: Path, name: str, running: Any) -> None:
         self._machine = Machine(story, running)
         self._actions = ValidActions(self._machine, ActionCache(cache, name))
+        self._rules = next(map(AdmissibleCommands, rules_of(story)), None)
 
     def max_score(self) -> int:
         return self._machine.max_score
@@ -172,7 +174,11 @@ class _Server:
             return None
         snapshot, began = machine.save(), time.perf_counter()
         over = bool(commands) and machine.over
-        description, inventory, valid = ("", "", []) if over else self._actions.see(snapshot)
+        offered = None
+        if self._rules:
+            snapshot = snapshot._replace(played=(*(() if isinstance(start, int) else start.played), *commands))
+            offered = self._rules.after(snapshot.played)
+        description, inventory, valid = ("", "", []) if over else self._actions.see(snapshot, offered)
         description, inventory = _without_events(description, inventory)
         turn = Turn(_prose(answer), _prose(description), _prose(inventory), tuple(valid), snapshot.score - before, over)
         return Reply(snapshot, turn, time.perf_counter() - began)

@@ -33,6 +33,7 @@ class Snapshot(NamedTuple):
     registers: tuple[int, ...]
     rng: tuple[int, int, int]  # The state of the game's random generator.
     score: int
+    played: tuple[str, ...] = ()  # The commands so far, where TextWorld's rules follow the game.
 
 
 class Changes(NamedTuple):

@@ -4,12 +4,14 @@ The paper's carry no licence, so they are never committed or packaged.
 """
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from unseen.config.seeds import generator
 from unseen.envs.downloads import Pinned
 from unseen.envs.twc.generator import generate_game, items
 from unseen.envs.twc.interpreter import compile_game
+from unseen.errors import UnseenError, suggest
 from unseen.files import atomic, write_text
 
 _COMMIT = "bfd7544aa1f50549fc327bd4eb3bc8144bfd80ea"
@@ -30,6 +32,16 @@ FILES = {name.partition(".")[0]: name for name in STORIES.checksums}
 
 
 PRACTICE = ("practice", "practice2")
+
+
+def check_games(games: Sequence[str], root: Path) -> None:
+    """Each of `jericho.games` is a known game or a file, and has a name of its own."""
+    if len({Path(game).stem.lower() for game in games}) < len(games):
+        raise UnseenError("params.yaml: jericho.games: two games have the same name. Rename one of the files.")
+    for game in games:
+        if game.lower() not in (*FILES, *PRACTICE) and not (root / Path(game).expanduser()).is_file():
+            advice = suggest(game, [*FILES, *PRACTICE])
+            raise UnseenError(f"params.yaml: jericho.games: '{game}' is neither a file nor a known game. {advice}")
 
 
 def practice_story(name: str, cache: Path) -> Path:

@@ -1,5 +1,6 @@
 """A Procgen game as a Gymnasium environment whose levels are numbered, and telling those levels apart."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,9 @@ from unseen.envs.procgen.games import ACTIONS, FRAME, PREFIX
 from unseen.errors import UnseenError
 
 _LEVELS = 2**31 - 1
+# These games start on an empty screen, and what makes a level swims in later. So they are watched for some steps.
+_WATCHED = {"bigfish": 100, "plunder": 100}
+_STAY = 4
 
 
 class ProcgenEnv(gym.Env[np.ndarray, int]):
@@ -18,7 +22,7 @@ class ProcgenEnv(gym.Env[np.ndarray, int]):
 
     def __init__(self, task: str) -> None:
         self.engine = Engine(task.removeprefix(PREFIX))  # For experts. No agent gets it.
-        self._running = False
+        self._running, self._level = False, 0
         self.step_limit = self.engine.step_limit
         self.action_space = gym.spaces.Discrete(ACTIONS)  # type: ignore[assignment]
         self.observation_space = gym.spaces.Box(0, 255, FRAME, np.uint8)
@@ -31,8 +35,8 @@ class ProcgenEnv(gym.Env[np.ndarray, int]):
         super().reset(seed=None if seed is None else int(seed))
         level = int(self.np_random.integers(_LEVELS) if seed is None else seed)
         self.engine.start(level)
-        self._running = True
-        return self.engine.frame(), {"level": level}
+        self._running, self._level = True, level
+        return self.engine.frame(), {"level": level, "success": False}
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if not self._running:
@@ -41,18 +45,24 @@ class ProcgenEnv(gym.Env[np.ndarray, int]):
         reward = engine.step(int(action))
         truncated = not engine.over and engine.time >= self.step_limit
         self._running = not (engine.over or truncated)
-        return engine.frame(), reward, engine.over, truncated, {"success": engine.won}
+        return engine.frame(), reward, engine.over, truncated, {"level": self._level, "success": engine.won}
 
 
 def layout(engine: Engine, level: int) -> bytes:
     """The level's cells, and the kind and place of each thing in it at the start."""
     engine.start(level)
+    engine.step(_STAY, _WATCHED.get(engine.game, 0))
     things = sorted((each.kind, round(each.x, 2), round(each.y, 2)) for each in engine.entities())
     return grid_of(engine.save()).tobytes() + repr(things).encode()
 
 
 def new_levels(task: str, candidates: range, trained: range) -> Iterator[int]:
     """The candidates that are not one of the `trained` levels under another number, with other colours."""
-    engine = Engine(task.removeprefix(PREFIX))
-    known = {hash(layout(engine, level)) for level in trained}
+    engine, known = Engine(task.removeprefix(PREFIX)), _layouts(task, trained)
     return (level for level in candidates if hash(layout(engine, level)) not in known)
+
+
+@functools.lru_cache(maxsize=1)
+def _layouts(task: str, levels: range) -> set[int]:
+    engine = Engine(task.removeprefix(PREFIX))
+    return {hash(layout(engine, level)) for level in levels}

@@ -107,7 +107,7 @@ def survey(workspace: Workspace) -> pd.DataFrame:
     return pd.DataFrame(
         {"seed": each.seed, "task": each.task} | episode
         for path, each in surveys.items()
-        for episode in read_manifest(path, "survey", VERSION)["episodes"]
+        for episode in read_manifest(path, "survey", VERSION, episodes=list[dict])["episodes"]
     )
 
 

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from unseen.config.custom import load_class
 from unseen.config.schema import PaperConfig
-from unseen.errors import UnseenError
+from unseen.errors import UnseenError, staying
 from unseen.in_context.models.paper import PaperModel
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.models.transformer import Cache, pick
@@ -28,7 +28,8 @@ class CustomModel(PaperModel):
         if not issubclass(made, nn.Module):
             raise UnseenError(f"{source} should be a subclass of torch.nn.Module.")
         try:
-            self.blocks = nn.ModuleList([made(settings.width)])
+            with staying(source):
+                self.blocks = nn.ModuleList([made(settings.width)])
         except TypeError as error:
             raise UnseenError(f"{source} should be built from one argument, the width of a token: {error}.") from error
         self._check(source)
@@ -68,7 +69,8 @@ class CustomModel(PaperModel):
         return outputs
 
     def _call(self, *inputs: Tensor) -> tuple[Tensor, Tensor | None]:
-        result = self.blocks[0](*inputs)
+        with staying(type(self.blocks[0]).__name__):
+            result = self.blocks[0](*inputs)
         return result if isinstance(result, tuple) and len(result) == 2 else (result, None)
 
     @torch.no_grad()

@@ -47,8 +47,8 @@ def why_not_run(workspace: Workspace, *stages: str) -> str:
     for stage in stages:
         stage_path(workspace, stage).mkdir(parents=True, exist_ok=True)
     if reason := why_not():
-        print(f"Not run. {reason}", flush=True)
-    return reason and f"{reason} Once it works, run `dvc repro --force procgen`."
+        workspace.go_without(f"Procgen cannot run. {reason}", "procgen_experts", "`return`.notna()")
+    return reason
 
 
 def game_experts(workspace: Workspace) -> dict[str, ExpertSpec]:

@@ -16,8 +16,9 @@ from unseen.config.schema import HASH, WORDS, Bursts, Jericho, JerichoUnseen, Te
 from unseen.config.seeds import generator
 from unseen.config.workspace import Workspace
 from unseen.envs.downloads import UnreachableError
+from unseen.envs.jericho.admissible import rules_of
 from unseen.envs.jericho.game import JerichoGame, open_game
-from unseen.envs.jericho.stories import FILES, PRACTICE, STORIES, practice_story
+from unseen.envs.jericho.stories import FILES, PRACTICE, STORIES, check_games, practice_story
 from unseen.errors import UnseenError, suggest
 from unseen.files import checksum
 from unseen.pipeline.jobs import Job, report_share
@@ -48,25 +49,24 @@ def find_games(workspace: Workspace) -> dict[str, Path | None]:
     """
     games, folder, cache = workspace.params.jericho.games, STORIES.folder(workspace.root), cache_path(workspace)
     names = [Path(game).stem.lower() for game in games]
-    if len(set(names)) < len(names):
-        raise UnseenError("params.yaml: jericho.games: two games have the same name. Rename one of the files.")
+    check_games(games, workspace.root)
     if any(game.lower() in FILES for game in games):
         try:
             STORIES.provide(folder)
         except UnreachableError as error:
-            print(f"The paper's games will not run: {error}", flush=True)
+            played = f"game in {list(FILES)} and score.notna()"
+            workspace.go_without(f"The paper's games cannot be played: {error}", "jericho", played)
     found: dict[str, Path | None] = {}
     for name, game in zip(names, games, strict=True):
         if game.lower() in FILES:
             found[name] = folder / FILES[name] if folder.exists() else None
         elif game.lower() in PRACTICE:
             found[name] = practice_story(name, cache)
-        elif (path := workspace.root / Path(game).expanduser()).is_file():
-            with open_game(path, cache):
-                found[name] = path
         else:
-            advice = suggest(game, [*FILES, *PRACTICE])
-            raise UnseenError(f"params.yaml: jericho.games: '{game}' is neither a file nor a known game. {advice}")
+            with open_game(path := workspace.root / Path(game).expanduser(), cache):
+                found[name] = path
+            if name.startswith("tw-") and not rules_of(path):
+                print(f"{path.stem}.json is not beside {game}, so commands such as `cook` are not offered.", flush=True)
     return found
 
 
@@ -85,7 +85,7 @@ class JerichoEnvironment:
 
     @property
     def identity(self) -> list[object]:
-        return [checksum(self.story), self.seed]
+        return [*map(checksum, [self.story, *rules_of(self.story)]), self.seed]
 
 
 @dataclass(frozen=True)

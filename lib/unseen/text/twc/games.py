@@ -50,7 +50,7 @@ class GameSet:
     @classmethod
     def of(cls, workspace: Workspace) -> Self:
         folder = stage_path(workspace, "games")
-        manifest = read_manifest(folder / "manifest.json", "games", VERSION)
+        manifest = read_manifest(folder / "manifest.json", "games", VERSION, source=str, key=str)
         return cls(
             folder, cache_path(workspace), workspace.params.twc.games.engine, manifest["source"], manifest["key"]
         )
@@ -97,16 +97,23 @@ def prepare_games(workspace: Workspace) -> GameSet:
             jobs = [Job(functools.partial(check, path)) for path in compared]
             run_jobs("compare with TextWorld", jobs, workspace.executor)
         key = hashlib.blake2b(b"".join(path.read_bytes() for path in paths), digest_size=8).hexdigest()
-        write_json(
-            folder / "manifest.json", {"format": "unseen-games", "version": VERSION, "source": source, "key": key}
-        )
+        made = {"source": source, "key": key, "asked": _asked(workspace)}
+        write_json(folder / "manifest.json", {"format": "unseen-games", "version": VERSION} | made)
     return GameSet.of(workspace)
 
 
 def require_games(workspace: Workspace) -> GameSet:
-    """The stored games. If a run outside DVC lacks them, they are prepared first."""
-    stored = all((stage_path(workspace, "games") / each).is_dir() for each in workspace.params.twc.games.difficulties)
-    return GameSet.of(workspace) if stored else prepare_games(workspace)
+    """The stored games. If a run outside DVC lacks them, or asks for others, they are prepared first."""
+    folder, asked = stage_path(workspace, "games"), _asked(workspace)
+    stored = all((folder / each).is_dir() for each in workspace.params.twc.games.difficulties)
+    if stored and read_manifest(folder / "manifest.json", "games", VERSION).get("asked") == asked:
+        return GameSet.of(workspace)
+    return prepare_games(workspace)
+
+
+def _asked(workspace: Workspace) -> list[str | int]:
+    twc = workspace.params.twc
+    return [twc.games.source, twc.games.per_split, twc.unseen.generated_games]
 
 
 def _choose_source(workspace: Workspace) -> str:
@@ -115,7 +122,8 @@ def _choose_source(workspace: Workspace) -> str:
     try:
         BENCHMARK.provide(BENCHMARK.folder(workspace.root))
     except UnreachableError as error:
-        print(f"Playing games of our own, not the benchmark's: {error}", flush=True)
+        reason = f"Only games of our own can be played, not the benchmark's: {error}"
+        workspace.go_without(reason, "twc", "games == 'benchmark'")
         return "generated"
     return "benchmark"
 
