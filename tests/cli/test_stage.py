@@ -71,17 +71,17 @@ def edit(folder, old, new):
 def test_an_edit_of_params_during_a_stage_is_not_recorded_with_its_numbers(graph, repro):
     folder = graph(
         mine="from pathlib import Path; from unseen.config.workspace import Workspace; params = Path('params.yaml')\n"
-        "params.write_text(params.read_text().replace('seeds: [0, 1, 2, 3, 4]', 'seeds: [0, 1, 2]', 1))\n"
+        "params.write_text(params.read_text().replace('\\nseeds: [0, 1, 2, 3, 4]', '\\nseeds: [7]'))\n"
         "Path('seen').write_text(str(Workspace.open().params.seeds))"
     )
-    for seeds in ((0, 1, 2, 3, 4), (0, 1, 2)):
+    for seeds in ((0, 1, 2, 3, 4), (7,)):
         assert repro(folder)[:2] == (0, ["plan", "mine"])
         recorded = json.loads((folder / "reports/costs/mine.json").read_text())["plan"]["params"]["seeds"]
         assert ((folder / "seen").read_text(), tuple(recorded)) == (str(seeds), seeds)
 
     edit(folder, "profile: laptop", "profile: smoke")
     status, _, output = repro(folder)
-    assert status and "results of the laptop profile" in output and (folder / "seen").read_text() == "(0, 1, 2)"
+    assert status and "results of the laptop profile" in output and (folder / "seen").read_text() == "(7,)"
 
 
 @pytest.mark.slow
@@ -99,7 +99,9 @@ def test_a_stage_runs_again_after_a_fallback_or_a_change_to_a_file_elsewhere(gra
     words.write_text("egg 3 4\n")
     assert repro(folder)[:2] == (0, ["plan", "mine"])
     words.unlink()
-    assert repro(folder)[:2] == (0, ["plan", "mine"])
+    assert "has moved, run `unseen plan`" in repro(folder)[2]
+    subprocess.run(["unseen", "plan"], cwd=folder, check=True)
+    assert repro(folder)[0] == 0
 
 
 @pytest.mark.slow

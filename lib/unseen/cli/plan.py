@@ -37,6 +37,8 @@ def _watch(workspace: Workspace, settings: Iterable[str]) -> None:
     """A folder of links to each file that params name. It is an output, so DVC plans again when one changes."""
     files = {file.resolve() for name in settings for path in custom.paths_of(name) for file in files_in(path)}
     with atomic(workspace.root / ".cache" / "watched") as scratch:
-        scratch.mkdir()
+        # DVC stops at a broken link, before this code can run. Its message shows the path, so that holds the advice.
+        (folder := scratch / "if this file has moved, run `unseen plan`").mkdir(parents=True)
         for file in files:
-            (scratch / fingerprint(str(file))).symlink_to(file)
+            if not file.is_relative_to((workspace.root / custom.FOLDER).resolve()):  # That is a dependency already.
+                (folder / f"{fingerprint(str(file))}-{file.name}").symlink_to(file)

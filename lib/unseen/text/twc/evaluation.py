@@ -107,6 +107,7 @@ class TwcEnvironment:
     def identity(self) -> list[object]:
         return [
             self.game_set.key,
+            self.game_set.engine,
             self.perturbations.identity,
             self.difficulty,
             self.seed,
