@@ -1,11 +1,13 @@
+import hashlib
+
 import pytest
 
 from unseen.envs.tasks import make_navigation
 from unseen.in_context.demonstrations import record
-from unseen.in_context.expert import first_moves, pushes
+from unseen.in_context.routes import Routes, pushes
 from unseen.in_context.terrain import BLOCKED, BOULDER, FLOOR, HEIGHT, LAVA, WATER, WIDTH
 
-EAST, SOUTH_EAST = 1, 5
+EAST, WEST, SOUTH_EAST = 1, 3, 5
 
 
 def drawn(*rows):
@@ -21,21 +23,27 @@ def drawn(*rows):
 @pytest.mark.parametrize(("beyond", "moves"), [("#", [EAST]), ("L", [SOUTH_EAST])])
 def test_it_avoids_a_step_whose_repeat_would_end_in_lava(beyond, moves):
     cells, places = drawn(f"@>{beyond}", "#.#")
-    assert first_moves(cells, places["@"], [places[">"]]) == moves
+    assert Routes(cells, [places[">"]]).first_moves(places["@"]) == moves
 
 
 def test_it_walks_around_feared_cells_and_knows_when_there_is_no_way():
     cells, places = drawn("@x>#?", "#.#")
-    assert sorted(first_moves(cells, places["@"], [places[">"]])) == [EAST, SOUTH_EAST]
-    assert first_moves(cells, places["@"], [places[">"]], {places["x"]}) == [SOUTH_EAST]
-    assert first_moves(cells, places["@"], [places["?"]]) == []
+    assert sorted(Routes(cells, [places[">"]]).first_moves(places["@"])) == [EAST, SOUTH_EAST]
+    assert Routes(cells, [places[">"]], {places["x"]}).first_moves(places["@"]) == [SOUTH_EAST]
+    assert Routes(cells, [places["?"]]).first_moves(places["@"]) == []
+
+
+def test_one_search_answers_for_any_start_in_any_order():
+    cells, places = drawn("a.b>.c#?")
+    routes = Routes(cells, [places[">"]])
+    assert [routes.first_moves(places[name]) for name in "b?ac>"] == [[EAST], [], [EAST], [WEST], []]
 
 
 def test_a_boulder_is_pushed_only_from_open_ground_behind_it():
     cells, places = drawn("@0..W")
-    assert list(pushes(cells, [places["W"]])) == [(places["@"], EAST)]
+    assert pushes(cells, (places["W"],)) == [(places["@"], EAST)]
     cells, places = drawn("#0..W")
-    assert list(pushes(cells, [places["W"]])) == []
+    assert pushes(cells, (places["W"],)) == []
 
 
 @pytest.mark.parametrize(
@@ -53,3 +61,19 @@ def test_it_solves_tasks_that_take_more_than_walking(name, least):
     task = f"MiniHack-{name}-v0"
     with make_navigation(task, 0.0) as env:
         assert sum(record(env, task, level, 0).success for level in range(8)) >= least
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"),
+    [
+        ("MultiRoom-N6-LavaMonsters", "23ef5bb6"),
+        ("CorridorBattle-Dark", "536f7c3d"),
+        ("River-Narrow", "daf0caa7"),
+        ("Memento-F4", "8c02763e"),
+    ],
+)
+def test_it_demonstrates_as_in_the_first_release(name, digest):
+    task = f"MiniHack-{name}-v0"
+    with make_navigation(task, 0.2) as env:
+        labels = [record(env, task, level, 0, detours=level > 1).steps["label"].tobytes() for level in range(4)]
+    assert hashlib.sha256(b"".join(labels)).hexdigest()[:8] == digest

@@ -14,9 +14,13 @@ BLANK, BLOCKED, BOULDER, WATER, LAVA, FLOOR, DOOR, SHUT_DOOR, STAIRS, COVERED, P
 MONSTERS = {nethack.permonst(index).mname: nethack.GLYPH_MON_OFF + index for index in range(nethack.NUMMONS)}
 _STRONGEST_PREY = 2  # A monster's level.
 _IN_GROUPS = 0x80  # NetHack's flag for a species that comes in packs.
-IN_PACKS = np.zeros(nethack.MAX_GLYPH + 1, bool)
-IN_PACKS[: nethack.NUMMONS] = [nethack.permonst(index).geno & _IN_GROUPS for index in range(nethack.NUMMONS)]
-IS_CORRIDOR = np.isin(np.arange(nethack.MAX_GLYPH + 1), (STONE + 21, STONE + 22))  # Dark, or lit.
+
+# What else a glyph may tell the planner. Memento keeps its cue behind iron bars.
+PACK, CORRIDOR, BARS = 1, 2, 3
+SIGNS = np.zeros(nethack.MAX_GLYPH + 1, np.uint8)
+SIGNS[[index for index in range(nethack.NUMMONS) if nethack.permonst(index).geno & _IN_GROUPS]] = PACK
+SIGNS[[STONE + 21, STONE + 22]] = CORRIDOR  # Dark, or lit.
+SIGNS[STONE + 17] = BARS
 
 
 def _kinds_of_glyphs() -> np.ndarray:
