@@ -46,6 +46,7 @@ def test_datasets_open_whole_and_their_levels_are_still_the_same():
 
 def test_checkpoints_give_the_scores_that_they_gave():
     assert logits("paper", "glyphs")[:2].tolist() == pytest.approx([0.0478, -1.4949], abs=1e-3)
+    assert logits("../version-2/transformer", "glyphs")[:2].tolist() == pytest.approx([-0.8577, 0.6615], abs=1e-3)
     assert logits("unseen", "glyphs")[:2].tolist() == pytest.approx([-0.0151, -0.6372], abs=1e-3)
     assert logits("paper_pixels", "frames")[:2].tolist() == pytest.approx([-0.3552, -1.4321], abs=1e-3)
     frames = Dataset(FIRST / "frames")[0].steps

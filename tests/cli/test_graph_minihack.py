@@ -15,6 +15,7 @@ import nbformat
 import pandas as pd
 import psutil
 import pytest
+from every_setting import unheeded
 from filelock import FileLock
 from PIL import Image
 
@@ -175,6 +176,15 @@ def test_the_report_is_whole_offline_and_warns_of_smoke(finished, read_site):
 
 def test_a_second_run_does_nothing(finished, repro):
     assert repro(finished, *PARTS)[:2] == (0, [])
+
+
+def test_every_setting_changes_a_run(finished, monkeypatch):
+    given = {
+        "headline.agents": {"other": "custom/follower.py:Follower"},
+        "headline.models": {"other": "custom/gru_model.py:GruModel"},
+        "minihack.ablations.dataset_size": [4, 6],
+    }
+    assert unheeded(finished, ("seeds", "e3b", *PARTS), monkeypatch, given) == {}
 
 
 def test_prose_and_plots_retrain_nothing(finished, repro):

@@ -5,6 +5,7 @@ import subprocess
 
 import pandas as pd
 import pytest
+from every_setting import unheeded
 
 pytestmark = pytest.mark.graph
 
@@ -89,3 +90,15 @@ def test_the_report_says_which_parts_have_not_run(finished, read_site):
 
 def test_a_second_run_does_nothing(finished, repro):
     assert repro(finished, "twc", "jericho")[:2] == (0, [])
+
+
+def test_every_setting_changes_a_run(finished, minilm, monkeypatch):
+    given = {
+        "twc.agents": {"other": "custom/word_overlap.py:WordOverlap"},
+        "twc.finetuning.regularizers": {"other": "custom/cosine_regularizer.py:Cosine"},
+        "twc.models": {"hash": "hash", "simple": "hash", "minilm": minilm, "mine": "hash"},
+        "twc.paraphrase.model": minilm,
+        "twc.checks.gru": [],
+        "twc.checks.actor_critic": [],
+    }
+    assert unheeded(finished, ("twc", "jericho"), monkeypatch, given) == {}
