@@ -61,6 +61,7 @@ def test_bench_says_what_it_needs_for_the_stories():
     assert pd.read_csv("speed.csv")["note"].str.contains("unseen data jericho").tolist() == [True] * 7
 
 
+@pytest.mark.slow
 def test_evaluate_takes_a_checkpoint_and_notes_levels_that_it_trained_on(smoke, dataset, capsys):
     train(TrainingRun("unseen", smoke.headline.unseen, False, 0, (dataset.path,)), Path("mine"))
     for levels, noted in (("59:60", True), ("60:61", False)):
@@ -94,6 +95,7 @@ def test_a_bad_argument_is_named_and_the_old_result_stays(option, message, capsy
 
 
 @pytest.mark.parametrize("chosen", PROFILES)
+@pytest.mark.slow
 def test_a_workspace_has_its_profile_on_top_and_keeps_the_others(root, chosen):
     assert unseen(f"init work --profile {chosen}") == 0
     path = Path("work/params.yaml")
@@ -164,6 +166,7 @@ def test_bench_names_a_bad_argument(line, message, capsys):
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_bench_writes_a_row_with_the_ratio():
     assert unseen("bench twc_engine --out speed.csv") == 0
     (row,) = pd.read_csv("speed.csv").itertuples()
@@ -183,6 +186,7 @@ def test_bench_scales_the_levels_tenfold(monkeypatch):
     assert (table[["ours", "peer"]] > 0).all(axis=None)
 
 
+@pytest.mark.slow
 def test_doctor_passes_here_and_says_how_to_mend_what_is_broken(commands, monkeypatch, capsys):
     unseen("init work")
     monkeypatch.chdir("work")

@@ -23,6 +23,7 @@ from unseen.files import write_json, write_text
         ("/bin/sh", "sh -c 'unseen stage notebooks/wait.ipynb; true'; true"),  # Two shells stay, and wait for it.
     ],
 )
+@pytest.mark.slow
 def test_a_stage_ends_when_dvc_is_killed(commands, survivors, tmp_path, shell, line):
     init(tmp_path, "smoke")
     cell = nbformat.v4.new_code_cell("import time; open('started', 'w').close(); time.sleep(3600)")

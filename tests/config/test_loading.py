@@ -21,7 +21,7 @@ def edited(root, tmp_path):
 def test_a_profile_changes_only_the_keys_that_it_lists(edited):
     params = edited("profile: laptop", "profile: Paper")
     assert params.profile == "paper"
-    assert (params.headline.paper.width, params.headline.paper.learning_rate) == (512, 1e-4)
+    assert (params.headline.paper.width, params.headline.paper.learning_rate) == (768, 1e-4)
     assert params.headline.paper.context == 900
 
 

@@ -32,6 +32,7 @@ def test_its_transformers_have_the_size_of_the_papers_shapes(paper, part, millio
     assert round(sum(each.numel() for each in blocks.parameters()) / 1e6) == millions
 
 
+@pytest.mark.slow
 def test_the_preconditions_fail_on_the_papers_own_context_and_on_too_few_levels(paper, root):
     short = replace_settings(paper, **{"minihack.paper.context": 2048, "minihack.evaluation.tasks": [LARGE]})
     with pytest.raises(UnseenError, match=r"7-shot MazeWalk-45x19 takes up to .* minihack.paper has room for 896"):

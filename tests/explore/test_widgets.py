@@ -32,6 +32,7 @@ def test_the_first_notebook_says_what_a_new_workspace_must_run(run, capsys):
     assert "Run `dvc repro report`" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_the_viewer_replays_for_each_choice_and_draws_each_step(run):
     viewer = run("explore/01_watch")["shown"]
     viewer.task.value, viewer.shots.value = "custom/zigzag.des", 2

@@ -69,6 +69,7 @@ def test_an_agent_may_import_its_neighbours(root, tmp_path):
     assert table[["agent", "return"]].to_numpy().tolist() == [["Mine", 1]] * 2
 
 
+@pytest.mark.slow
 def test_a_trained_name_is_the_workspaces_checkpoint_for_the_seed(root, smoke, tmp_path):
     shutil.copy(root / "params.yaml", tmp_path)
     with pytest.raises(UnseenError, match="Run `dvc repro train`"):

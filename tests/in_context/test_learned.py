@@ -38,6 +38,7 @@ def test_the_bonus_agrees_with_inverting_the_covariance():
     torch.testing.assert_close(last, torch.einsum("gi,gij,gj->g", features[-1], covariance.inverse(), features[-1]))
 
 
+@pytest.mark.slow
 def test_ppo_learns_a_small_maze_and_then_demonstrates_it(smoke, tmp_path, capsys):
     task, settings, steps = "procgen-maze", replace(smoke.procgen.experts.ppo, channels=(4, 4, 4), **SMALL), []
     for budget in (1, 2000, 2000):
@@ -47,6 +48,7 @@ def test_ppo_learns_a_small_maze_and_then_demonstrates_it(smoke, tmp_path, capsy
     assert capsys.readouterr().out.count("up to date") == 1
 
 
+@pytest.mark.slow
 def test_e3b_learns_a_small_room_and_then_fills_a_dataset(smoke, tmp_path):
     task, settings, lengths = (
         "MiniHack-Room-5x5-v0",

@@ -108,6 +108,7 @@ def test_a_partial_report_says_what_is_missing_and_what_is_stale(root, tmp_path,
     assert "<code>dvc repro procgen</code>" in pages["in_context-20_procgen.html"]
 
 
+@pytest.mark.slow
 def test_a_stage_is_stale_if_its_input_was_made_again_or_its_table_was_edited(tmp_path):
     workspace = workspace_at(tmp_path)
     workspace.table("headline").parent.mkdir(parents=True)

@@ -25,6 +25,7 @@ def test_cka_of_two_columns_is_their_squared_correlation():
     assert drift.cka(np.array([[1.0], [2], [3]]), np.array([[1.0], [3], [2]])) == pytest.approx(0.25)
 
 
+@pytest.mark.slow
 def test_shuffled_words_lose_their_meaning_by_every_measure(minilm, cache):
     vectors = np.concatenate(Frozen(minilm, True, cache)(drift.WORDS))
     intact, shuffled = (

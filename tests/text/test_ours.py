@@ -25,6 +25,7 @@ def score(agent, games, perturb=None):
     return mean_outcome(play(agent, games, 50, np.random.default_rng(0), perturb))["score"]
 
 
+@pytest.mark.slow
 def test_it_tidies_new_objects_and_needs_both_of_its_parts(train, open_games, minilm):
     games = open_games("hard", range(10, 20), held_out=True)
     whole = score(train(minilm), games)

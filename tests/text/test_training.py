@@ -29,6 +29,7 @@ class Recorded:
         return self._log[-1][1]
 
 
+@pytest.mark.slow
 def test_fast_training_gives_the_transitions_of_plain_textworld_and_a_plain_encoder(
     agent, write_game, open_games, cache, minilm
 ):
@@ -107,6 +108,7 @@ def test_half_of_a_batch_is_from_each_games_best_episodes():
     assert (marks.count("latest"), set(marks)) == (50, {"latest", "best", "other"})
 
 
+@pytest.mark.slow
 def test_fine_tuning_moves_the_encoder_the_anchor_holds_it_and_a_frozen_one_stays(agent, open_games, cache, minilm):
     pretrained, probe = Frozen(minilm, True, cache), ["take fork", "sofa", "You put the mop on the bench"]
     original = {name: each.clone() for name, each in _frozen_encoder(minilm).model.named_parameters()}

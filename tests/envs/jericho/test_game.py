@@ -26,6 +26,7 @@ def wander(game, steps, seed=0):
     return turns
 
 
+@pytest.mark.slow
 def test_the_valid_actions_win_the_game_as_soon_as_textworlds_own_do(interpreter, cache):
     def shortest_win(game):
         routes, seen = [()], set()

@@ -11,6 +11,7 @@ from unseen.envs.twc.simulator import Simulator
 from unseen.errors import UnseenError
 
 
+@pytest.mark.slow
 def test_the_simulator_gives_textworlds_turns_in_our_games(write_game, cache):
     paths = [write_game("easy", 0), *(write_game("hard", number) for number in (0, 2))]
     assert any(door for path in paths for _, door in read_house(path).exits.values())
@@ -21,6 +22,7 @@ def test_the_simulator_gives_textworlds_turns_in_our_games(write_game, cache):
 @pytest.mark.parametrize(
     "pattern", ["easy/train/*rLVb*", "medium/valid/*9Z0R*", "hard/train/*oEEO*", "hard/test/*NPa7*"]
 )
+@pytest.mark.slow
 def test_the_simulator_gives_textworlds_turns_in_the_benchmark(benchmark_games, cache, pattern):
     (path,) = benchmark_games.glob(pattern)
     check_simulator(path, cache, 300, np.random.default_rng(0))
