@@ -1,9 +1,13 @@
 import contextlib
+import json
 import os
 import re
+import shlex
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -18,6 +22,31 @@ def installed(tmp_path_factory, root, commands):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
         yield folder
+
+
+@pytest.fixture(scope="session")
+def warmed(root, commands):
+    """Inside it, `unseen` and kernels start with these modules imported. See tests/helpers/warm.py."""
+
+    @contextlib.contextmanager
+    def start(modules):
+        with tempfile.TemporaryDirectory() as name, pytest.MonkeyPatch.context() as patch:
+            folder, warm = Path(name), [str(root / "tests/helpers/warm.py"), f"{name}/socket"]
+            stand_in = [sys.executable, "-I", "-S", *warm]
+            kernel = {"argv": [*stand_in, "ipykernel_launcher", "-f", "{connection_file}"], "language": "python"}
+            (folder / "kernels/python3").mkdir(parents=True)
+            (folder / "kernels/python3/kernel.json").write_text(json.dumps(kernel | {"display_name": "Python"}))
+            (folder / "unseen").write_text(f'#!/bin/sh\nexec {shlex.join(stand_in)} unseen "$@"\n')
+            (folder / "unseen").chmod(0o755)
+            patch.setenv("WARM_MODULES", f"papermill ipykernel.kernelapp pandas pydantic.main gymnasium {modules}")
+            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            with subprocess.Popen([sys.executable, "-P", *warm], **pipes) as server:
+                assert server.stdout.readline() == b"ready\n"
+                patch.setenv("PATH", name, prepend=os.pathsep)
+                patch.setenv("JUPYTER_PATH", name)
+                yield
+
+    return start
 
 
 @pytest.fixture(scope="session")

@@ -89,7 +89,14 @@ def starved(killed):
 
 
 @pytest.fixture(scope="module")
-def finished(killed, starved, repro):
+def warm(starved, warmed):
+    """The first two runs start every process as a user's do."""
+    with warmed("seaborn sklearn.cluster torch._dynamo dvclive dvc.repo nle.nethack"):
+        yield
+
+
+@pytest.fixture(scope="module")
+def finished(killed, warm, repro):
     status, stages, output = repro(killed[0], *PARTS)
     assert status == 0, output
     assert "train" in stages

@@ -11,7 +11,13 @@ pytestmark = pytest.mark.graph
 
 
 @pytest.fixture(scope="module")
-def finished(tmp_path_factory, installed, repro):
+def warm(installed, warmed):
+    with warmed("seaborn sklearn.manifold torch._dynamo peft transformers.models.bert.modeling_bert nltk textworld"):
+        yield
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, installed, warm, repro):
     folder = tmp_path_factory.mktemp("graph") / "my texts"
     subprocess.run(["unseen", "init", folder, "--profile", "smoke"], check=True)
     assert (folder / "lib/unseen").resolve() == installed / "unseen"

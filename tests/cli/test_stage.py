@@ -64,12 +64,18 @@ def graph(commands, tmp_path):
     return make
 
 
+@pytest.fixture
+def warm(warmed):
+    with warmed("matplotlib.pyplot nle.nethack"):
+        yield
+
+
 def edit(folder, old, new):
     (folder / "params.yaml").write_text((folder / "params.yaml").read_text().replace(old, new, 1))
 
 
 @pytest.mark.slow
-def test_an_edit_of_params_during_a_stage_is_not_recorded_with_its_numbers(graph, repro):
+def test_an_edit_of_params_during_a_stage_is_not_recorded_with_its_numbers(graph, warm, repro):
     folder = graph(
         mine="from pathlib import Path; from unseen.config.workspace import Workspace; params = Path('params.yaml')\n"
         "params.write_text(params.read_text().replace('\\nseeds: [0, 1, 2, 3, 4]', '\\nseeds: [7]'))\n"
@@ -86,7 +92,7 @@ def test_an_edit_of_params_during_a_stage_is_not_recorded_with_its_numbers(graph
 
 
 @pytest.mark.slow
-def test_a_stage_runs_again_after_a_fallback_or_a_change_to_a_file_elsewhere(graph, repro, tmp_path_factory):
+def test_a_stage_runs_again_after_a_fallback_or_a_change_to_a_file_elsewhere(graph, warm, repro, tmp_path_factory):
     folder = graph(
         mine="import os; from unseen.notebook import Study\n"
         "os.path.exists('online') or Study.open().go_without('No network.', 'mine', 'score > 0')"

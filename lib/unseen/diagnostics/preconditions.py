@@ -61,8 +61,7 @@ def context(workspace: Workspace) -> str:
     procgen = workspace.params.procgen
     needed = [("procgen.paper", procgen.paper, procgen.evaluation.shots[-1] * procgen.paper.shown_steps, "its games")]
     for key, settings, task, shots, sticky in _played(workspace):
-        shown = demonstrations_for(task, seed_levels("validation", 0)[:_SURVEYED], shots, sticky, 0)
-        longest = max(sum(map(len, episodes)) for episodes in shown.values())
+        longest = _longest_context(task, shots, sticky)
         needed.append((key, settings, longest, f"{shots}-shot {short_name(task)}"))  # type: ignore[arg-type]
     for key, model, steps, what in needed:
         with torch.device("meta"):
@@ -71,6 +70,12 @@ def context(workspace: Workspace) -> str:
             problem = UnseenError if workspace.params.profile == "paper" else CaveatError
             raise problem(f"{what} takes up to {steps} steps, and {key} has room for {room}. Its rows will not run.")
     return f"the demonstrations of {_SURVEYED} validation levels of each test task fit in each model's"
+
+
+@functools.cache
+def _longest_context(task: str, shots: int, sticky: float) -> int:
+    shown = demonstrations_for(task, seed_levels("validation", 0)[:_SURVEYED], shots, sticky, 0)
+    return max(sum(map(len, episodes)) for episodes in shown.values())
 
 
 def _played(workspace: Workspace) -> Iterator[tuple[str, GlyphConfig, str, int, float]]:
