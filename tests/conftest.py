@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import json
 import os
 import re
@@ -21,6 +22,10 @@ from unseen.in_context.collection import Collection, collect
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise each full collection walks all that PyTorch has defined.
 
 
 @pytest.fixture(scope="session")

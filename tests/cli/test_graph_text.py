@@ -1,6 +1,7 @@
 """The smoke graph's text stages through real DVC and papermill, from a wheel. Their own file gets them a core."""
 
 import re
+import shutil
 import subprocess
 
 import pandas as pd
@@ -24,8 +25,12 @@ def finished(tmp_path_factory, installed, warm, repro):
     # A game, an encoder, an agent and a regularizer of a user's own, as docs/extending.md adds them.
     game = "tw-make custom --world-size 1 --nb-objects 1 --quest-length 1 --seed 1 --output data/tw-mine.z8"
     subprocess.run(game.split(), cwd=folder, check=True)
+    for kind in ("z8", "json"):  # tests/text/test_jericho_experiment.py plays the slower games that need a search.
+        shutil.copy(folder / f"data/tw-mine.{kind}", folder / f"data/tw-copy.{kind}")
     (folder / "custom/words.txt").write_text("take 1 0 0\nput 0 1 0\nopen 0 0 1\n")
-    params = (folder / "params.yaml").read_text().replace("[practice, practice2]", "[practice, data/tw-mine.z8]", 1)
+    params = (
+        (folder / "params.yaml").read_text().replace("[practice, practice2]", "[data/tw-mine.z8, data/tw-copy.z8]", 1)
+    )
     before, _, after = params.rpartition("agents: {}")
     params = f"{before}agents: {{overlap: custom/word_overlap.py:WordOverlap}}{after}"
     params = params.replace("regularizers: {}", "regularizers: {cosine: custom/cosine_regularizer.py:Cosine}", 1)
@@ -70,11 +75,11 @@ def test_the_stories_have_every_agent_and_add_their_measures_to_degeneration(fin
         pd.read_csv(finished / f"reports/tables/{name}.csv") for name in ("jericho", "degeneration", "jericho_transfer")
     )
     assert len(scores.drop_duplicates(["seed", "agent", "tuning", "game"])) == len(scores) == 6 + 3
-    assert set(scores.query("game == 'practice'")["agent"]) == {"random", "hash", "simple", "minilm", "unseen"}
+    assert set(scores.query("game == 'tw-mine'")["agent"]) == {"random", "hash", "simple", "minilm", "unseen"}
     assert (scores["score"] <= scores["best"]).all()
-    assert set(drift["game"]) == {"twc", "practice", "tw-mine"}
+    assert set(drift["game"]) == {"twc", "tw-mine", "tw-copy"}
     assert len(drift.query("measure == 'tsne_rank_egg_chicken'")) == 2 * 2  # t-SNE's seeds, before and after.
-    assert drift.query("measure == 'cka' and game == 'practice'")["value"].min() < 1
+    assert drift.query("measure == 'cka' and game == 'tw-mine'")["value"].min() < 1
     assert len(transfer.drop_duplicates(["seed", "tuning", "split"])) == 2 * 3
     claims = pd.read_csv(finished / "reports/claims.csv", index_col="id")["verdict"]
     assert claims[["B5", "B7"]].tolist() == ["inconclusive"] * 2
@@ -88,7 +93,7 @@ def test_the_report_says_which_parts_have_not_run(finished, read_site):
         True,
     ]
     assert "in games of our own" in pages["index.html"]
-    assert "first fine-tuning minilm on practice" in pages["99_closing.html"]
+    assert "first fine-tuning minilm on tw-mine" in pages["99_closing.html"]
     assert all("these numbers mean nothing" in text for text in pages.values())
     reasons = pd.read_csv(finished / "reports/claims.csv", index_col="id")["reason"]
     assert reasons[["A1", "A9"]].tolist() == ["Run `dvc repro headline`.", "Run `dvc repro failure_modes`."]

@@ -13,9 +13,11 @@ from unseen.config.schema import Component
 from unseen.config.workspace import MODE, Workspace
 from unseen.errors import UnseenError
 from unseen.notebook import Study
+from unseen.pipeline import notebooks as planning
 from unseen.pipeline import pool, runs
 from unseen.pipeline.notebooks import code_cells, fill_parameters, params_read, read_notebook, stage_notebooks
 from unseen.pipeline.parameters import look_up, plain_settings
+from unseen.text.jericho import experiment as stories
 
 # Each key that changes no run, by its start, and why.
 NO_RUN = {
@@ -74,6 +76,18 @@ def others(value):
     return [each for each in _WORDS if each != value]
 
 
+def _remember(patch, module, name, key):
+    """Saves a minute, on two functions that every key would call again."""
+    function, answers = getattr(module, name), {}
+
+    def remembered(value):
+        if key(value) not in answers:
+            answers[key(value)] = value, function(value)
+        return dict(answers[key(value)][1])
+
+    patch.setattr(module, name, remembered)
+
+
 def unheeded(folder, sections, patch, given):
     """The keys of these sections after whose change no stage both runs again, and asks for runs with other keys.
 
@@ -124,6 +138,8 @@ def unheeded(folder, sections, patch, given):
     for method in ("figure", "show", "say", "save_table", "animation"):
         patch.setattr(Study, method, lambda *arguments, **options: None)
     patch.setattr(pool, "run", refuse)
+    _remember(patch, stories, "find_games", lambda workspace: workspace.params.jericho.games)
+    _remember(patch, planning, "plain_settings", id)
     patch.setattr(runs, "fingerprint", checked)
     assert [first_new(finished.params, notebooks) for _ in range(2)] == [None, None]
 
