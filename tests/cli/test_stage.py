@@ -121,9 +121,14 @@ def test_two_parts_started_at_once_both_finish(graph, repro):
 
 @pytest.mark.slow
 def test_ctrl_c_gives_one_line(graph):
-    folder = graph(mine="import time; open('started', 'w').close(); time.sleep(3600)")
+    folder = graph(mine="import time; open('started', 'w').close(); time.sleep(50)")
+
+    def as_in_a_terminal():  # A background job ignores Ctrl-C, and so would all that it starts.
+        os.setsid()
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     line = ["unseen", "stage", "notebooks/mine.ipynb"]
-    with subprocess.Popen(line, cwd=folder, stderr=subprocess.PIPE, text=True, start_new_session=True) as stage:
+    with subprocess.Popen(line, cwd=folder, stderr=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal) as stage:
         while not (folder / "started").exists():
             assert stage.poll() is None
             time.sleep(0.02)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -97,7 +98,7 @@ NODES = "short* 128 (null)\nsmall 32 gpu:a100:4(S:0-1)\nlarge 64 gpu:8\n"
 def commands_of_slurm(tmp_path, monkeypatch):
     """Shell scripts in place of Slurm's commands. Each notes its call."""
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    monkeypatch.setattr(slurm.time, "sleep", lambda seconds: None)
+    monkeypatch.setattr(slurm, "time", SimpleNamespace(sleep=lambda seconds: None))
     monkeypatch.setattr(slurm, "versions", lambda: {"torch": "2.13.0"})
 
     def install(**scripts):

@@ -55,7 +55,8 @@ def stage(notebook: Path, from_tables: bool = False) -> None:
 
 def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) -> None:
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # The kernel is this environment's Python.
-    threading.Thread(target=_exit_with_dvc, args=(_line_from_dvc(),), daemon=True).start()
+    if line := _line_from_dvc():
+        threading.Thread(target=_exit_with_dvc, args=(line,), daemon=True).start()
     written = read_notebook(source)
     try:
         values = fill_parameters(written, workspace)

@@ -143,7 +143,7 @@ class JerichoExperiment:
         """A game without a story file has one row, which says why it did not run."""
         tuning = "finetuned" if self.finetuning else "fixed"
         who = {"seed": self.seed, "agent": self.agent, "tuning": tuning, "game": self.game}
-        games = "generated" if set(self.games) & set(PRACTICE) else "benchmark"
+        games = "generated" if any(each in PRACTICE or each.startswith("tw-") for each in self.games) else "benchmark"
         if not (story := self.games[self.game]):
             missing = {"model": "", "not_run": NO_STORY, "games": games, "run": ""}
             return pd.DataFrame([who | dict.fromkeys(_CURVE) | missing])
