@@ -115,25 +115,22 @@ def unheeded(folder, sections, patch, given):
             asked.add(key)
         return key
 
-    def first_new(params, paths):
+    def first_new(params, path):
         workspace = Workspace(folder, params)
         patch.setattr(Workspace, "open", classmethod(lambda cls: workspace))
-        for path in paths:
-            fill_parameters(notebooks[path], workspace)
-            sources = [re.sub(r"(?m)^%.*", "", cell.source) for cell in code_cells(notebooks[path])]
-            last = max((number for number, each in enumerate(sources) if _COMPUTES.search(each)), default=-1)
-            namespace = {"In": sources[:1], "__name__": "__main__"}
-            asked.clear()
-            try:
-                for source in sources[: last + 1]:
-                    exec(source, namespace)
-                if stored.setdefault(path, set(asked)) != asked:
-                    return path, "fewer runs"
-            except Found as found:
-                return path, str(found)
-            finally:
-                pyplot.close("all")
-        return None
+        fill_parameters(notebooks[path], workspace)
+        sources = [re.sub(r"(?m)^%.*", "", cell.source) for cell in code_cells(notebooks[path])]
+        last = max((number for number, each in enumerate(sources) if _COMPUTES.search(each)), default=-1)
+        namespace = {"In": sources[:1], "__name__": "__main__"}
+        asked.clear()
+        try:
+            for source in sources[: last + 1]:
+                exec(source, namespace)
+        except Found as found:
+            return str(found)
+        finally:
+            pyplot.close("all")
+        return "fewer runs" if stored.setdefault(path, set(asked)) != asked else None
 
     for method in ("figure", "show", "say", "save_table", "animation"):
         patch.setattr(Study, method, lambda *arguments, **options: None)
@@ -141,14 +138,15 @@ def unheeded(folder, sections, patch, given):
     _remember(patch, stories, "find_games", lambda workspace: workspace.params.jericho.games)
     _remember(patch, planning, "plain_settings", id)
     patch.setattr(runs, "fingerprint", checked)
-    assert [first_new(finished.params, notebooks) for _ in range(2)] == [None, None]
+    for _ in range(2):  # The first pass records the stored keys, and the second checks that they are stable.
+        assert [first_new(finished.params, path) for path in notebooks] == [None] * len(notebooks)
 
     missed = {}
     for key in leaves(finished.params):
         if key.startswith(tuple(NO_RUN)) or not key.startswith(sections):
             continue
         context = next((each for start, each in ONLY_WITH.items() if key.startswith(start)), {})
-        before, after = replace_settings(finished.params, **context), None
+        before = replace_settings(finished.params, **context)
         for value in [given[key]] if key in given else others(look_up(plain_settings(before), key)):
             with contextlib.suppress(UnseenError):
                 after = replace_settings(before, **{key: value})
@@ -157,7 +155,7 @@ def unheeded(folder, sections, patch, given):
                     for path, notebook in notebooks.items()
                 ]
                 stale = [path for path, (old, new) in zip(notebooks, read, strict=True) if old != new]
-                if all(first_new(after, [path]) in (None, context and first_new(before, [path])) for path in stale):
+                if all(first_new(after, path) in (None, context and first_new(before, path)) for path in stale):
                     missed[key] = "no run changes"
                 break
         else:
