@@ -131,13 +131,12 @@ class _Seeded(base.MiniHack):
         if text == self._compiled:
             return
         home = Path(self.nethack._vardir)
-        library = home / "lib"
-        if not library.exists():
+        if not (library := home / "lib").exists():
             shutil.copytree(base.LIB_DIR, library, copy_function=shutil.copyfile)
+            _run_tool(library, "dlb", "cf", "nhdat", *sorted(path.name for path in library.iterdir()))
+            (library / "nhdat").replace(home / "nhdat")
         (home / "mylevel.des").write_text(text, encoding="utf-8")
-        _run_tool(library, "lev_comp", "../mylevel.des")
-        _run_tool(library, "dlb", "cf", "nhdat", *sorted(path.name for path in library.iterdir()))
-        (library / "nhdat").replace(home / "nhdat")
+        _run_tool(home, "lev_comp", "mylevel.des")  # NetHack looks beside its archive for what that lacks.
         self._compiled = text
 
 
@@ -145,7 +144,7 @@ def _run_tool(folder: Path, tool: str, *arguments: str) -> None:
     command = [str(Path(base.HACKDIR) / tool), *arguments]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
     if done.returncode:
-        said = (done.stderr or done.stdout).replace("../mylevel.des: ", "").strip()
+        said = (done.stderr or done.stdout).replace("mylevel.des: ", "").strip()
         raise UnseenError(f"NetHack's {tool} could not build the level: {said[:500]}")
 
 

@@ -3,6 +3,7 @@
 It sees only what a player sees, but it knows the rules: what is deadly, what a boulder does, and what a cue means.
 """
 
+import functools
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -24,6 +25,9 @@ _CUES = {
     ("blue jelly",): -3,
     ("lichen",): 3,
 }
+
+
+_routes = functools.lru_cache(maxsize=256)(Routes)  # The episodes of a level uncover the same maps.
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,6 @@ class Expert:
         self._here = 0
         self._start_row = 0
         self._caged: set[str] = set()
-        self._routes: dict[tuple[frozenset[int], frozenset[int]], Routes] = {}  # They hold until the map changes.
 
     def act(self, observation: Observation) -> int:
         self._remember(observation)
@@ -83,7 +86,7 @@ class Expert:
             yield self._towards(_find(self._corridor.tobytes(), True), _find(seen, terrain.PREY, terrain.MENACE))
         yield [move for cell, move in beside.items() if seen[cell] == terrain.PREY]
         yield self._towards(stairs, feared)
-        frontier = self._frontier()
+        frontier = _frontier(cells, (self._terrain | self._touched).astype(bool).tobytes())
         if water := _find(cells, WATER):
             # Rivers are crossed eastwards, and hide their far bank: fill the farthest water that can be seen.
             east = max(cell % WIDTH for cell in water)
@@ -101,9 +104,7 @@ class Expert:
     def _towards(self, targets: Collection[int], feared: Collection[int] = ()) -> list[int]:
         if not targets:
             return []
-        if (key := (frozenset(targets) - {self._here}, frozenset(feared))) not in self._routes:
-            self._routes[key] = Routes(self._cells, *key)
-        return self._routes[key].first_moves(self._here)
+        return _routes(self._cells, frozenset(targets) - {self._here}, frozenset(feared)).first_moves(self._here)
 
     def _remember(self, observation: Observation) -> None:
         x, y = observation["blstats"].item(0) + 1, observation["blstats"].item(1) + 1
@@ -115,8 +116,8 @@ class Expert:
         np.copyto(self._terrain, self._seen, where=self._seen < terrain.COVERED)
         self._terrain[y, x] = max(self._terrain.item(y, x), FLOOR)
         self._touched[y - 1 : y + 2, x - 1 : x + 2] = True
-        if self._cells != (cells := self._terrain.tobytes()):
-            self._cells, self._routes = cells, {}
+        if self._cells != (cells := self._terrain.tobytes()):  # The old bytes keep their hash, for the caches.
+            self._cells = cells
         shown = signs.tobytes()
         if terrain.CORRIDOR in shown:
             self._corridor |= signs.ravel() == terrain.CORRIDOR
@@ -124,12 +125,13 @@ class Expert:
         if terrain.BARS in shown:
             self._caged |= {name for cue in _CUES for name in cue if MONSTERS[name] in self._glyphs}
 
-    def _frontier(self) -> list[int]:
-        known = self._terrain.ravel()
-        unseen = (known | self._touched.ravel()) == terrain.BLANK
-        beside = unseen[:-2] | unseen[1:-1] | unseen[2:]
-        around = beside[: -2 * WIDTH] | beside[WIDTH:-WIDTH] | beside[2 * WIDTH :]
-        return ((around & (known[WIDTH + 1 : -WIDTH - 1] >= FLOOR)).nonzero()[0] + WIDTH + 1).tolist()
+
+@functools.lru_cache(maxsize=256)
+def _frontier(cells: bytes, explored: bytes) -> list[int]:
+    known, unseen = np.frombuffer(cells, np.uint8), ~np.frombuffer(explored, bool)
+    beside = unseen[:-2] | unseen[1:-1] | unseen[2:]
+    around = beside[: -2 * WIDTH] | beside[WIDTH:-WIDTH] | beside[2 * WIDTH :]
+    return ((around & (known[WIDTH + 1 : -WIDTH - 1] >= FLOOR)).nonzero()[0] + WIDTH + 1).tolist()
 
 
 def _find(cells: bytes, *kinds: int) -> list[int]:

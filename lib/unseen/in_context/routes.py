@@ -33,7 +33,7 @@ class Routes:
             if ring := rings[self._cost]:
                 for _, offset, price, ends in self._steps:
                     if ends := ends & ring:
-                        waiting[self._cost + price] |= ends >> offset if offset > 0 else ends << -offset
+                        waiting[self._cost + price] |= _shifted(ends, -offset)
             if not waiting:
                 return []
             self._cost = min(waiting)
@@ -45,6 +45,10 @@ class Routes:
             for move, offset, price, ends in self._steps
             if cost - price in rings and (ends & rings[cost - price]) >> (here + offset) & 1
         ]
+
+
+def _shifted(cells: int, offset: int) -> int:
+    return cells << offset if offset > 0 else cells >> -offset
 
 
 def _bits(cells: Collection[int]) -> int:
@@ -59,8 +63,8 @@ def _steps(cells: bytes, feared: int) -> list[tuple[int, int, int, int]]:
     for move, offset in enumerate(OFFSETS):
         barred = 0 if move < 4 else doors  # No door is entered or left diagonally.
         starts = ground & ~barred
-        ends = (starts << offset if offset > 0 else starts >> -offset) & ~barred
-        brink = deadly >> offset if offset > 0 else deadly << -offset
+        ends = _shifted(starts, offset) & ~barred
+        brink = _shifted(deadly, -offset)
         for risks, where in enumerate((~(brink | feared), brink ^ feared, brink & feared)):
             if ends & where:
                 steps.append((move, offset, 1 + _RISK * risks, ends & where))
