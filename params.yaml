@@ -91,6 +91,8 @@ headline:                       # claim A1: learn a new task from one demonstrat
     permuted_actions: 0.5       # the share of sequences whose actions are numbered anew [0]
     permuted_until: 0.3         # the share of the updates after which none are [1]
     relabelled_glyphs: 0.5      # the share of sequences in which kinds of glyph become other kinds [0]
+    one_level: false            # whether all episodes of a bursty sequence are of one level, and not just two [false]
+    random_length: false        # whether a sequence loses a random number of its first episodes [false]
     wrong_actions: 0.5          # the share of the last episode's actions that are shown wrongly [0]
     replays: 0.4                # the share of bursty sequences that hold one episode with detours, twice [0]
     detours: 0.9                # the share of the other sequences whose last episode has detours [0]
@@ -144,14 +146,50 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
       - MiniHack-River-Narrow-v0
       - MiniHack-HideNSeek-v0
     levels: 480
-    episodes: 2
+    episodes: 3
     detour_episodes: 2
     sticky: 0.2
     expert: planner
     tries: 3                    # at each episode, before it is dropped
     surveyed_levels: 15         # for each seed and task, on which the expert's success is measured
 
-  paper:                        # the paper's model, and BC; keys as in headline.paper
+  transformer:                  # it decides the claims, and on single episodes it is BC; keys as in headline.transformer
+    layers: 2
+    width: 64
+    heads: 2
+    glyph_width: 3
+    dropout: 0.0
+    context: 16384              # holds seven demonstrations of every test task
+    memory: 1000
+    temperature: 1.0
+    episodes_per_sequence: 3
+    burstiness: 1.0
+    batch: 4
+    steps: 1000
+    learning_rate: 3e-3
+    final_learning_rate: 1e-4
+    reward_tokens: false
+    encoder: linear
+    view: 4
+    coordinates: 0.7
+    episode_embedding: true
+    positions: alibi
+    slopes: []
+    local_layers: 1
+    window: 4
+    mlp_ratio: 2
+    loss: last_episode
+    muon_rate: 0.02
+    permuted_actions: 0.5
+    permuted_until: 0.5
+    relabelled_glyphs: 0.0
+    one_level: true
+    random_length: true
+    wrong_actions: 0.5
+    replays: 0.4
+    detours: 0.9
+
+  paper:                        # the paper's recipe; keys as in headline.paper
     layers: 2
     width: 64
     heads: 4
@@ -160,15 +198,16 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
     context: 2048
     memory: 64
     temperature: 1.0
-    episodes_per_sequence: 8
+    episodes_per_sequence: 3
+    one_level: true
     burstiness: 1.0
     batch: 4
-    steps: 300
+    steps: 1000
     learning_rate: 2e-3
     final_learning_rate: 1e-4
     reward_tokens: false
 
-  unseen:                       # our model; keys as in headline.unseen
+  unseen:                       # our hand-designed model; keys as in headline.unseen
     layers: 1
     width: 64
     heads: 4
@@ -197,33 +236,41 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
       - MiniHack-Memento-F2-v0
       - MiniHack-Memento-F4-v0
     split: test
-    levels: 10
-    episodes: 2
+    levels: 16
+    episodes: 1
     sticky: 0.2
-    step_limit: 400             # for the tasks below; Memento's own is 5,000, and the expert needs under 100
-    limited_tasks: [MiniHack-Memento-F2-v0, MiniHack-Memento-F4-v0]
+    step_limit: 200             # for the tasks below; Memento's own is 5,000, and the expert needs under 100
+    limited_tasks: [MiniHack-Memento-F2-v0, MiniHack-Memento-F4-v0, MiniHack-Memento-Short-F2-v0]
 
   curves:                       # claims A2 and A11
-    shots: [0, 1, 3, 7]         # demonstrations in the context
+    shots: [0, 1, 3, 7]         # demonstrations in the context; the training tasks get 0 and 1
     training_levels: 6          # new levels of each training task, for each seed
     training_episodes: 1
+    snapshots: 12               # checkpoints along the training of `transformer`, which show when it learns
 
   ablations:                    # each changes one thing in the model's settings above, or in its data
-    model: unseen               # or `paper`; `architecture` always uses unseen
-    steps: 400                  # updates, in place of the model's own
-    context: 8192               # likewise
-    episodes_per_sequence: 2    # likewise
-    tasks: [MiniHack-Labyrinth-Small-v0, MiniHack-MazeWalk-15x15-v0]  # played with one demonstration
+    model: transformer          # or `paper`, or `unseen`; `recipe` and `architecture` have their own
+    steps: 800                  # updates, in place of the model's own
+    context: 4096               # likewise
+    episodes_per_sequence: 3    # likewise
+    tasks:                      # played with one demonstration, and with none
+      - MiniHack-Labyrinth-Small-v0
+      - MiniHack-MazeWalk-15x15-v0
+      - MiniHack-MazeWalk-45x19-v0
+      - MiniHack-Memento-F2-v0
+      - MiniHack-Memento-F4-v0
+    zero_shot_levels: 4         # in place of evaluation.levels; with no demonstration, episodes are long
+    more_seeds: [5, 6, 7, 8, 9]  # for stochasticity, task diversity and reward tokens, whose effects are small
     burstiness: [0.0, 0.6, 1.0]
     stochasticity:              # trained without detours, at each stickiness, and played at each
       tasks: [MiniHack-MultiRoom-N6-v0]
       levels: 200
-      sticky: [0.0, 0.1, 0.3]
-    dataset_size: [48, 144, 480]  # levels, split evenly among the tasks
+      sticky: [0.0, 0.1]
+    dataset_size: [12, 48, 144, 480]  # levels, split evenly among the tasks
     model_size:
-      layers: [1, 1, 2]
-      width: [16, 64, 128]
-      heads: [4, 4, 4]
+      layers: [2, 2, 2, 2]
+      width: [8, 24, 64, 128]
+      heads: [2, 2, 2, 2]
     task_diversity:             # smaller sets than data.tasks, which is the last; all share out data.levels
       - - MiniHack-MultiRoom-N6-v0
       - - MiniHack-LavaCrossingS11N5-v0
@@ -238,6 +285,13 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
         - MiniHack-MultiRoom-N6-Lava-OpenDoor-v0
         - MiniHack-MazeWalk-9x9-v0
         - MiniHack-CorridorBattle-Dark-v0
+    recipe:                     # the switches that each step takes from `transformer`, starting at `paper`; a last step takes the rest
+      - [encoder, glyph_width, view, coordinates, heads, mlp_ratio]
+      - [positions, slopes, local_layers, window, memory]
+      - [loss, episode_embedding, random_length, muon_rate, learning_rate]
+      - [permuted_actions, permuted_until]
+      - [wrong_actions]
+    architecture_steps: 250     # updates of unseen, which starts out nearly able to copy; 0 takes `steps`
     architecture:               # the ingredients of unseen, each removed in turn; docs/models.md explains them
       - joined_action
       - hidden_own_actions
@@ -251,8 +305,8 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
     custom: {}                  # a setting and its values, for an ablation of your own, such as {dropout: [0.0, 0.2]}
 
   failure_modes:                # claim A9
-    model: unseen               # or `paper`
-    tasks:
+    model: transformer          # or `paper`, or `unseen`
+    tasks:                      # the paper's eight, and eight more that no model trains on
       - MiniHack-Labyrinth-Small-v0
       - MiniHack-Memento-F2-v0
       - MiniHack-MazeWalk-15x15-v0
@@ -261,10 +315,18 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
       - MiniHack-Memento-F4-v0
       - MiniHack-LavaCrossingS9N2-v0
       - MiniHack-HideNSeek-Big-v0
-    episodes: 5                 # for each level, whose mean is one point
+      - MiniHack-Labyrinth-Big-v0
+      - MiniHack-Memento-Short-F2-v0
+      - MiniHack-Room-Random-15x15-v0
+      - MiniHack-Room-Monster-15x15-v0
+      - MiniHack-Room-Trap-15x15-v0
+      - MiniHack-River-Lava-v0
+      - MiniHack-HideNSeek-Lava-v0
+      - MiniHack-MultiRoom-N4-Monster-v0
+    episodes: 2                 # for each level
 
   lookup:                       # does the model do more than look up? On the test tasks, with one demonstration
-    levels: 20
+    levels: 10
     off_path: 4                 # the most steps from the demonstrated path at which the agent starts
     wrong_actions: 0.2          # the share of a flawed demonstration's actions that are shown wrongly
     sticky: 0.4
@@ -304,17 +366,50 @@ procgen:                        # claim A3: new games, from pixels
     sticky: 0.2
     step_limit: 200             # where an episode is cut
 
-  paper:                        # the paper's model, and BC; keys as in headline.paper
+  transformer:                  # it decides the claim, and on single episodes it is BC; keys as in headline.transformer
+    layers: 2
+    width: 128
+    heads: 2
+    dropout: 0.0
+    context: 16384
+    shown_steps: 1000           # of each demonstration, in play
+    memory: 64
+    temperature: 1.0
+    episodes_per_sequence: 2
+    burstiness: 1.0
+    batch: 4
+    steps: 800
+    learning_rate: 3e-3
+    final_learning_rate: 1e-4
+    reward_tokens: false
+    encoder: projection         # frozen random features of a frame's pixels [convolutions]
+    episode_embedding: true
+    positions: alibi
+    local_layers: 1
+    window: 4
+    mlp_ratio: 2
+    loss: last_episode
+    muon_rate: 0.02
+    one_level: true
+    excerpt: 48                 # the most steps that a sequence shows of each episode, from a random time on [0: all]
+    permuted_actions: 1.0
+    recoloured_frames: 1.0      # the share of sequences whose colours are turned at random [0]
+    wrong_actions: 0.93         # 14 in 15, so its own actions tell it nothing
+    replays: 0.6
+    scrambled_replays: true     # whether a replay holds random actions, so that only copying predicts them [false]
+
+  paper:                        # the paper's recipe; keys as in headline.paper
     layers: 2
     width: 64
     heads: 4
     channels: 16                # of the first convolution; the other two have twice as many
     dropout: 0.0
     context: 2048
-    shown_steps: 200            # of each demonstration, in play
+    shown_steps: 200
     memory: 128
     temperature: 1.0
     episodes_per_sequence: 5
+    one_level: true
     burstiness: 1.0
     batch: 2
     steps: 250
@@ -322,7 +417,7 @@ procgen:                        # claim A3: new games, from pixels
     final_learning_rate: 1e-4
     reward_tokens: false
 
-  unseen:                       # our model; keys as above
+  unseen:                       # our retrieving model; keys as above
     layers: 2
     width: 32
     heads: 2
@@ -342,12 +437,13 @@ procgen:                        # claim A3: new games, from pixels
   evaluation:                   # online play; keys as in headline.evaluation
     tasks: [procgen-climber, procgen-jumper, procgen-ninja, procgen-plunder]
     split: test
-    levels: 20
+    levels: 10
     episodes: 1
     sticky: 0.2
+    stickier: 0.3               # at which the test games are played again, for the paper's figure 17
     step_limit: 1000            # of demonstrations too; only bigfish, bossfight and plunder allow more
     shots: [0, 1, 2, 4]         # the training games get the first and the last
-    training_levels: 3          # new levels of each training game, for each seed
+    training_levels: 2          # new levels of each training game, for each seed
 
 twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
   games:
@@ -494,6 +590,7 @@ profiles:
         levels: 8
         detour_episodes: 1
         surveyed_levels: 1
+      transformer: {width: 16, batch: 2, steps: 4}
       paper: {layers: 1, width: 16, heads: 2, context: 512, episodes_per_sequence: 3, batch: 2, steps: 4}
       unseen: {width: 16, heads: 2, batch: 2, steps: 4}
       evaluation:
@@ -503,21 +600,26 @@ profiles:
         step_limit: 20
         limited_tasks:
           [MiniHack-MazeWalk-15x15-v0, MiniHack-Memento-F2-v0, MiniHack-MultiRoom-N6-v0, MiniHack-MazeWalk-9x9-v0]
-      curves: {shots: [0, 1, 3], training_levels: 1}
+      curves: {shots: [0, 1, 3], training_levels: 1, snapshots: 2}
       ablations:
         steps: 4
+        zero_shot_levels: 1
+        more_seeds: []
         tasks: [MiniHack-MazeWalk-15x15-v0]
         burstiness: [0.0, 1.0]
         stochasticity: {levels: 3, sticky: [0.0, 0.3]}
         dataset_size: [4, 8]
         model_size: {layers: [1, 2], width: [16, 16], heads: [2, 2]}
         task_diversity: [[MiniHack-MultiRoom-N6-v0]]
+        recipe: [[encoder, view]]
+        architecture_steps: 3
         architecture: [map_bias, detours]
       failure_modes: {tasks: [MiniHack-MazeWalk-15x15-v0, MiniHack-Memento-F2-v0, MiniHack-LavaCrossingS9N2-v0], episodes: 1}
       lookup: {levels: 1}
     procgen:
       experts: {surveyed_levels: 1}
       data: {tasks: [procgen-maze, procgen-miner], levels: 3, episodes: 2}
+      transformer: {width: 16, steps: 4}
       paper: {layers: 1, width: 16, heads: 2, channels: 2, episodes_per_sequence: 2, steps: 4}
       unseen: {layers: 1, width: 16, channels: 2, episodes_per_sequence: 2, steps: 4}
       evaluation: {tasks: [procgen-jumper], levels: 2, step_limit: 20, shots: [0, 1, 2], training_levels: 1}
@@ -563,6 +665,18 @@ profiles:
       unseen: {layers: 4, width: 128, batch: 64, steps: 20000, learning_rate: 1e-3, final_learning_rate: 1e-5}
     minihack:
       data: {levels: 100000, episodes: 5, surveyed_levels: 100}
+      transformer:
+        layers: 12
+        width: 768
+        heads: 12
+        glyph_width: 64
+        episodes_per_sequence: 8
+        dropout: 0.2
+        batch: 64
+        steps: 24500
+        learning_rate: 1e-4
+        final_learning_rate: 1e-6
+        muon_rate: 0.002
       paper:
         layers: 12
         width: 768
@@ -570,26 +684,39 @@ profiles:
         glyph_width: 64
         context: 16384          # the paper's 2,048 tokens do not hold seven demonstrations of MazeWalk-45x19
         memory: 128
+        episodes_per_sequence: 8
         dropout: 0.2
         batch: 64
         steps: 24500
         learning_rate: 1e-4
         final_learning_rate: 1e-6
-      unseen: {layers: 4, width: 128, batch: 64, steps: 20000, learning_rate: 1e-3, final_learning_rate: 1e-5}
+      unseen: {layers: 4, width: 128, batch: 64, steps: 24500, learning_rate: 1e-3, final_learning_rate: 1e-5}
       evaluation: {levels: 20, episodes: 5, limited_tasks: []}
       curves: {shots: [0, 1, 2, 3, 4, 5, 6, 7], training_levels: 20, training_episodes: 5}
       ablations:
-        model: paper
         steps: 65000
-        context: 900
-        episodes_per_sequence: 3
+        zero_shot_levels: 20
+        more_seeds: []
+        architecture_steps: 0
         stochasticity: {levels: 100000}
         dataset_size: [2000, 10000, 30000, 100000]
         model_size: {layers: [4, 6, 8, 12, 12], width: [128, 256, 512, 768, 1024], heads: [4, 8, 8, 12, 16]}
-      failure_modes: {model: paper}
+      failure_modes: {episodes: 5}
     procgen:                    # the paper's largest shape; `steps` is 100 epochs
       experts: {kind: ppo, surveyed_levels: 100}
       data: {levels: 10000}
+      transformer:
+        layers: 18
+        width: 1024
+        heads: 16
+        episodes_per_sequence: 5
+        excerpt: 0
+        dropout: 0.2
+        batch: 64
+        steps: 187500
+        learning_rate: 1e-4
+        final_learning_rate: 1e-6
+        muon_rate: 0.002
       paper:
         layers: 18
         width: 1024

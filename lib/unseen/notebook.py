@@ -228,7 +228,12 @@ class Study(Workspace):
             raise UnseenError(f"unknown verdict '{verdict}'. {suggest(verdict, stats.VERDICTS)}")
         values = [] if effect is None else [float(each) for each in effect if not math.isnan(each)]
         found = stats.estimate(values) if values else None
+        too_wide = not verdict and decidable and len(values) > 1
         verdict = verdict or (stats.verdict(found, margin, kind, decidable) if found else "not run")
+        if too_wide and verdict == "inconclusive":
+            needed = stats.seeds_needed(values, margin, kind)
+            count = f"about {needed}" if needed else "over 1,000"
+            reason = f"{reason.strip()} With this mean and spread, it would take {count} seeds to decide.".strip()
         if verdict != "not run":
             scale = scale or f"{self.profile} profile" + f", {len(values)} seed{'s' * (len(values) > 1)}" * bool(values)
             if self.profile == "smoke":

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unseen.analysis.stats import Estimate, combine, estimate, t_interval, verdict
+from unseen.analysis.stats import Estimate, combine, estimate, seeds_needed, t_interval, verdict
 
 
 def test_the_interval_matches_a_t_table():
@@ -56,3 +56,15 @@ def test_verdicts_at_a_margin_of_a_tenth(low, high, effect, no_difference, no_wo
 )
 def test_a_claim_with_parts(parts, expected):
     assert combine(parts) == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "kind", "seeds"),
+    [
+        ([0.0, 0.2, 0.4], "effect", 7),  # Mean and spread are equal, and t / √n is 1.05 at 6 seeds and 0.92 at 7.
+        ([-0.1, 0.0, 0.1], "no difference", 7),
+        ([0.0, 0.1, 0.2], "no difference", None),  # On the margin itself.
+    ],
+)
+def test_the_seeds_that_would_decide_a_claim(values, kind, seeds):
+    assert seeds_needed(values, 0.1, kind) == seeds

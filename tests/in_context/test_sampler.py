@@ -29,6 +29,18 @@ def test_the_pair_is_shuffled_unless_the_query_must_be_last(dataset, query_last,
     assert np.mean(shown) == pytest.approx(expected, abs=0.05)
 
 
+@pytest.mark.parametrize(("burstiness", "levels"), [(1.0, 1), (0.0, 3)])
+def test_the_papers_main_sequences_hold_one_level(dataset, burstiness, levels):
+    for sequence in draws(Sampler(Mixture([dataset.path]), 3, burstiness, 10_000, layout="one_level"), 100):
+        assert (len(sequence), len({episode.level for episode in sequence})) == (3, levels)
+        assert len({episode.steps["action"].ctypes.data for episode in sequence}) > 1
+
+
+def test_a_random_length_is_uniform(dataset):
+    sampler = Sampler(Mixture([dataset.path], levels=1), 3, 1.0, 10_000, layout="one_level", random_length=True)
+    assert np.bincount([len(each) for each in draws(sampler, 900)]) == pytest.approx([0, 300, 300, 300], abs=45)
+
+
 def test_a_sequence_holds_one_task(dataset, tmp_path):
     episodes = [dataset[i] for i in range(30)]
     renamed = [type(e)("other", e.level, e.success, e.steps, e.detours) for e in episodes]

@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import shutil
 import subprocess
 import sys
 
@@ -15,7 +16,7 @@ from unseen.in_context import training
 from unseen.in_context.checkpoints import build_model, load_checkpoint, read_config, save_checkpoint
 from unseen.in_context.evaluation import demonstrations_for, make_agent, score
 from unseen.in_context.models.steps import Steps
-from unseen.in_context.training import Monitor, TrainingRun, is_trained, learning_rate, train
+from unseen.in_context.training import Monitor, TrainingRun, is_trained, learning_rate, snapshot_path, train
 from unseen.in_context.updates import Updater
 from unseen.in_context.validation import Validation
 
@@ -117,7 +118,7 @@ importlib.metadata.distributions = lambda **asked: found(**asked) if asked.get("
 
 from unseen.config.loading import load_params
 from unseen.in_context.checkpoints import load_checkpoint
-from unseen.in_context.training import TrainingRun, train
+from unseen.in_context.training import snapshot_path, is_trained, TrainingRun, train
 
 params, data, out = map(Path, sys.argv[1:])
 for name in ("transformer", "paper", "unseen"):
@@ -164,3 +165,18 @@ def test_spoiled_weights_are_refused(smoke, tmp_path, version, spoil, message):
     save_file({name: spoil(each) for name, each in model.state_dict().items()}, path / "model.safetensors")
     with pytest.raises(UnseenError, match=message):
         load_checkpoint(path)
+
+
+def test_a_snapshot_holds_the_weights_of_its_update(smoke, dataset, tmp_path):
+    run, out = (
+        TrainingRun("a", smoke.headline.transformer, False, 0, (dataset.path,), snapshots=(2, 10)),
+        tmp_path / "a",
+    )
+    train(run, out)
+    early, last, final = (
+        (path / "model.safetensors").read_bytes() for path in (snapshot_path(out, 2), snapshot_path(out, 10), out)
+    )
+    assert early != last == final
+    assert is_trained(run, out)
+    shutil.rmtree(snapshot_path(out, 2))
+    assert not is_trained(run, out)

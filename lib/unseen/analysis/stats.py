@@ -12,6 +12,7 @@ from unseen.errors import UnseenError, suggest
 
 Kind = Literal["effect", "no difference", "no worse"]
 VERDICTS = ("reproduced", "contradicted", "not reproduced", "mixed", "inconclusive", "not run")
+_MOST_SEEDS = 1000  # As many as a split has blocks of levels.
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,17 @@ def verdict(effect: Estimate, margin: float, kind: Kind = "effect", decidable: b
     if kind not in rules:
         raise UnseenError(f"unknown kind of claim '{kind}'. {suggest(kind, rules)}")
     return next((name for name, holds in rules[kind].items() if holds and decidable), "inconclusive")
+
+
+def seeds_needed(per_seed: Iterable[float], margin: float, kind: Kind = "effect") -> int | None:
+    """The fewest seeds that would decide a claim, if its mean and spread stayed. None if 1,000 would not."""
+    values = np.fromiter(per_seed, float)
+    mean, spread = float(values.mean()), float(values.std(ddof=1))
+    for seeds in range(len(values), _MOST_SEEDS + 1):
+        half = float(stdtrit(seeds - 1, 0.975)) * spread / math.sqrt(seeds)
+        if verdict(Estimate(mean, mean - half, mean + half), margin, kind) != "inconclusive":
+            return seeds
+    return None
 
 
 def combine(verdicts: Iterable[str]) -> str:

@@ -1,7 +1,7 @@
 """The shape of params.yaml, which also documents each key."""
 
 import re
-from dataclasses import field
+from dataclasses import field, replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
@@ -180,6 +180,12 @@ class Recipe(SequenceConfig):
     mlp_ratio: Count = 4
     loss: Annotated[Literal["every_episode", "last_episode"], BeforeValidator(_lower)] = "every_episode"
     muon_rate: Amount = 0.0
+    one_level: Annotated[bool, Field(strict=True)] = False
+    random_length: Annotated[bool, Field(strict=True)] = False
+    replays: Probability = 0.0
+    permuted_actions: Probability = 0.0
+    permuted_until: Probability = 1.0
+    wrong_actions: Probability = 0.0
 
     @model_validator(mode="after")
     def _uses_its_slopes(self) -> Self:
@@ -196,17 +202,23 @@ class PaperConfig(Recipe, GlyphConfig):
     view: Annotated[Count, Field(le=5)] = 4
     coordinates: Amount = 0.0
     detours: Probability = 0.0
-    replays: Probability = 0.0
     relabelled_glyphs: Probability = 0.0
-    permuted_actions: Probability = 0.0
-    permuted_until: Probability = 1.0
-    wrong_actions: Probability = 0.0
 
 
 @dataclass(frozen=True, kw_only=True, config=_CHECKED)
 class PixelConfig(Recipe):
-    channels: Count
+    channels: Count = 16
     shown_steps: Count
+    encoder: Annotated[Literal["convolutions", "projection"], BeforeValidator(_lower)] = "convolutions"
+    recoloured_frames: Probability = 0.0
+    excerpt: Natural = 0
+    scrambled_replays: Annotated[bool, Field(strict=True)] = False
+
+    @model_validator(mode="after")
+    def _can_recolour(self) -> Self:
+        if self.recoloured_frames and self.encoder != "projection":
+            raise ValueError("recoloured_frames needs `encoder: projection`")
+        return self
 
 
 @dataclass(frozen=True, kw_only=True, config=_CHECKED)
@@ -297,6 +309,7 @@ class Curves:
     shots: Annotated[tuple[Natural, ...], AfterValidator(_rising)]
     training_levels: Levels
     training_episodes: Count
+    snapshots: Annotated[Count, Field(le=100)] = 12
 
     @model_validator(mode="after")
     def _has_the_baselines_shots(self) -> Self:
@@ -328,9 +341,18 @@ class ModelSizes:
         return self
 
 
+_RECIPE = (
+    ("encoder", "glyph_width", "view", "coordinates", "heads", "mlp_ratio"),
+    ("positions", "slopes", "local_layers", "window", "memory"),
+    ("loss", "episode_embedding", "random_length", "muon_rate", "learning_rate"),
+    ("permuted_actions", "permuted_until"),
+    ("wrong_actions",),
+)
+
+
 @dataclass(frozen=True, config=_CHECKED)
 class Ablations:
-    model: Annotated[Literal["paper", "unseen"], BeforeValidator(_lower)]
+    model: Model
     steps: Count
     context: Count
     episodes_per_sequence: Annotated[Count, Field(ge=2)]
@@ -342,11 +364,15 @@ class Ablations:
     task_diversity: Annotated[tuple[Tasks, ...], Field(min_length=1)]
     architecture: Annotated[Components, Field(min_length=1)]
     custom: dict[str, Annotated[tuple[Any, ...], Field(min_length=2)]] = field(default_factory=dict)
+    zero_shot_levels: Levels = 4
+    more_seeds: Annotated[tuple[Seed, ...], AfterValidator(_distinct)] = ()
+    recipe: tuple[Annotated[tuple[str, ...], Field(min_length=1)], ...] = _RECIPE
+    architecture_steps: Natural = 0
 
 
 @dataclass(frozen=True, config=_CHECKED)
 class FailureModes:
-    model: Annotated[Literal["paper", "unseen"], BeforeValidator(_lower)]
+    model: Model
     tasks: Tasks
     episodes: Count
 
@@ -369,6 +395,16 @@ class MiniHack:
     ablations: Ablations
     failure_modes: FailureModes
     lookup: Lookup
+    transformer: PaperConfig = replace(  # For a params.yaml of release 0.1.0.
+        _TRANSFORMER,
+        memory=1000,
+        episodes_per_sequence=3,
+        steps=1000,
+        one_level=True,
+        random_length=True,
+        relabelled_glyphs=0.0,
+        permuted_until=0.5,
+    )
 
 
 @dataclass(frozen=True, config=_CHECKED)
@@ -426,6 +462,40 @@ class ProcgenEvaluation(Evaluation):
     step_limit: Count
     shots: Annotated[tuple[Natural, ...], AfterValidator(_rising)]
     training_levels: Levels
+    stickier: Probability = 0.3
+
+
+_PIXEL_TRANSFORMER = PixelConfig(
+    layers=2,
+    width=128,
+    heads=2,
+    dropout=0.0,
+    context=16384,
+    shown_steps=1000,
+    memory=64,
+    temperature=1.0,
+    episodes_per_sequence=2,
+    burstiness=1.0,
+    batch=4,
+    steps=800,
+    learning_rate=3e-3,
+    final_learning_rate=1e-4,
+    encoder="projection",
+    episode_embedding=True,
+    positions="alibi",
+    local_layers=1,
+    window=4,
+    mlp_ratio=2,
+    loss="last_episode",
+    muon_rate=0.02,
+    one_level=True,
+    excerpt=48,
+    permuted_actions=1.0,
+    recoloured_frames=1.0,
+    wrong_actions=0.93,
+    replays=0.6,
+    scrambled_replays=True,
+)
 
 
 @dataclass(frozen=True, config=_CHECKED)
@@ -435,12 +505,14 @@ class Procgen:
     paper: PixelConfig
     unseen: RetrievalConfig
     evaluation: ProcgenEvaluation
+    transformer: PixelConfig = _PIXEL_TRANSFORMER  # For a params.yaml of release 0.1.0.
 
     @model_validator(mode="after")
     def _agrees(self) -> Self:
         if self.evaluation.shots[:2] != (0, 1):
             raise ValueError("evaluation.shots must start with 0 and 1, where BC-0 and BC-1 are compared")
-        if self.data.levels < (most := max(self.paper.episodes_per_sequence, self.unseen.episodes_per_sequence)):
+        models = self.paper, self.unseen, self.transformer
+        if self.data.levels < (most := max(each.episodes_per_sequence for each in models)):
             raise ValueError(f"data.levels must be at least {most}, to fill a sequence")
         return self
 

@@ -1,5 +1,6 @@
 """What each update learns from. It is a function of the seed and the step, so any process can prepare any shard."""
 
+import functools
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,17 +9,19 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from unseen.config.schema import Component, ModelConfig, PaperConfig, RetrievalConfig, UnseenConfig
+from unseen.config.schema import Component, ModelConfig, PaperConfig, Recipe, RetrievalConfig, UnseenConfig
 from unseen.config.seeds import derive_seed, generator
 from unseen.errors import UnseenError
 from unseen.in_context.episodes import Episode
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.models.transformer import Policy, pick
 from unseen.in_context.models.unseen import turned
-from unseen.in_context.sampler import Sampler, augmented
+from unseen.in_context.projection import projected
+from unseen.in_context.sampler import Layout, Sampler, augmented
 from unseen.in_context.store import Mixture
 
 IGNORED = -100  # The label of a step that is not scored.
+_PROJECTED_EPISODES = 2000  # That are kept in memory, at up to 0.3 MB each.
 
 Sequences = list[list[Episode]]
 
@@ -44,16 +47,37 @@ class Shard(NamedTuple):
 WHOLE = Shard()
 
 
+class _Projected(Mixture):
+    """The same episodes, with projections in place of frames."""
+
+    def __init__(self, dataset: Mixture) -> None:
+        vars(self).update(vars(dataset))
+        self._episode = functools.lru_cache(_PROJECTED_EPISODES)(lambda number: projected(dataset[number]))
+
+    def __getitem__(self, number: int) -> Episode:
+        return self._episode(number)
+
+
 class Batches:
     """`batches[step]` is that update's micro-batches, and how many sequences were too long and drawn again."""
 
     def __init__(self, model: Policy, dataset: Mixture, single: bool, seed: int, shard: Shard = WHOLE) -> None:
         settings = model.settings
         self._model, self._seed, self._shard = model, seed, shard
-        episodes, detours = 1 if single else settings.episodes_per_sequence, _uses(settings, "detours")
-        layout = model.learns_from_query_only, isinstance(settings, RetrievalConfig)
-        varied = (settings.detours, settings.replays) if isinstance(settings, PaperConfig) else ()
-        self._sampler = Sampler(dataset, episodes, settings.burstiness, model.max_steps, detours, *layout, *varied)
+        recipe = settings if isinstance(settings, Recipe) else None
+        usual: Layout = "demonstrations" if isinstance(settings, RetrievalConfig) else "pair"
+        self._sampler = Sampler(
+            _Projected(dataset) if model.reads_projections else dataset,
+            1 if single else settings.episodes_per_sequence,
+            settings.burstiness,
+            model.max_steps,
+            detours=_uses(settings, "detours"),
+            query_last=model.learns_from_query_only,
+            layout="one_level" if recipe and recipe.one_level else usual,
+            last_detours=settings.detours if isinstance(settings, PaperConfig) else 0.0,
+            replays=recipe.replays if recipe else 0.0,
+            random_length=bool(recipe and recipe.random_length),
+        )
         more = single and not model.learns_from_query_only  # So that a control learns from as many episodes.
         self._count = settings.batch * (settings.episodes_per_sequence if more else 1)
         if self._count < shard.ranks:
@@ -68,7 +92,7 @@ class Batches:
     def __getitem__(self, step: int) -> tuple[list[MicroBatch], int]:
         self._sampler.redrawn = 0
         sequences, symmetry = self.draw(step)
-        if isinstance(settings := self._model.settings, PaperConfig):
+        if isinstance(settings := self._model.settings, Recipe):
             rng = generator("augmentation", self._seed, step)
             sequences = [augmented(sequence, settings, step, rng) for sequence in sequences]
         seed = derive_seed("dropout", self._seed, step)

@@ -12,9 +12,10 @@ from unseen.config.schema import PixelConfig, SequenceConfig
 from unseen.envs.minihack_env import Observation
 from unseen.errors import UnseenError
 from unseen.in_context.agents import Context, ContextError
-from unseen.in_context.episodes import Episode, state_of
+from unseen.in_context.episodes import Episode, State, state_of
 from unseen.in_context.models.steps import PAD, Steps
 from unseen.in_context.models.transformer import Cache, Policy
+from unseen.in_context.projection import project, projected
 from unseen.pipeline.devices import autocast, moved, precision, without_denormals
 
 _CHUNK = 64  # Steps read at once, which bounds the memory that attention needs.
@@ -69,6 +70,7 @@ class ModelAgent:
         self._rewards = [float(context[-1].steps["reward"][-1]) if context else 0.0 for context in shown]
         self._rngs = [each.rng for each in contexts]
         self._own: list[tuple[list[int], Steps]] = []  # Each step, with the episodes that took it.
+        self._first_frames: np.ndarray | None = None  # Their projections, a row for each episode.
 
     def act(self, observations: dict[int, Observation]) -> list[int]:
         rngs = [self._rngs[place] for place in observations]
@@ -93,16 +95,26 @@ class ModelAgent:
                 kept = [step if then == places else step.take(_rows(places, then)) for then, step in self._own]
                 self._read(Steps.joined(kept))
         states = [state_of(observations[place]) for place in places]
+        if self._model.reads_projections:
+            states = [{"projection": each} for each in self._projected(states, places)]
         rewards = [float(observations[place].get("reward", self._rewards[place])) for place in places]
         step = Steps.of_states(states, [self._previous[place] for place in places], rewards)
         self._own.append((places, step))
         return self._run(step)[:, 0].float().cpu()[_rows(observations, places)]
 
     def _cut(self, episode: Episode) -> Episode:
-        """For pixels, to the length of the episodes that the model was trained on."""
+        """For pixels, to its first `shown_steps`, and in the form that the model reads."""
         if not isinstance(settings := self._model.settings, PixelConfig):
             return episode
-        return replace(episode, steps={name: each[: settings.shown_steps] for name, each in episode.steps.items()})
+        episode = replace(episode, steps={name: each[: settings.shown_steps] for name, each in episode.steps.items()})
+        return projected(episode) if self._model.reads_projections else episode
+
+    def _projected(self, states: Sequence[State], places: list[int]) -> np.ndarray:
+        """As `projected` gives them, a step at a time. Every episode takes the first step."""
+        features = project(np.stack([state["frame"] for state in states]))
+        if self._first_frames is None:
+            self._first_frames = features[np.argsort(places)]
+        return features - self._first_frames[places]
 
     def _read(self, steps: Steps) -> None:
         for start in range(0, steps.valid.shape[1], _CHUNK):

@@ -4,28 +4,40 @@ Augmentation then changes a sequence so that its earlier episodes are the best g
 """
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
-from unseen.config.schema import PaperConfig
+from unseen.config.schema import PaperConfig, PixelConfig, Recipe
+from unseen.envs.procgen.games import ACTIONS, is_procgen
 from unseen.errors import UnseenError
 from unseen.in_context.episodes import GLYPHS, MOVES, STONE, Episode
 from unseen.in_context.store import Mixture
 
+Layout = Literal["pair", "one_level", "demonstrations"]
+
 _TRIES = 200
+_LONGEST_HOLD = 3
 _BLANKED = 0.3  # The share of relabelled glyphs that become rock, which also stands for what has not been seen.
 
 
 class Sampler:
-    """With probability `burstiness` two episodes of a sequence share a level; otherwise none do.
+    """With probability `burstiness` a level comes back within a sequence; otherwise each episode is of another level.
 
-    A sequence longer than `max_steps` is drawn again, never cut, and counted in `redrawn`.
-    `query_last` puts one of the pair last, for a model that learns from the last episode alone.
-    With `one_level`, a sequence has no other level's episodes: two or more if it is bursty, and otherwise one.
+    | `layout` | a bursty sequence | any other |
+    |---|---|---|
+    | `pair` | two episodes of a level, among others | |
+    | `one_level` | all of one level; if that has too few, some come twice | |
+    | `demonstrations` | from two up to all of a level's episodes | a single episode |
+
+    `query_last` puts one of a pair last, for a model that learns from the last episode alone. `random_length` then
+    drops a random number of the first episodes, so that it learns to act after any number of them, or after none.
+    A sequence longer than `max_steps` is drawn again, and counted in `redrawn`.
 
     Episodes with detours are used in three ways, where a level has one. `detours` counts them among the level's others.
     With probability `last_detours`, one takes the last episode's place. With probability `replays`, one takes the
-    places of both of a pair, and is labelled with the actions taken, detours and all.
+    places of all of its level's, and is labelled with the actions taken, detours and all. In a dataset that has
+    no detours, a replay repeats the last episode.
     """
 
     def __init__(
@@ -36,13 +48,14 @@ class Sampler:
         max_steps: int,
         detours: bool = False,
         query_last: bool = False,
-        one_level: bool = False,
+        layout: Layout = "pair",
         last_detours: float = 0.0,
         replays: float = 0.0,
+        random_length: bool = False,
     ) -> None:
         self._dataset, self._episodes, self._burstiness = dataset, episodes, burstiness
-        self._max_steps, self._query_last, self._one_level = max_steps, query_last, one_level
-        self._last_detours, self._replays = last_detours, replays
+        self._max_steps, self._query_last, self._layout = max_steps, query_last, layout
+        self._last_detours, self._replays, self._random_length = last_detours, replays, random_length
         self.redrawn = 0
         by_task: dict[int, dict[int, list[int]]] = {}
         self._with_detours: dict[tuple[int, int], list[int]] = {}
@@ -53,7 +66,8 @@ class Sampler:
                 by_task.setdefault(task, {}).setdefault(level, []).append(number)
         self._levels = [list(levels.values()) for levels in by_task.values()]
         self._repeated = [[i for i, level in enumerate(levels) if len(level) > 1] for levels in self._levels]
-        if not self._levels or min(map(len, self._levels)) < episodes:
+        needed = 1 if layout == "one_level" and burstiness == 1 else episodes
+        if not self._levels or min(map(len, self._levels)) < needed:
             raise UnseenError(
                 f"a sequence of {episodes} episodes needs as many solved levels of each task in "
                 f"{dataset}. Collect more levels, or lower episodes_per_sequence."
@@ -65,7 +79,8 @@ class Sampler:
         task = int(rng.integers(len(self._levels)))
         bursty = self._episodes > 1 and rng.random() < self._burstiness
         for _ in range(_TRIES):
-            sequence = self._varied(self._choose(task, bursty, rng), rng)
+            numbers = self._choose(task, bursty, rng)
+            sequence = self._varied(numbers[rng.integers(len(numbers)) if self._random_length else 0 :], rng)
             if sum(map(len, sequence)) <= self._max_steps:
                 return sequence
             self.redrawn += 1
@@ -76,7 +91,8 @@ class Sampler:
 
     def _varied(self, numbers: list[int], rng: np.random.Generator) -> list[Episode]:
         sequence, levels = [self._dataset[number] for number in numbers], self._dataset.index[numbers].tolist()
-        if not (self._last_detours or self._replays) or not (choices := self._with_detours.get(levels[-1][:2])):
+        choices = self._with_detours.get(levels[-1][:2]) if self._with_detours else numbers[-1:]
+        if not (self._last_detours or self._replays) or not choices:
             return sequence
         straying = self._dataset[choices[rng.integers(len(choices))]]
         paired = [episode.level == straying.level for episode in sequence]
@@ -87,11 +103,15 @@ class Sampler:
 
     def _choose(self, task: int, bursty: bool, rng: np.random.Generator) -> list[int]:
         levels, repeated = self._levels[task], self._repeated[task]
-        chosen = rng.choice(len(levels), 1 if self._one_level else self._episodes, replace=False).tolist()
+        if bursty and self._layout == "one_level":
+            return np.resize(rng.permutation(levels[rng.choice(repeated)]), self._episodes).tolist()
+        chosen = rng.choice(
+            len(levels), 1 if self._layout == "demonstrations" else self._episodes, replace=False
+        ).tolist()
         pair: list[int] = []
         if bursty:
             shared = repeated[rng.integers(len(repeated))]
-            if self._one_level:
+            if self._layout == "demonstrations":
                 count = rng.integers(2, min(self._episodes, len(levels[shared])) + 1)
                 return rng.choice(levels[shared], count, replace=False).tolist()
             pair = rng.choice(levels[shared], 2, replace=False).tolist()
@@ -101,10 +121,18 @@ class Sampler:
         return rng.permutation(numbers[:shuffled]).tolist() + numbers[shuffled:]
 
 
-def augmented(sequence: list[Episode], settings: PaperConfig, step: int, rng: np.random.Generator) -> list[Episode]:
+def augmented(sequence: list[Episode], settings: Recipe, step: int, rng: np.random.Generator) -> list[Episode]:
     """The sequence as update `step` shows it."""
-    if rng.random() < settings.relabelled_glyphs:
+    if isinstance(settings, PaperConfig) and rng.random() < settings.relabelled_glyphs:
         sequence = with_relabelled_glyphs(sequence, rng)
+    if isinstance(settings, PixelConfig):
+        is_replay = len(sequence) > 1 and all(each is sequence[0] for each in sequence)
+        if settings.excerpt:
+            sequence = excerpted(sequence, settings.excerpt, rng)
+        if settings.scrambled_replays and is_replay:
+            sequence = [with_scrambled_actions(sequence[0], rng)] * len(sequence)
+        if rng.random() < settings.recoloured_frames:
+            sequence = with_recoloured_frames(sequence, rng)
     if rng.random() < settings.permuted_actions and step < settings.permuted_until * settings.steps:
         sequence = with_permuted_actions(sequence, rng)
     if settings.wrong_actions:
@@ -122,18 +150,41 @@ def with_relabelled_glyphs(sequence: list[Episode], rng: np.random.Generator) ->
     return [_renamed(episode, table, "glyphs") for episode in sequence]
 
 
+def excerpted(sequence: list[Episode], steps: int, rng: np.random.Generator) -> list[Episode]:
+    """At most so many steps of each episode, from one random time on."""
+    start = rng.integers(max(min(map(len, sequence)) - steps, 0) + 1)
+    return [replace(each, steps={k: v[start : start + steps] for k, v in each.steps.items()}) for each in sequence]
+
+
+def with_scrambled_actions(episode: Episode, rng: np.random.Generator) -> Episode:
+    """Random actions, each held for a few steps. Only the same moment of a demonstration then tells the label."""
+    held = rng.integers(1, _LONGEST_HOLD + 1, len(episode))
+    actions = rng.integers(_actions(episode), size=len(episode), dtype=np.uint8).repeat(held)[: len(episode)]
+    return replace(episode, steps=episode.steps | dict.fromkeys(("action", "executed", "label"), actions))
+
+
+def with_recoloured_frames(sequence: list[Episode], rng: np.random.Generator) -> list[Episode]:
+    """The colours of projected frames are turned or mirrored at random, alike in every episode. Distances stay."""
+    mix = (np.linalg.qr(rng.standard_normal((3, 3)))[0] * rng.choice([-1, 1], 3)).astype(np.float32)
+    return [replace(each, steps=each.steps | {"projection": mix @ each.steps["projection"]}) for each in sequence]
+
+
 def with_permuted_actions(sequence: list[Episode], rng: np.random.Generator) -> list[Episode]:
     """The actions are numbered anew, alike in every episode, so only the context tells which is which."""
-    table = rng.permutation(len(MOVES))
+    table = rng.permutation(_actions(sequence[0]))
     return [_renamed(episode, table, "action", "executed", "label") for episode in sequence]
 
 
 def with_wrong_actions(episode: Episode, share: float, rng: np.random.Generator) -> Episode:
     """Each step shows, with chance `share`, another action than the one taken. Its label stays right."""
-    actions = episode.steps["action"]
-    shift = rng.integers(1, len(MOVES), len(actions)) * (rng.random(len(actions)) < share)
-    wrong = ((actions + shift) % len(MOVES)).astype(actions.dtype)
+    actions, count = episode.steps["action"], _actions(episode)
+    shift = rng.integers(1, count, len(actions)) * (rng.random(len(actions)) < share)
+    wrong = ((actions + shift) % count).astype(actions.dtype)
     return replace(episode, steps=episode.steps | {"action": wrong})
+
+
+def _actions(episode: Episode) -> int:
+    return ACTIONS if is_procgen(episode.task) else len(MOVES)
 
 
 def _renamed(episode: Episode, table: np.ndarray, *fields: str) -> Episode:

@@ -51,15 +51,22 @@ class TrainingRun:
     levels: int | None = None  # The most that it may use of each dataset.
     source: str = ""  # A user's FILE.py:CLASS, in place of the transformer's layers.
     monitor: Monitor | None = field(default=None, compare=False)
+    snapshots: tuple[int, ...] = ()  # After each of these numbers of updates, it keeps a checkpoint too.
 
     @property
     def key(self) -> str:
         return run_key(self)
 
 
+def snapshot_path(out: Path, updates: int) -> Path:
+    return out.parent / "snapshots" / f"{out.name}-{updates}"
+
+
 def is_trained(run: TrainingRun, out: Path) -> bool:
+    key, paths = run.key, [out, *(snapshot_path(out, updates) for updates in run.snapshots)]
     try:
-        return read_config(out)["origin"].get("key") == run.key and load_checkpoint(out, run.source) is not None
+        whole = all(read_config(path)["origin"].get("key") == key for path in paths)
+        return whole and load_checkpoint(out, run.source) is not None
     except UnseenError:
         return False
 
@@ -77,6 +84,15 @@ def train(run: TrainingRun, out: Path, save_every: float = 10.0) -> None:
     batches, rank = Batches(model, dataset, run.single, run.seed, updater.shard), updater.shard.rank
     history, redrawn, validated = resume(state, model, updater.optimizers) or (list[tuple[float, float]](), 0, {})
     log = _LiveLog(run.monitor, settings.steps, history, validated) if run.monitor and not rank else None
+    origin = {
+        "key": key,
+        "seed": run.seed,
+        "single": run.single,
+        "dataset": dataset.origin,
+        "code": code_fingerprint(__name__),
+        "versions": versions(),
+        "compute": {"device": updater.device.type, "precision": precision(), "ranks": updater.shard.ranks},
+    }
     steps, due = range(len(history), settings.steps), time.monotonic() + save_every
     ahead = batches.read(steps, current_compute().loaders, pinned=updater.device.type == "cuda")
     for step, (micro_batches, again) in zip(steps, ahead, strict=True):
@@ -88,21 +104,14 @@ def train(run: TrainingRun, out: Path, save_every: float = 10.0) -> None:
             raise UnseenError(f"{run.agent} diverged at step {step}. Lower its learning_rate.")
         if log:
             log.update(model)
+        if not rank and step + 1 in run.snapshots:
+            save_checkpoint(snapshot_path(out, step + 1), run.agent, model, origin, _log(history))
         report_share(step / settings.steps)
         if not rank and (start := time.monotonic()) >= due:
             keep(state, model, updater.optimizers, [history, redrawn, validated])
             due = time.monotonic() + save_every * max(1, 3 * (time.monotonic() - start))
     if rank:
         return
-    origin = {
-        "key": key,
-        "seed": run.seed,
-        "single": run.single,
-        "dataset": dataset.origin,
-        "code": code_fingerprint(__name__),
-        "versions": versions(),
-        "compute": {"device": updater.device.type, "precision": precision(), "ranks": updater.shard.ranks},
-    }
     save_checkpoint(out, run.agent, model.cpu(), origin, _log(history) | {"redrawn": redrawn})
     for leftover in out.parent.glob(f".{out.name}.*.resume"):
         leftover.unlink(missing_ok=True)

@@ -82,8 +82,9 @@ def _run_phases(experiments: Sequence[Experiment]) -> None:
         for label, jobs in filter(None, phases):
             labelled.setdefault(label, {}).update(jobs)
         for label, jobs in labelled.items():
-            if jobs:
-                run_jobs(label, list(jobs.values()), experiments[0].workspace.executor)
+            if jobs:  # Files of one name hold play of the same levels. In a row, a worker builds their games once.
+                in_order = [jobs[path] for path in sorted(jobs, key=lambda path: path.name)]
+                run_jobs(label, in_order, experiments[0].workspace.executor)
 
 
 def run_key(spec: Any, *more: Any) -> str:

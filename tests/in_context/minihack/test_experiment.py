@@ -11,7 +11,7 @@ from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
 from unseen.in_context.minihack import experiment
 from unseen.in_context.minihack.data import collect_training_sets
-from unseen.in_context.minihack.experiment import Experiment, ablation_table, check_ablation
+from unseen.in_context.minihack.experiment import Experiment, ablation_table, check_ablation, recipe_steps
 from unseen.in_context.minihack.layout import check_minihack
 from unseen.in_context.store import Dataset
 from unseen.in_context.training import train
@@ -54,11 +54,12 @@ def test_replace_reaches_the_model_the_data_and_the_evaluation(base):
     [
         ({"dropuot": 0.1}, "Did you mean 'dropout'?"),
         ({"detour_episodes": 0}, "Did you mean 'train_detour_episodes'?"),
-        ({"mlp_ratio": 2}, "unknown setting 'mlp_ratio' for unseen"),
+        ({"agent": "unseen", "mlp_ratio": 2}, "unknown setting 'mlp_ratio' for unseen"),
         ({"dropout": 1.5}, "dropout: should be less than 1"),
         ({"width": 15}, "must be a multiple of heads"),
         ({"train_tasks": ["MiniHack-MazeWalk-15x15-v0"]}, "so it is not unseen"),
-        ({"train_levels": 3}, "train_levels should be at least 4"),
+        ({"train_levels": 5, "burstiness": 0.5}, "train_levels should be at least 6"),
+        ({"train_levels": 1}, "train_levels should be at least 2"),
         ({"agent": "hashmpa"}, "Did you mean 'hashmap'?"),
         ({"seed": 1000}, "from 0 to 999"),
         ({"shots": -1}, "from 0 up"),
@@ -91,7 +92,10 @@ def test_data_that_the_study_lacks_is_collected_beside_it(workspace):
 
 @pytest.mark.slow
 def test_removing_any_component_changes_what_is_learned(base):
-    runs = sweep(base, setting={"whole": {}} | {name: {"without": [name]} for name in get_args(Component)})
+    runs = sweep(
+        base.replace(agent="unseen"),
+        setting={"whole": {}} | {name: {"without": [name]} for name in get_args(Component)},
+    )
     assert runs["fingerprint"].nunique() == 10
 
 
@@ -109,10 +113,32 @@ def test_the_papers_model_can_take_an_ablation_and_the_baselines_play_beside_it(
 def test_a_setting_that_changes_nothing_fails_but_one_that_changes_only_play_does_not(base):
     idle = {"whole": {}, "no_wall_dropout": {"without": ["wall_dropout"]}}
     with pytest.raises(UnseenError, match="whole and no_wall_dropout gave the same weights"):
-        check_ablation(sweep(base.replace(wall_dropout=0.0), setting=idle))
+        check_ablation(sweep(base.replace(agent="unseen", wall_dropout=0.0), setting=idle))
     runs = sweep(base, setting={count: {"shots": count} for count in (0, 2)})
     check_ablation(runs)
     assert runs["shots"].tolist() == [0, 2]
+
+
+def test_the_recipe_goes_from_one_model_to_the_other_with_equal_updates(workspace, base):
+    params = replace_settings(workspace.params, **{"minihack.ablations.recipe": [["loss"], ["batch"], ["muon_rate"]]})
+    steps = {name: base.replace(**each) for name, each in recipe_steps(Workspace(workspace.root, params)).items()}
+    assert list(steps) == ["paper", "loss", "muon_rate", "transformer"]  # Their batches are equal.
+    assert (steps["paper"], steps["transformer"]) == (Experiment.of(workspace, "paper"), base)
+    assert [(each.model.loss, each.model.muon_rate) for each in steps.values()][:3] == [
+        ("every_episode", 0),
+        ("last_episode", 0),
+        ("last_episode", 0.02),
+    ]
+    assert {each.model.steps for each in steps.values()} == {workspace.params.minihack.ablations.steps}
+
+
+def test_a_run_plays_with_and_without_a_demonstration_and_is_measured_once(workspace):
+    measured = []
+    base = Experiment.of(workspace, measure=lambda each: measured.append(each) or 1)
+    runs = sweep(base, on_training_tasks=[False, True], shots=base.zero_and_one_shot)
+    assert runs.query("not on_training_tasks")[["shots", "levels"]].to_numpy().tolist() == [[0, 1], [1, 2]]
+    assert set(runs.query("on_training_tasks")["task"]) == set(base.data.tasks)
+    assert len(measured) == 1
 
 
 def test_a_measure_that_does_not_rise_fails():
@@ -131,8 +157,9 @@ def test_a_measure_that_does_not_rise_fails():
         ("ablations.tasks", ("MiniHack-MazeWalk-9x9-v0",), "is also in minihack.data.tasks"),
         ("ablations.task_diversity", ((LABYRINTH, "MiniHack-River-v0"),), "and fewer than the 2"),
         ("failure_modes.tasks", ("Labirinth-Small",), f"Did you mean '{LABYRINTH}'?"),
-        ("failure_modes.tasks", (LABYRINTH,), "at least five levels"),
-        ("ablations.dataset_size", (3, 8), "dataset_size: should be at least 4"),
+        ("ablations.recipe", (("encodre",),), "Did you mean 'encoder'?"),
+        ("ablations.recipe", (("view",), ("view",)), "'view' is listed twice"),
+        ("ablations.dataset_size", (1, 8), "dataset_size: should be at least 2"),
         ("ablations.dataset_size", (4, 5), "the same number of levels"),
         ("data.levels", 5, "data.levels: should be at least 6"),
         ("unseen.without", ("detours",), "detours is already in minihack.unseen.without"),

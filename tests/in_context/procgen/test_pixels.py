@@ -7,6 +7,7 @@ import torch
 from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
 from unseen.in_context.agents import Context
+from unseen.in_context.batches import Batches
 from unseen.in_context.checkpoints import build_model
 from unseen.in_context.collection import Collection, collect
 from unseen.in_context.decoding import ModelAgent
@@ -16,7 +17,8 @@ from unseen.in_context.models.steps import Steps
 from unseen.in_context.procgen.agents import nearest_player
 from unseen.in_context.procgen.experiment import check_procgen
 from unseen.in_context.procgen.retrieving_agent import RetrievingAgent
-from unseen.in_context.sampler import Sampler
+from unseen.in_context.projection import project, projected
+from unseen.in_context.sampler import Sampler, augmented, excerpted, with_recoloured_frames
 from unseen.in_context.store import Mixture
 from unseen.in_context.training import TrainingRun, train
 
@@ -50,7 +52,7 @@ def test_stored_frames_are_mapped_and_are_those_at_which_actions_were_chosen(fra
 
 
 def test_a_sequence_for_retrieval_has_one_level(frames):
-    sampler, random = Sampler(Mixture([frames.path]), 3, 1.0, 100, one_level=True), np.random.default_rng(0)
+    sampler, random = Sampler(Mixture([frames.path]), 3, 1.0, 100, layout="demonstrations"), np.random.default_rng(0)
     drawn = [sampler.draw(random) for _ in range(30)]
     assert {len({(each.task, each.level) for each in sequence}) for sequence in drawn} == {1}
     assert set(map(len, drawn)) == {2, 3}
@@ -70,7 +72,9 @@ def test_nearest_agrees_with_comparing_every_pixel(frames):
         assert player({"frame": frame}) in demonstration.steps["action"][gaps == gaps.min()]
 
 
-@pytest.mark.parametrize(("name", "playing"), [("paper", ModelAgent), ("unseen", RetrievingAgent)])
+@pytest.mark.parametrize(
+    ("name", "playing"), [("transformer", ModelAgent), ("paper", ModelAgent), ("unseen", RetrievingAgent)]
+)
 @pytest.mark.parametrize("shots", [0, 2])
 def test_play_step_by_step_gives_the_scores_of_training(smoke, frames, name, playing, shots):
     torch.manual_seed(0)
@@ -80,8 +84,52 @@ def test_play_step_by_step_gives_the_scores_of_training(smoke, frames, name, pla
     for frame, action in zip(played.steps["frame"], played.steps["action"], strict=True):
         stepwise.append(agent.logits({0: {"frame": frame}})[0])
         agent._previous = [int(action)]
-    whole = model(Steps.of_sequences([[*context, played]]))[0, -len(played) :]
+    sequence = [projected(each) if name == "transformer" else each for each in (*context, played)]
+    whole = model(Steps.of_sequences([sequence]))[0, -len(played) :]
     assert torch.allclose(torch.stack(stepwise), whole, atol=2e-3)
+
+
+def test_a_projection_is_linear_and_keeps_near_frames_near(frames):
+    seen = np.concatenate([frames[n].steps["frame"][:10] for n in range(0, len(frames), 3)])
+    features, pixels = project(seen).reshape(len(seen), -1), seen.reshape(len(seen), -1).astype(np.float32)
+    gaps = [np.linalg.norm(each - each[0], axis=1) for each in (features, pixels)]
+    assert np.corrcoef(*gaps)[0, 1] > 0.8
+    assert np.array_equal(project(seen[..., ::-1].copy()), project(seen)[:, ::-1])
+    assert not projected(frames[0]).steps["projection"][0].any()
+
+
+def test_recolouring_changes_the_frames_and_no_distance_between_them(frames):
+    sequence = [projected(frames[n]) for n in (0, 1)]
+    turned = with_recoloured_frames(sequence, np.random.default_rng(0))
+    before, after = (
+        np.concatenate([each.steps["projection"] for each in both]).reshape(-1, 384) for both in (sequence, turned)
+    )
+    assert not np.allclose(before, after, rtol=0.1)
+    np.testing.assert_allclose(after @ after.T, before @ before.T, atol=1e-4 * np.square(before).sum(1).max())
+
+
+def test_an_excerpt_shows_the_same_times_of_each_episode(frames):
+    longest, random = frames[int(frames.index["length"].argmax())], np.random.default_rng(0)
+    timed = replace(longest, steps=longest.steps | {"reward": np.arange(len(longest))})
+    times = [[each.steps["reward"].tolist() for each in excerpted([timed, timed], 5, random)] for _ in range(400)]
+    assert all(first == second == list(range(first[0], first[0] + 5)) for first, second in times)
+    assert {first[0] for first, _ in times} == set(range(len(longest) - 4))
+
+
+def test_only_a_replay_is_scrambled_and_its_demonstration_tells_every_label(smoke, frames):
+    settings = replace(smoke.procgen.transformer, excerpt=0, permuted_actions=0.0, recoloured_frames=0.0)
+    first, second, random = frames[len(frames) - 1], frames[len(frames) - 2], np.random.default_rng(0)
+    shown, played = augmented([first, first], settings, 0, random)
+    assert np.array_equal(shown.steps["action"], played.steps["label"])
+    assert (played.steps["label"] == first.steps["label"]).mean() < 0.5
+    assert np.array_equal(augmented([first, second], settings, 0, random)[1].steps["label"], second.steps["label"])
+
+
+def test_the_plain_transformer_trains_on_projections_of_one_level(smoke, frames):
+    batches = Batches(build_model(smoke.procgen.transformer), Mixture([frames.path]), False, 0)
+    for sequence in batches.draw(0)[0]:
+        assert len({(each.task, each.level) for each in sequence}) == 1
+        assert all("frame" not in each.steps and each.steps["projection"].shape[1:] == (3, 128) for each in sequence)
 
 
 def test_our_model_learns_on_two_games_to_follow_a_third_and_refuses_minihack(smoke, frames, shown, tmp_path):

@@ -27,7 +27,14 @@ from unseen.in_context.checkpoints import read_config
 from unseen.in_context.collection import Collection, collect_all
 from unseen.in_context.episodes import Episode
 from unseen.in_context.minihack.data import experts_of, planned
-from unseen.in_context.minihack.layout import check_minihack, dataset_path, evaluation_spec, stage_path
+from unseen.in_context.minihack.layout import (
+    MODELS,
+    check_minihack,
+    dataset_path,
+    evaluation_spec,
+    levels_needed,
+    stage_path,
+)
 from unseen.in_context.scores import EvaluationRun, is_evaluated, run_evaluation, summarize
 from unseen.in_context.store import Dataset
 from unseen.in_context.task_lists import check_tasks
@@ -36,9 +43,9 @@ from unseen.pipeline.jobs import Job
 from unseen.pipeline.runs import Phase, run_key, sweep
 from unseen.provenance import fingerprint
 
-MODELS = ("unseen", "paper")
 BASELINES = ("homing", "hashmap", "random")  # They play beside every ablation.
 _REDRAWN_UPDATES = 2000  # The most whose batches are drawn again, to be measured.
+_OWN = ("seed", "shots", "on_training_tasks")
 _PREFIXES = {"model": "", "data": "train_", "evaluation": "test_"}  # Data and evaluation both have `levels`.
 
 
@@ -57,7 +64,9 @@ class Experiment:
     evaluation: MiniHackEvaluation
     shots: int = 1
     seed: int = 0
+    on_training_tasks: bool = False  # Whether it plays new levels of those, in place of the evaluation's tasks.
     measure: Callable[["Experiment"], float] = field(default=parameter_count, compare=False, repr=False)
+    _measured: dict[Any, float] = field(default_factory=dict, compare=False, repr=False)  # Its copies share it.
 
     @classmethod
     def of(
@@ -73,13 +82,15 @@ class Experiment:
         if agent not in MODELS:
             raise UnseenError(f"unknown model '{agent}'. {suggest(agent, MODELS)}")
         shorter = {name: getattr(ablations, name) for name in ("steps", "context", "episodes_per_sequence")}
+        if agent == "transformer":  # Its long memory must leave room for a demonstration.
+            shorter["memory"] = min(study.transformer.memory, max(ablations.context // 4, 1))
         model = replace_settings(getattr(study, agent), **shorter)
         evaluation = replace_settings(study.evaluation, tasks=ablations.tasks)
         return cls(workspace, agent, model, study.data, evaluation, measure=measure)
 
     def settings(self) -> dict[str, Any]:
         """Every name that `replace` takes, with its present value."""
-        found = {"agent": self.agent, "seed": self.seed, "shots": self.shots}
+        found = {name: getattr(self, name) for name in ("agent", *_OWN)}
         for section, prefix in _PREFIXES.items():
             found |= {prefix + name: value for name, value in dataclasses.asdict(getattr(self, section)).items()}
         del found["train_surveyed_levels"]  # No run depends on it.
@@ -89,7 +100,7 @@ class Experiment:
         """A checked copy. The model's settings have their names in params.yaml, such as `dropout`.
 
         Those of the data start with `train_`, and those of the evaluation with `test_`, as in `train_levels`.
-        Another `agent` is a built-in one, or the other model with its own settings.
+        Another `agent` is a built-in one, or another model with its own settings.
         """
         agent, model = settings.pop("agent", self.agent), self.model
         if agent not in (*MODELS, *BUILT_IN):
@@ -101,7 +112,7 @@ class Experiment:
         for name in settings:
             if name not in known:
                 raise UnseenError(f"unknown setting '{name}' for {agent}. {suggest(name, known)}")
-        changes: dict[str, Any] = {name: settings[name] for name in ("seed", "shots") if name in settings}
+        changes: dict[str, Any] = {name: settings[name] for name in _OWN if name in settings}
         for section, prefix in _PREFIXES.items():
             config = getattr(changed, section)
             names = [each.name for each in dataclasses.fields(config) if prefix + each.name in settings]
@@ -110,6 +121,16 @@ class Experiment:
         changed._check()
         return changed
 
+    def without(self, *augmentations: str) -> Self:
+        """With these shares of the recipe at 0. `unseen` has none of them."""
+        return self if self.agent == "unseen" else self.replace(**dict.fromkeys(augmentations, 0.0))
+
+    @property
+    def zero_and_one_shot(self) -> dict[int, dict[str, int]]:
+        """For `sweep`'s `shots`. With no demonstration most episodes last to the step limit, so fewer are played."""
+        fewer = self.workspace.params.minihack.ablations.zero_shot_levels
+        return {0: {"shots": 0, "test_levels": fewer}, 1: {"shots": 1}}
+
     def _check(self) -> None:
         if type(self.shots) is not int or self.shots < 0:
             raise UnseenError(f"shots should be a whole number from 0 up, not {self.shots!r}.")
@@ -117,11 +138,10 @@ class Experiment:
         if type(self.seed) is not int or self.seed not in seeds:
             raise UnseenError(f"seed should be a whole number from 0 to {seeds[-1]}, not {self.seed!r}.")
         check_tasks({"train_tasks": self.data.tasks}, {"test_tasks": self.evaluation.tasks})
-        if self.data.levels < (least := len(self.data.tasks) * self.model.episodes_per_sequence):
-            raise UnseenError(
-                f"train_levels should be at least {least}, to fill a sequence of "
-                f"{self.model.episodes_per_sequence} episodes in each training task."
-            )
+        if type(self.on_training_tasks) is not bool:
+            raise UnseenError(f"on_training_tasks should be True or False, not {self.on_training_tasks!r}.")
+        if self.data.levels < (least := len(self.data.tasks) * levels_needed(self.model)):
+            raise UnseenError(f"train_levels should be at least {least}, to fill a sequence in each training task.")
 
     def phases(self) -> Iterator[Phase]:
         """For `sweep`: the training, and then the evaluation. Data that 05_tasks did not collect is collected first."""
@@ -143,9 +163,11 @@ class Experiment:
         facts: dict[str, Any] = {}
         if self.agent in MODELS:
             weights = hashlib.sha256((self.checkpoint / "model.safetensors").read_bytes()).hexdigest()
-            play = self.model.temperature, self.model.memory, self.model.context, self.shots
+            play = self.model.temperature, self.model.memory, self.model.context, self.shots, self.on_training_tasks
+            if (known := (self.measure, self.checkpoint)) not in self._measured:
+                self._measured[known] = self.measure(self)
             facts = {
-                "measured": self.measure(self),
+                "measured": self._measured[known],
                 "updates": self.model.steps,
                 "fingerprint": fingerprint(weights, play, dataclasses.asdict(self.evaluation)),
             }
@@ -192,7 +214,7 @@ class Experiment:
         trained = self.agent in MODELS
         folder = self.checkpoint.parent if trained else self._shared / self.agent
         runs = {}
-        for task in self.evaluation.tasks:
+        for task in self.data.tasks if self.on_training_tasks else self.evaluation.tasks:
             spec = evaluation_spec(self.evaluation, task, self.seed, demonstrations=max(self.shots, 1))
             run = EvaluationRun(self.agent, self.checkpoint if trained else self.agent, self.shots, spec)
             runs[folder / f"{short_name(task)}-{run_key(spec, self.shots)}.json"] = run
@@ -204,6 +226,19 @@ def _holds(path: Path, plan: Collection) -> bool:
         return Dataset(path).origin.get("key") == plan.key
     except UnseenError:
         return False
+
+
+def recipe_steps(workspace: Workspace) -> dict[str, dict[str, Any]]:
+    """For `sweep`: the settings on the way from `paper` to `transformer`, each of which keeps the changes before it.
+
+    A step is named after its first switch, and one that changes nothing is left out. The last takes all that is left.
+    """
+    first, last = (dataclasses.asdict(Experiment.of(workspace, agent).model) for agent in ("paper", "transformer"))
+    steps, reached = {"paper": first | {"agent": "paper"}}, first
+    for switches in workspace.params.minihack.ablations.recipe:
+        if (changed := reached | {name: last[name] for name in switches}) not in (reached, last):
+            steps[switches[0]], reached = changed | {"agent": "transformer"}, changed
+    return steps | {"transformer": last | {"agent": "transformer"}}
 
 
 def check_ablation(runs: pd.DataFrame, rising: str | None = None) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from unseen.analysis.stats import estimate
+from unseen.envs.tasks import short_name
 
 MEASURES = ["success", "return"]
 SCRIPTS = ("homing", "hashmap", "nearest")  # They read demonstrations, and learn nothing.
@@ -38,6 +39,17 @@ def tidy_scores(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     scores = rows.melt(["seed", *by], MEASURES, "measure")
     scores = scores[scores["value"].notna().groupby([scores[name] for name in by]).transform("all")]
     return scores.groupby(["measure", *by, "seed"], sort=False)[["value"]].mean().reset_index()
+
+
+def with_mean_task(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """`tidy_scores` for each task under its short name, and for the mean over them as the task `mean`."""
+    each = tidy_scores(rows.assign(task=rows["task"].map(short_name)), ["task", *by])
+    return pd.concat([each, tidy_scores(rows, by).assign(task="mean")], ignore_index=True)
+
+
+def judged_model(table: pd.DataFrame, otherwise: str) -> str:
+    """`transformer`, unless the table is from release 0.1.0, which did not have it."""
+    return "transformer" if "transformer" in set(table["agent"]) else otherwise
 
 
 def score_axis(axes: Any, measure: str, axis: str = "x") -> None:
@@ -88,6 +100,18 @@ def obstacle(learned: bool, headroom: bool) -> str:
     if not learned:
         return "Neither side solves half of its episodes, so they cannot decide the claim."
     return "" if headroom else "Both sides are within the margin of full success, so there is no headroom."
+
+
+def flattening(success: pd.DataFrame, margin: float) -> str:
+    """A sentence on where a curve flattens: at the first of its columns whose mean is within `margin` of the best."""
+    means = success.mean(skipna=False)
+    if means.isna().any():
+        return ""
+    flat, last = (means >= means.max() - margin).idxmax(), means.index[-1]
+    if flat == last:
+        return f"It has not flattened by {last}: the last step adds {with_interval(success.diff(axis=1)[last])}."
+    rest = with_interval(success[last] - success[flat])
+    return f"It is flat from {flat}, the first setting within the margin of the best: going on to {last} adds {rest}."
 
 
 def conditions(table: pd.DataFrame) -> pd.Series:

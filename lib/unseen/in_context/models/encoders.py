@@ -1,5 +1,6 @@
-"""The encoders of a state: the paper's convolutional one and a linear one for MiniHack, and one for Procgen."""
+"""The encoders of a state, for MiniHack and for Procgen: the paper's convolutional ones, and our cheaper ones."""
 
+import math
 from typing import cast
 
 import numpy as np
@@ -9,8 +10,10 @@ from torch.nn import functional
 
 from unseen.envs.procgen.games import FRAME
 from unseen.in_context.episodes import CROP, GLYPHS, MESSAGE
+from unseen.in_context.projection import FEATURES
 
 _FREQUENCIES = 32
+_SCALES = 1.0, 5.0  # The least and the most spread, in radians, of the angle of a frame's feature.
 _MOST_VIEWS = 50_000  # That are remembered in play, at 2 kB each.
 
 Encoded = dict[bytes, Tensor]
@@ -96,6 +99,28 @@ class Coordinates(nn.Module):
     def forward(self, status: Tensor) -> Tensor:
         angles = status[:, :1] * self.frequencies[0] + status[:, 1:2] * self.frequencies[1]  # Never in bfloat16.
         return self.out(torch.cat([angles.sin(), angles.cos()], dim=1))
+
+
+class ProjectionEncoder(nn.Module):
+    """Random Fourier features of a frame's projection, with nothing to learn.
+
+    The projection is scaled to one length, since games differ in how much of a frame moves. Read directly, successive
+    frames are so alike that attention does not learn to tell them apart.
+    """
+
+    frequencies: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        directions = functional.normalize(torch.randn(3 * FEATURES, math.ceil(width / 2)), dim=0)
+        least, most = map(math.log10, _SCALES)
+        self.register_buffer("frequencies", directions * torch.logspace(least, most, directions.shape[1]))
+        self._width = width
+
+    def forward(self, projection: Tensor) -> Tensor:
+        with torch.autocast(projection.device.type, enabled=False):  # An angle needs more digits than bfloat16 has.
+            angles = functional.rms_norm(projection.flatten(1), [3 * FEATURES], eps=1.0) @ self.frequencies
+        return math.sqrt(2) * torch.cat([angles.sin(), angles.cos()], dim=1)[:, : self._width]
 
 
 class Patches(nn.Linear):

@@ -12,7 +12,14 @@ from unseen.config.schema import PaperConfig, PixelConfig
 from unseen.envs.procgen.games import ACTIONS
 from unseen.in_context.episodes import MOVES
 from unseen.in_context.models.attention import Packing, Span, cached_attention, packed_attention
-from unseen.in_context.models.encoders import Coordinates, Encoded, FrameEncoder, LinearEncoder, StateEncoder
+from unseen.in_context.models.encoders import (
+    Coordinates,
+    Encoded,
+    FrameEncoder,
+    LinearEncoder,
+    ProjectionEncoder,
+    StateEncoder,
+)
 from unseen.in_context.models.steps import PAD, Steps
 from unseen.in_context.models.transformer import Attend, Cache, Policy
 
@@ -32,6 +39,7 @@ class PaperModel(Policy):
         super().__init__(settings, width, 2 + settings.reward_tokens, actions, settings.mlp_ratio)
         self.architecture = "paper_pixels" if self._pixels else "paper"
         self.learns_from_query_only = settings.loss == "last_episode"
+        self.reads_projections = settings.encoder == "projection"
         self.state = _encoder(settings)
         self.action = nn.Embedding(PAD + 1, width)
         self.position = self.episode = self.coordinates = None
@@ -81,7 +89,10 @@ class PaperModel(Policy):
     def tokens(self, steps: Steps, encoded: Encoded | None = None) -> Tensor:
         """(steps, tokens of a step, width), from `Steps.flattened`."""
         actions = self.action(steps.previous)
-        states = self.state(*([steps.frame] if self._pixels else [steps.glyphs, steps.status, steps.message, encoded]))
+        if self._pixels:
+            states = self.state(steps.projection if self.reads_projections else steps.frame)
+        else:
+            states = self.state(steps.glyphs, steps.status, steps.message, encoded)
         if self.coordinates:
             states = states + self.coordinates(steps.status)
         rewards = [self.reward(steps.earned + 1)] if self.reward else []
@@ -90,6 +101,8 @@ class PaperModel(Policy):
 
 
 def _encoder(settings: PaperConfig | PixelConfig) -> nn.Module:
+    if settings.encoder == "projection":
+        return ProjectionEncoder(settings.width)
     if isinstance(settings, PixelConfig):
         return FrameEncoder(settings.channels, settings.width)
     if settings.encoder == "linear":

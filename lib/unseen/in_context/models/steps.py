@@ -8,10 +8,11 @@ import torch
 from torch import Tensor
 
 from unseen.in_context.episodes import CHOICES, PIXELS, STATE, Episode, State
+from unseen.in_context.projection import PROJECTED
 
 PAD = 31  # The paper's padding action, which here also means "no action shown".
 _ACTIONS = ("action", "label")
-_STATES = STATE | PIXELS
+_STATES = STATE | PIXELS | PROJECTED
 
 
 class Steps(NamedTuple):
@@ -21,6 +22,7 @@ class Steps(NamedTuple):
     status: Tensor
     message: Tensor
     frame: Tensor
+    projection: Tensor  # Of the frame, for a model that reads this instead.
     time: Tensor  # Steps since the start of the episode. In play it is left at 0.
     action: Tensor
     previous: Tensor  # The action of the step before, across the borders of episodes.

@@ -98,6 +98,7 @@ class Policy(nn.Module):
 
     architecture: str
     learns_from_query_only: bool
+    reads_projections = False  # In place of frames.
     short = 130  # Steps. Among sequences up to this length, padding costs less than another pass.
 
     def __init__(

@@ -9,7 +9,7 @@ from unseen.envs.tasks import short_name
 from unseen.in_context.expert import PLANNER, ExpertSpec
 from unseen.in_context.task_lists import check_tasks
 
-TRAINED = ("unseen", "paper", "bc")  # `bc` plays as bc0 without a demonstration, and as bc1 with one.
+TRAINED = ("transformer", "unseen", "paper", "bc")  # `bc` plays as bc0 without a demonstration, and as bc1 with one.
 
 
 def stage_path(workspace: Workspace, stage: str) -> Path:
@@ -28,8 +28,8 @@ def scores_path(workspace: Workspace, stage: str, agent: str, task: str, seed: i
     return stage_path(workspace, stage) / agent / f"seed-{seed}" / f"{short_name(task)}-{shots}-shot.json"
 
 
-def demonstrations_path(workspace: Workspace, task: str, seed: int) -> Path:
-    return stage_path(workspace, "curves") / "demonstrations" / f"seed-{seed}" / f"{short_name(task)}.json"
+def demonstrations_path(workspace: Workspace, task: str, seed: int, stage: str = "curves") -> Path:
+    return stage_path(workspace, stage) / "demonstrations" / f"seed-{seed}" / f"{short_name(task)}.json"
 
 
 def roles(procgen: Procgen) -> dict[str, str]:

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from PIL import Image
 
 from unseen.config.seeds import generator
 from unseen.in_context.episodes import Episode
+from unseen.in_context.projection import halved
 
 WIDTH = 384  # Of a sketch.
 FEATURES = 17  # Of a neighbour.
@@ -23,13 +23,6 @@ def sketch(values: np.ndarray) -> np.ndarray:
     """(frames, WIDTH), by a count sketch (Charikar et al. 2002). A squared distance is off by about 7%."""
     order, signs = _shuffle(values.shape[1])
     return np.einsum("fgw,gw->fw", values.take(order, axis=1).astype(np.float32), signs)
-
-
-def halved(frames: np.ndarray) -> np.ndarray:
-    """Each block of 2 × 2 pixels as its mean."""
-    count, side = frames.shape[:2]
-    tall = Image.fromarray(frames.reshape(count * side, side, 3))
-    return np.asarray(tall.reduce(2)).reshape(count, side // 2, side // 2, 3)
 
 
 class SketchIndex:
