@@ -75,6 +75,16 @@ stages:
       - artifacts/minihack/train: {persist: true}
       - reports/tables/minihack_training.csv: {cache: false, persist: true}
 
+  emergence:
+    cmd: unseen stage notebooks/in_context/06a_emergence.ipynb
+    deps: [artifacts/plan/in_context/06a_emergence.json, artifacts/minihack/train]
+    outs:
+      - reports/notebooks/in_context/06a_emergence.ipynb: {cache: false, persist: true}
+      - artifacts/minihack/emergence: {persist: true}
+      - reports/tables/minihack_emergence.csv: {cache: false, persist: true}
+      - reports/figures/minihack_emergence.png: {cache: false, persist: true}
+      - reports/figures/minihack_emergence.svg: {cache: false, persist: true}
+
   minihack_evaluate:
     cmd: unseen stage notebooks/in_context/07_curves.ipynb
     deps: [artifacts/plan/in_context/07_curves.json, artifacts/minihack/train]
@@ -97,6 +107,7 @@ stages:
       task_diversity: {notebook: 12_task_diversity}
       reward_tokens: {notebook: 13_reward_tokens}
       architecture: {notebook: 14_architecture}
+      recipe: {notebook: 14a_recipe}
     do:
       cmd: unseen stage notebooks/in_context/${item.notebook}.ipynb
       deps:
@@ -107,6 +118,15 @@ stages:
         - artifacts/parts/ablations/${key}.csv: {cache: false, persist: true}
         - reports/figures/ablation_${key}.png: {cache: false, persist: true}
         - reports/figures/ablation_${key}.svg: {cache: false, persist: true}
+
+  training_tasks:
+    cmd: unseen stage notebooks/in_context/12a_training_tasks.ipynb
+    deps: [artifacts/plan/in_context/12a_training_tasks.json, artifacts/minihack/data]
+    outs:
+      - reports/notebooks/in_context/12a_training_tasks.ipynb: {cache: false, persist: true}
+      - reports/tables/minihack_known_tasks.csv: {cache: false, persist: true}
+      - reports/figures/minihack_known_tasks.png: {cache: false, persist: true}
+      - reports/figures/minihack_known_tasks.svg: {cache: false, persist: true}
 
   failure_modes:
     cmd: unseen stage notebooks/in_context/15_failure_modes.ipynb
@@ -139,6 +159,8 @@ stages:
       - artifacts/parts/ablations
       - reports/tables/minihack.csv
       - reports/tables/minihack_experts.csv
+      - reports/tables/minihack_emergence.csv
+      - reports/tables/minihack_known_tasks.csv
       - reports/tables/minihack_lookup.csv
       - reports/tables/failure_modes.csv
     outs:
@@ -175,6 +197,8 @@ stages:
       - reports/figures/procgen_replays: {cache: false, persist: true}
       - reports/figures/procgen_test_games.png: {cache: false, persist: true}
       - reports/figures/procgen_test_games.svg: {cache: false, persist: true}
+      - reports/figures/procgen_stickier_games.png: {cache: false, persist: true}
+      - reports/figures/procgen_stickier_games.svg: {cache: false, persist: true}
       - reports/figures/procgen_training_games.png: {cache: false, persist: true}
       - reports/figures/procgen_training_games.svg: {cache: false, persist: true}
 
