@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from unseen.config.schema import ModelConfig, OnPolicy, UnseenConfig
+from unseen.config.schema import ModelConfig, OnPolicy, PixelConfig, UnseenConfig
 from unseen.config.workspace import Workspace
 from unseen.envs.procgen.wheel import why_not
 from unseen.envs.tasks import make_navigation
@@ -24,8 +24,10 @@ from unseen.in_context.evaluation import agent_of
 from unseen.in_context.headline import CONTROLS
 from unseen.in_context.learned_experts import new_trainer
 from unseen.in_context.minihack.data import planned
-from unseen.in_context.minihack.experiment import Experiment
+from unseen.in_context.minihack.experiment import Experiment, recipe_steps
+from unseen.in_context.projection import projected
 from unseen.in_context.rollouts import Trial, play
+from unseen.in_context.sampler import excerpted
 from unseen.in_context.updates import Updater
 from unseen.pipeline.costs import Need
 from unseen.pipeline.devices import device
@@ -63,30 +65,41 @@ def minihack(workspace: Workspace) -> Iterator[Need]:
     if study.data.expert == "e3b":
         yield _learning("minihack", list({plan.tasks[0] for plan in plans}), workspace.params.e3b)
     yield sample.collecting("minihack", sum(plan.levels[1] * (plan.episodes + plan.detour_episodes) for plan in plans))
-    yield _training("minihack", "train", Counter({study.paper: 2 * len(seeds), study.unseen: len(seeds)}), sample)
-    ablated = ablated_models(workspace) * len(seeds)
+    models = [study.transformer, study.paper, study.unseen]
+    yield _training("minihack", "train", Counter([study.transformer, *models] * len(seeds)), sample)
+    more_seeds = len({*study.ablations.more_seeds} - {*seeds})
+    ablated = ablated_models(workspace) * len(seeds) + ablated_models(workspace, small_effects=True) * more_seeds
     yield _training("minihack", "ablations", Counter(ablated), sample)
     episodes, shots = rules.levels * rules.episodes, len(study.curves.shots)
     new_levels = len(study.data.tasks) * study.curves.training_levels * study.curves.training_episodes
-    each = len(seeds) * (len(rules.tasks) * episodes + new_levels)
-    played = [(study.paper, (shots + 2) * each), (study.unseen, shots * each)]
-    yield _playing("minihack", played + [(model, len(study.ablations.tasks) * episodes) for model in ablated], sample)
+    test = len(rules.tasks) * episodes
+    played = [(model, len(seeds) * (shots * test + 2 * new_levels)) for model in models]
+    played += [(study.transformer, 2 * len(seeds) * (test + new_levels))]  # As BC-0 and BC-1.
+    each = len(study.ablations.tasks) * (episodes + study.ablations.zero_shot_levels * rules.episodes)
+    yield _playing("minihack", played + [(model, each) for model in ablated], sample)
 
 
-def ablated_models(workspace: Workspace) -> list[ModelConfig]:
-    """The model of each distinct run that one seed of the ablations trains."""
+def ablated_models(workspace: Workspace, small_effects: bool = False) -> list[ModelConfig]:
+    """The model of each distinct run that one seed of the ablations trains, or of those that get `more_seeds`."""
     study, base, ours = workspace.params.minihack, Experiment.of(workspace), Experiment.of(workspace, "unseen")
     varied, sizes, noisy = study.ablations, study.ablations.model_size, study.ablations.stochasticity
     clean = {"train_tasks": noisy.tasks, "train_levels": noisy.levels, "train_detour_episodes": 0}
     shapes = zip(sizes.layers, sizes.width, sizes.heads, strict=True)
     changes: list[dict[str, Any]] = [
-        *({"burstiness": value} for value in varied.burstiness),
         *(clean | {"train_sticky": value} for value in noisy.sticky),
-        *({"train_levels": value} for value in varied.dataset_size),
-        *({"layers": a, "width": b, "heads": c} for a, b, c in shapes),
         *({"train_tasks": tasks} for tasks in (*varied.task_diversity, study.data.tasks)),
         *({"reward_tokens": value} for value in (False, True)),
     ]
+    if small_effects:
+        return [each.model for each in {base.replace(**each) for each in changes}]
+    sets = [study.data.tasks, *(tasks for tasks in varied.task_diversity if len(tasks) > 1)]
+    changes += [
+        *({"burstiness": value, "train_tasks": tasks} for value in varied.burstiness for tasks in sets),
+        *({"train_levels": value} for value in varied.dataset_size),
+        *({"layers": a, "width": b, "heads": c} for a, b, c in shapes),
+        *recipe_steps(workspace).values(),
+    ]
+    ours = ours.replace(steps=varied.architecture_steps or varied.steps)
     distinct = {base.replace(**each) for each in changes} | {ours}
     distinct |= {ours.replace(without=(*study.unseen.without, name)) for name in varied.architecture}
     return [each.model for each in distinct]
@@ -101,13 +114,13 @@ def procgen(workspace: Workspace) -> Iterator[Need]:
         yield _learning("procgen", data.tasks + rules.tasks, study.experts.ppo)
     test, training = seeds * len(rules.tasks) * rules.levels, seeds * len(data.tasks) * rules.training_levels
     collecting = sample.collecting("procgen", len(data.tasks) * data.levels * data.episodes)
-    shown = (test + training) * (rules.shots[-1] + rules.episodes) * sample.seconds
+    shown = (2 * test + training) * (rules.shots[-1] + rules.episodes) * sample.seconds
     yield collecting._replace(seconds=collecting.seconds + shown, disk=2 * collecting.disk)  # Shards, then their join.
-    yield _training("procgen", "train", Counter({study.paper: 2 * seeds, study.unseen: seeds}), sample)
+    yield _training("procgen", "train", Counter([*[study.transformer] * 2, study.paper, study.unseen] * seeds), sample)
     each = (test * len(rules.shots) + training * 2) * rules.episodes
-    yield _playing(
-        "procgen", [(study.paper, each + 2 * (test + training) * rules.episodes), (study.unseen, each)], sample
-    )
+    stickier_and_bc = (test * len(rules.shots) + 2 * (2 * test + training)) * rules.episodes
+    played = [(study.transformer, each + stickier_and_bc), (study.paper, each), (study.unseen, each)]
+    yield _playing("procgen", played, sample)
 
 
 @functools.cache
@@ -169,6 +182,10 @@ def weights_of(settings: ModelConfig) -> int:
 def _probe_update(settings: ModelConfig, sample: _Sample) -> tuple[float, float, float]:
     """For a sequence: the seconds that it adds to an update, the bytes kept for its gradient, and its tokens."""
     model, episodes = build_model(settings), sorted(sample.episodes, key=len)
+    if model.reads_projections:
+        episodes = list(map(projected, episodes))
+    if isinstance(settings, PixelConfig) and settings.excerpt:
+        episodes = [excerpted([each], settings.excerpt, np.random.default_rng(0))[0] for each in episodes]
     count = min(settings.batch, 8 if device().type == "cuda" or settings.width <= 128 else 1)
     typical = [episodes[(2 * row + 1) * len(episodes) // (2 * count)] for row in range(count)]
     most = settings.episodes_per_sequence

@@ -19,7 +19,7 @@ from unseen.in_context.checkpoints import build_model
 from unseen.in_context.evaluation import demonstrations_for, seed_levels
 from unseen.in_context.headline import CONTROLS, check_headline
 from unseen.in_context.minihack.experiment import Experiment
-from unseen.in_context.minihack.layout import check_minihack
+from unseen.in_context.minihack.layout import MODELS, check_minihack
 from unseen.in_context.procgen.experiment import check_procgen
 from unseen.pipeline import slurm
 from unseen.pipeline.jobs import local_gpus
@@ -59,7 +59,10 @@ def levels(workspace: Workspace) -> str:
 
 def context(workspace: Workspace) -> str:
     procgen = workspace.params.procgen
-    needed = [("procgen.paper", procgen.paper, procgen.evaluation.shots[-1] * procgen.paper.shown_steps, "its games")]
+    needed = [
+        (f"procgen.{name}", model, procgen.evaluation.shots[-1] * model.shown_steps, "its games")
+        for name, model in (("transformer", procgen.transformer), ("paper", procgen.paper))
+    ]
     for key, settings, task, shots, sticky in _played(workspace):
         longest = _longest_context(task, shots, sticky)
         needed.append((key, settings, longest, f"{shots}-shot {short_name(task)}"))  # type: ignore[arg-type]
@@ -83,7 +86,7 @@ def _played(workspace: Workspace) -> Iterator[tuple[str, GlyphConfig, str, int, 
     headline, study = workspace.params.headline, workspace.params.minihack
     for name, task in itertools.product(CONTROLS, headline.evaluation.tasks):
         yield f"headline.{name}", getattr(headline, name), task, 1, headline.evaluation.sticky
-    for name, task in itertools.product(("paper", "unseen"), study.evaluation.tasks):
+    for name, task in itertools.product(MODELS, study.evaluation.tasks):
         yield f"minihack.{name}", getattr(study, name), task, study.curves.shots[-1], study.evaluation.sticky
     for task in study.ablations.tasks:
         yield "minihack.ablations", Experiment.of(workspace).model, task, 1, study.evaluation.sticky
@@ -92,7 +95,7 @@ def _played(workspace: Workspace) -> Iterator[tuple[str, GlyphConfig, str, int, 
 def memory(workspace: Workspace) -> str:
     params = workspace.params
     models = [getattr(params.headline, name) for name in CONTROLS] + ablated_models(workspace)
-    models += [getattr(part, name) for part in (params.minihack, params.procgen) for name in ("paper", "unseen")]
+    models += [getattr(part, name) for part in (params.minihack, params.procgen) for name in MODELS]
     needed = 16 * max(map(weights_of, models))  # A weight, its gradient and two moments.
     found = f"the largest model's weights and optimizer take {needed / 1e9:.1f} GB"
     if slurm.is_chosen(workspace.executor):
