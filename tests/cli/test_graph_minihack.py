@@ -143,30 +143,42 @@ def test_the_study_has_every_agent_ablation_and_verdict(finished):
     curves, ablations, modes = (
         pd.read_csv(finished / f"reports/tables/{name}.csv") for name in ("minihack", "ablations", "failure_modes")
     )
-    assert len(curves.drop_duplicates(["seed", "agent", "task", "shots"])) == len(curves) == 2 * 4 * (5 * 3 + 4)
+    assert (
+        len(curves.drop_duplicates(["seed", "agent", "task", "shots"]))
+        == len(curves)
+        == 2 * 2 * ((6 * 3 + 4) + (6 * 2 + 4))
+    )
     assert curves.groupby("agent")["shots"].max().to_dict() == (
-        dict.fromkeys(["unseen", "paper", "homing", "hashmap", "nearest"], 3)
+        dict.fromkeys(["transformer", "unseen", "paper", "homing", "hashmap", "nearest"], 3)
         | {"bc0": 0, "bc1": 1, "random": 0, "expert": 0}
     )
     assert (curves["return"].isna() == curves["not_run"].notna()).all()
     assert set(ablations.query("agent == 'homing'")["ablation"]) == set(ABLATIONS)
     assert "homing" in set(pd.read_csv(finished / "reports/tables/minihack_lookup.csv")["agent"])
     assert tuple(ablations["ablation"].unique()) == ABLATIONS
-    assert (len(modes), modes["cluster"].nunique()) == (2 * 3 * 2, 4)
+    assert (len(modes), modes["cluster"].nunique()) == (2 * 3 * 2, 3)
     claims = pd.read_csv(finished / "reports/claims.csv", index_col="id")
-    assert set(claims.loc[["A2", *(f"A{number}" for number in range(4, 12))], "verdict"]) == {"inconclusive"}
+    judged = claims.loc[[f"A{number}" for number in range(2, 12) if number != 9]]
+    assert set(zip(judged["verdict"], judged["model"], strict=True)) == {("inconclusive", "transformer")}
+    assert claims.loc["A9", "verdict"] == "not run"  # Three tasks have no four clusters.
+    assert set(ablations.query("agent == 'transformer'").groupby("ablation")["shots"].nunique()) == {2}
     assert claims.loc["B2", ["verdict", "reason"]].tolist() == ["not run", "Run `dvc repro twc`."]
 
 
 def test_procgen_has_every_agent_and_no_frame_of_its_test_game_is_trained_on(finished):
     table = pd.read_csv(finished / "reports/tables/procgen.csv")
-    assert len(table.dropna(subset="return").drop_duplicates(["seed", "agent", "task", "shots"])) == 2 * (19 + 2 * 14)
+    played = table.dropna(subset="return").drop_duplicates(["seed", "agent", "task", "shots", "role"])
+    assert played.groupby(["role", "sticky"]).size().to_dict() == {
+        ("stickier", 0.3): 2 * (3 * 3 + 4),
+        ("test", 0.2): 2 * (6 * 3 + 4),
+        ("training", 0.2): 2 * 2 * (6 * 2 + 4),
+    }
     jumper = table.query("task == 'procgen-jumper'")
     assert jumper["normalized_return"].tolist() == pytest.approx(((jumper["return"] - 1) / 9).tolist(), abs=1e-3)
     stored = [Dataset(path) for path in finished.glob("artifacts/procgen/data/[a-z]*")]
     configs = [read_config(path) for path in finished.glob("artifacts/procgen/train/*/seed-*")]
     read = [{part["key"] for part in config["origin"]["dataset"]["parts"]} for config in configs]
-    assert read == [{each.origin["key"] for each in stored}] * 6
+    assert read == [{each.origin["key"] for each in stored}] * 8
     assert sorted(task for each in stored for task in each.tasks) == ["procgen-maze", "procgen-miner"]
 
 
@@ -175,7 +187,7 @@ def test_the_report_is_whole_offline_and_warns_of_smoke(finished, read_site):
     assert all(f"{agent} less homing" in pages["in_context-04_headline.html"] for agent in ("follower", "gru"))
     assert not any("stale<" in text or "Stale" in text for text in pages.values())
     assert all("these numbers mean nothing" in text for text in pages.values())
-    for page, count in (("04_headline", 2), ("15_failure_modes", 4), ("20_procgen", 1)):
+    for page, count in (("04_headline", 2), ("15_failure_modes", 3), ("20_procgen", 1)):
         animations = re.findall(r'src="([^"]*\.gif)"', pages[f"in_context-{page}.html"])
         assert [Image.open(finished / "reports/site" / name).n_frames > 2 for name in animations] == [True] * count
     assert 'src="figures/headline.png"' in pages["in_context-04_headline.html"]
@@ -190,6 +202,8 @@ def test_every_setting_changes_a_run(finished, monkeypatch):
         "headline.agents": {"other": "custom/follower.py:Follower"},
         "headline.models": {"other": "custom/gru_model.py:GruModel"},
         "minihack.ablations.dataset_size": [4, 6],
+        "minihack.ablations.more_seeds": [2],
+        "minihack.ablations.recipe": [["encoder"]],
     }
     assert unheeded(finished, ("seeds", "e3b", *PARTS), monkeypatch, given) == {}
 

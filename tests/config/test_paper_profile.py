@@ -25,6 +25,13 @@ def test_its_steps_are_the_papers_epochs(paper, part, epochs):
     assert model.steps * model.batch * model.episodes_per_sequence / stored == pytest.approx(epochs, rel=0.01)
 
 
+@pytest.mark.parametrize("part", ["minihack", "procgen"])
+def test_the_model_that_decides_the_claims_has_the_papers_sizes(paper, part):
+    sizes = "layers", "width", "heads", "batch", "steps", "episodes_per_sequence"
+    ours, theirs = (getattr(getattr(paper, part), name) for name in ("transformer", "paper"))
+    assert [getattr(ours, size) for size in sizes] == [getattr(theirs, size) for size in sizes]
+
+
 @pytest.mark.parametrize(("part", "millions"), [("headline", 85), ("minihack", 85), ("procgen", 227)])
 def test_its_transformers_have_the_size_of_the_papers_shapes(paper, part, millions):
     with torch.device("meta"):

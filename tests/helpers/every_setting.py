@@ -41,11 +41,14 @@ ONLY_WITH = {
     "minihack.ablations.episodes_per_sequence": {"minihack.ablations.dataset_size": [6, 8]},
     "headline.paper.slopes": {"headline.paper.positions": "alibi"},
     "minihack.paper.slopes": {"minihack.paper.positions": "alibi"},
+    "procgen.paper.recoloured_frames": {"procgen.paper.encoder": "projection"},
+    "procgen.transformer.encoder": {"procgen.transformer.recoloured_frames": 0.0},
     "procgen.paper.slopes": {"procgen.paper.positions": "alibi"},
 }
 _WORDS = [
     *("validation", "e3b", "ppo", "paper", "alibi", "learned", "linear", "nethack", "last_episode", "every_episode"),
     *("actor_critic", "gru", "textworld", "benchmark", "medium", "hard", "albert", "simple", "mine", "a {word} {text}"),
+    *("projection", "convolutions"),
     *("practice2", "MiniHack-Room-Random-5x5-v0", "procgen-ninja", *get_args(Component)),
 ]
 _COMPUTES = re.compile(r"\b(sweep|run_\w+|train_runs|collect_\w+|survey|game_experts|reword\w*)\(")

@@ -5,7 +5,6 @@ import pandas as pd
 import pytest
 from seaborn import FacetGrid
 
-from unseen.errors import UnseenError
 from unseen.in_context.minihack import summaries
 
 COMMON = {"profile": "laptop", "levels": 10, "episodes": 20, "split": "test", "sticky": 0.2, "not_run": None}
@@ -17,6 +16,12 @@ CORNERS = {
     "unforgiving environment": (0.9, -0.1),
     "distributional drift": (0.1, -0.9),
 }
+PAIRS = [
+    ["Labyrinth-Small", "Memento-F2"],
+    ["MazeWalk-15x15", "MazeWalk-45x19"],
+    ["River-Narrow", "Memento-F4"],
+    ["LavaCrossingS9N2", "HideNSeek-Big"],
+]
 
 
 @pytest.fixture(autouse=True)
@@ -36,8 +41,10 @@ def ablation(name, success, **common):
         setting, sticky = key if isinstance(key, tuple) else (key, 0.2)
         for seed, noise in enumerate(NOISE):
             row = COMMON | {"ablation": name, "task": "T", "sticky": sticky, "seed": seed, "return": -mean}
-            model = {"setting": setting, "agent": "unseen", "success": mean + noise * (-1) ** place, "measured": 1}
+            row["shots"] = 1
+            model = {"setting": setting, "agent": "transformer", "success": mean + noise * (-1) ** place, "measured": 1}
             rows += [row | model, row | {"setting": "baseline", "agent": "hashmap", "success": 0.7, "return": 0.5}]
+            rows += [row | model | {"shots": 0, "success": 1 - mean}]  # It would undo every effect, if it counted.
     return pd.DataFrame(rows).drop_duplicates().assign(updates=9, **common)
 
 
@@ -66,7 +73,9 @@ def test_an_ablations_verdict_follows_its_success(run_notebook, notebook, succes
 
 
 def test_a_difference_is_paired_by_seed():
-    summary = summaries.ablation_summary(ablation("architecture", {"whole": 0.9, "no_detours": 0.5}))
+    summary = summaries.ablation_summary(
+        ablation("architecture", {"whole": 0.9, "no_detours": 0.5}).query("shots == 1")
+    )
     assert summary["difference in success"].to_dict() == {
         "whole": "",
         "hashmap": "",
@@ -74,14 +83,46 @@ def test_a_difference_is_paired_by_seed():
     }
 
 
+@pytest.mark.parametrize(
+    ("means", "start"),
+    [
+        (
+            (0.1, 0.75, 0.8, 0.7),
+            "It is flat from b, the first setting within the margin of the best: going on to d adds −0.050",
+        ),
+        ((0.1, 0.2, 0.3, 0.8), "It has not flattened by d: the last step adds 0.500"),
+    ],
+)
+def test_where_a_curve_flattens(means, start):
+    assert summaries.flattening(pd.DataFrame([means] * 2, columns=list("abcd")), 0.1).startswith(start)
+
+
+def test_the_recipe_names_the_steps_that_clearly_help_or_harm(run_notebook):
+    table = ablation("recipe", {"paper": 0.2, "encoder": 0.21, "loss": 0.9, "transformer": 0.6})
+    lines = run_notebook("in_context/14a_recipe", {"ablations": table})["lines"]
+    assert [line.partition("**: ")[2][:22] for line in lines[1:]] == [
+        "none.",
+        "none.",
+        "`loss`, by 0.690 [0.64",
+        "`transformer`, by −0.3",
+    ]
+
+
+def test_the_moment_of_learning_is_where_a_curve_is_halfway(run_notebook):
+    rising = {"updates": [10, 40, 90, 160], "attention": [0, 0.5, 0.8, 0.8], "success": [0.2, 0.2, 0.5, 1]}
+    table = pd.concat(pd.DataFrame(COMMON | rising).assign(seed=seed, task="T", chance=0.01) for seed in range(3))
+    halfway = run_notebook("in_context/06a_emergence", {"minihack_emergence": table})["halfway"]
+    assert {measure: set(each) for measure, each in halfway.items()} == {"attention": {40}, "success": {160}}
+
+
 def curves(tasks=1, **means):
     """Return and success are equal. `unseen_7=0.5` sets one number of shots."""
-    means = {"unseen": 0.95, "paper": 0.8, "hashmap": 0.7, "expert": 1.0} | means
+    means = {"unseen": 0.95, "transformer": 0.85, "homing": 0.75, "hashmap": 0.7, "expert": 1.0} | means
     return pd.DataFrame(
         COMMON
         | {"seed": seed, "agent": agent, "shots": shots, "role": role, "task": f"{role} {number}", "step_limit": None}
         | dict.fromkeys(("return", "success"), means.get(f"{agent}_{shots}", means.get(agent, 0.1)) + noise)
-        for agent in ("unseen", "paper", "hashmap", *FIXED_SHOTS)
+        for agent in ("unseen", "transformer", "paper", "homing", "hashmap", *FIXED_SHOTS)
         for shots in ([FIXED_SHOTS[agent]] if agent in FIXED_SHOTS else [0, 1, 7])
         for role in ("test", "training")
         for number in range(tasks)
@@ -94,15 +135,22 @@ def curves(tasks=1, **means):
     ("means", "expected"),
     [
         ({}, ["reproduced"] * 3),
-        ({"bc1": 0.9, "paper_0": 0.2}, ["reproduced", "contradicted", "contradicted"]),
-        ({"paper": 0.3}, ["inconclusive"] * 3),
-        ({"paper_1": np.nan}, ["not run"] * 3),
+        ({"bc1": 0.9, "transformer_0": 0.2}, ["reproduced", "contradicted", "contradicted"]),
+        ({"transformer": 0.3}, ["inconclusive"] * 3),
+        ({"transformer_1": np.nan}, ["not run"] * 3),
     ],
 )
-def test_the_papers_model_decides_the_claims_on_demonstrations(run_notebook, means, expected):
+def test_the_transformer_decides_the_claims_on_demonstrations(run_notebook, means, expected):
     namespace = run_notebook("in_context/07_curves", {"minihack": curves(**means)})
     assert verdicts(namespace) == expected
-    assert namespace["study"].claims[0].reason.endswith(": reproduced.")  # By ours.
+    assert namespace["study"].claims[0].reason.endswith(": reproduced.")  # By `unseen`.
+
+
+@pytest.mark.slow
+def test_a_table_of_the_first_release_is_judged_with_the_papers_model(run_notebook):
+    table = curves(paper=0.8).query("agent not in ['transformer', 'homing']")
+    claims = run_notebook("in_context/07_curves", {"minihack": table})["study"].claims
+    assert {(claim.model, claim.verdict) for claim in claims} == {("paper", "reproduced")}
 
 
 def test_a_mean_with_a_task_missing_is_not_run_and_not_drawn():
@@ -119,8 +167,14 @@ def test_a_mean_with_a_task_missing_is_not_run_and_not_drawn():
     ("means", "expert", "script", "missed"),
     [
         ({}, 1.0, 0.7, []),
-        ({"unseen_7": 0.9}, 0.8, 0.92, ["expert", "7 demonstrations", "off the path"]),
-        ({"hashmap": 0.99, "bc0": 0.99, "unseen": 0.8}, 1.0, 0.7, ["test 0: return above bc0", "test 0: succ", "mean"]),
+        ({"unseen_7": 0.9}, 0.8, 0.92, ["expert", "unseen with 7", "unseen off the path"]),
+        (
+            {"hashmap": 0.99, "bc0": 0.99, "unseen": 0.8},
+            1.0,
+            0.7,
+            ["unseen on test 0: return above bc0", "unseen on test 0: succ", "unseen: mean"],
+        ),
+        ({"transformer": 0.7}, 1.0, 0.7, ["transformer: mean success of 0.8", "transformer: mean success no less"]),
     ],
 )
 def test_each_target_can_be_missed(run_notebook, means, expert, script, missed):
@@ -135,45 +189,50 @@ def test_each_target_can_be_missed(run_notebook, means, expert, script, missed):
     assert [target[: len(start)] for target, start in zip(unmet, missed, strict=True)] == missed
 
 
-def levels(centres, spread=0.02, each=5):
+def levels(centres, spread=0.02):
+    """Each centre is that of some tasks, which have two levels for each seed."""
     random = np.random.default_rng(0)
     rows = [
-        (seed, name, *random.normal(centre, spread))
+        (seed, f"MiniHack-{name}-v0", *random.normal(centre, spread))
         for seed in range(3)
-        for name, centre in centres.items()
-        for _ in range(each)
+        for names, centre in centres
+        for name in names * 2
     ]
     table = pd.DataFrame(rows, columns=["seed", "task", "action_accuracy", "return"])
-    return table.assign(agent="unseen", level=table.index, success=1.0, cluster="stored", trained_on=False)
+    return table.assign(agent="transformer", level=table.index, success=1.0, cluster="stored", trained_on=False)
 
 
 def cluster(run_notebook, table, **parameters):
     namespace = run_notebook("in_context/15_failure_modes", {"failure_modes": table}, **parameters)
-    return namespace["points"], verdicts(namespace)[0]
+    return namespace["found"], verdicts(namespace), namespace["quality"]
 
 
-def test_clusters_are_named_from_their_centres_whatever_the_task(run_notebook):
-    table = levels(CORNERS)
-    table.loc[table["task"] == "distributional drift", "return"] -= 2 * np.arange(15)  # Many wall bumps.
-    found, verdict = cluster(run_notebook, table.assign(task="one task"))
-    assert found["cluster"].tolist() == found["mode"].tolist() == table["task"].tolist()
-    assert (found["silhouette"].min() > 0.9, set(found["stability"]), verdict) == (True, {1}, "reproduced")
+def test_tasks_that_lie_where_the_paper_puts_them_reproduce_both_parts(run_notebook):
+    table = levels(list(zip(PAIRS, CORNERS.values(), strict=True)))
+    table.loc[table["task"].str.contains("Lava"), "return"] -= 2 * np.arange(6)  # Many wall bumps.
+    found, judged, quality = cluster(run_notebook, table)
+    assert found["cluster"].tolist() == found["mode"].tolist() == [mode for mode in CORNERS for _ in range(2)]
+    assert (judged, set(quality.query("clusters == 4")["stability"])) == (["reproduced"] * 2, {1})
+
+
+def test_two_groups_that_split_the_papers_pairs_contradict_both_parts(run_notebook):
+    table = levels(list(zip(map(list, zip(*PAIRS, strict=True)), [(0.9, 0.9), (0.1, -0.9)], strict=True)))
+    assert cluster(run_notebook, table)[1] == ["contradicted"] * 2
+    assert cluster(run_notebook, table.assign(success=0.4))[1] == ["inconclusive"] * 2
 
 
 def test_two_centres_of_one_mode_are_numbered_from_the_higher_return(run_notebook):
-    table = levels({"a": (0.6, 0.6), "b": (0.95, 1.0), "c": (0.1, 0.9), "d": (0.1, -0.9)})
-    found, verdict = cluster(run_notebook, table)
-    names = found.groupby("task")["cluster"].first()
-    assert (names["a"], names["b"], verdict) == ("in-context learning 2", "in-context learning 1", "inconclusive")
+    table = levels([(["a"], (0.6, 0.6)), (["b"], (0.95, 1.0)), (["c"], (0.1, 0.9)), (["d"], (0.1, -0.9))])
+    found, judged, _ = cluster(run_notebook, table)
+    assert found["cluster"].tolist()[:2] == ["in-context learning 2", "in-context learning 1"]
+    assert judged == ["not run"] * 2
 
 
-def test_noise_about_the_middle_has_four_modes_but_weak_clusters(run_notebook):
-    found, verdict = cluster(run_notebook, levels({"noise": (0.5, 0.5)}, 0.1, each=20))
-    assert (found["silhouette"].max() < 0.5, found["stability"].mean() < 0.8, verdict) == (True, True, "inconclusive")
+def test_k_changes_the_picture_and_not_the_verdict(run_notebook):
+    found, judged, _ = cluster(run_notebook, levels(list(zip(PAIRS, CORNERS.values(), strict=True))), k=2)
+    assert (found["cluster"].nunique(), judged) == (2, ["reproduced"] * 2)
 
 
-def test_k_is_a_parameter_and_equal_points_have_no_clusters(run_notebook):
-    found, verdict = cluster(run_notebook, levels(CORNERS), k=2)
-    assert (found["cluster"].nunique(), verdict) == (2, "inconclusive")
-    with pytest.raises(UnseenError, match="no 4 clusters"):
-        cluster(run_notebook, levels({"same": (1, 1)}, 0))
+def test_equal_points_are_one_cluster(run_notebook):
+    found, judged, _ = cluster(run_notebook, levels([(list("abcde"), (1, 1))], 0))
+    assert (found["cluster"].nunique(), judged) == (1, ["not run"] * 2)

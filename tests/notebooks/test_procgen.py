@@ -20,21 +20,30 @@ def with_returns(root):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("paper", "bc1", "verdict"),
+    ("model", "bc1", "verdict"),
     [(0.5, 0.2, "reproduced"), (0.2, 0.5, "contradicted"), (0.3, 0.3, "not reproduced"), (-0.2, 0.0, "inconclusive")],
 )
-def test_the_papers_model_must_be_ahead_of_both_kinds_of_cloning(run_notebook, with_returns, paper, bc1, verdict):
-    names = run_notebook(CURVES, with_returns(paper=paper, bc0=-0.3 if bc1 else 0, bc1=bc1, unseen=0.6, nearest=0.7))
-    (claim,) = names["study"].claims
-    assert (claim.verdict, claim.effect.mean) == (verdict, pytest.approx(paper - bc1))
-    assert names["targets"]["met"].tolist() == ["no", "yes", "yes", "no"]  # On ninja, they published 0.31 and 0.62.
-    assert "`nearest`" in claim.reason and "is behind it" in claim.reason
+def test_the_transformer_must_be_ahead_of_both_kinds_of_cloning(run_notebook, with_returns, model, bc1, verdict):
+    returns = with_returns(transformer=model, bc0=-0.3 if bc1 else 0, bc1=bc1, unseen=0.6, nearest=0.7)
+    names = run_notebook(CURVES, returns)
+    claims = names["study"].claims
+    assert [claim.part for claim in claims] == ["at stickiness 0.2", "at stickiness 0.3"]
+    assert [(claim.verdict, claim.effect.mean) for claim in claims] == [(verdict, pytest.approx(model - bc1))] * 2
+    assert names["targets"]["met"].tolist()[4:] == ["no", "yes", "yes", "no"]  # On ninja, they published 0.31 and 0.62.
+    assert "`nearest`" in claims[0].reason and "`transformer` is behind it" in claims[0].reason
+
+
+@pytest.mark.slow
+def test_a_table_of_the_first_release_is_judged_with_the_papers_model(run_notebook, with_returns):
+    table = with_returns(paper=0.5)["procgen"].query("agent != 'transformer' and role != 'stickier'")
+    (claim,) = run_notebook(CURVES, {"procgen": table})["study"].claims
+    assert (claim.model, claim.verdict) == ("paper", "reproduced")
 
 
 @pytest.mark.slow
 def test_demonstrations_that_outgrow_the_context_leave_the_claim_not_run(run_notebook, with_returns):
-    names = run_notebook(CURVES, with_returns(paper=float("nan")))
-    assert (names["claim"].verdict, names["summary"].loc["paper", "mean"]) == ("not run", "not run")
+    names = run_notebook(CURVES, with_returns(transformer=float("nan")))
+    assert (names["claim"].verdict, names["summary"].loc["transformer", "mean"]) == ("not run", "not run")
     assert names["published"].mean().tolist() == pytest.approx([0.08, 0.20, 0.41], abs=0.0051)
 
 
@@ -55,4 +64,9 @@ def test_on_a_platform_without_procgen_each_notebook_reads_not_run_and_says_why(
         assert (names["study"].artifacts / "procgen" / folder).is_dir()  # DVC needs every output.
     assert (names["claim"].verdict, "aarch64" in names["claim"].reason) == ("not run", True)
     figures = {path.name for path in (names["study"].reports / "figures").iterdir()}
-    assert {"procgen_replays", "procgen_test_games.png", "procgen_training_games.svg"} <= figures
+    assert {
+        "procgen_replays",
+        "procgen_test_games.png",
+        "procgen_stickier_games.png",
+        "procgen_training_games.svg",
+    } <= figures
