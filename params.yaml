@@ -260,7 +260,7 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
       - MiniHack-Memento-F2-v0
       - MiniHack-Memento-F4-v0
     zero_shot_levels: 4         # in place of evaluation.levels; with no demonstration, episodes are long
-    more_seeds: [5, 6, 7, 8, 9]  # for stochasticity, task diversity and reward tokens, whose effects are small
+    more_seeds: [5, 6, 7, 8, 9]  # for reward tokens: to rule a difference out takes a narrow interval
     burstiness: [0.0, 0.6, 1.0]
     stochasticity:              # trained without detours, at each stickiness, and played at each
       tasks: [MiniHack-MultiRoom-N6-v0]

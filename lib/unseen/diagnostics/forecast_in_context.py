@@ -68,7 +68,7 @@ def minihack(workspace: Workspace) -> Iterator[Need]:
     models = [study.transformer, study.paper, study.unseen]
     yield _training("minihack", "train", Counter([study.transformer, *models] * len(seeds)), sample)
     more_seeds = len({*study.ablations.more_seeds} - {*seeds})
-    ablated = ablated_models(workspace) * len(seeds) + ablated_models(workspace, small_effects=True) * more_seeds
+    ablated = ablated_models(workspace) * len(seeds) + [Experiment.of(workspace).model] * 2 * more_seeds
     yield _training("minihack", "ablations", Counter(ablated), sample)
     episodes, shots = rules.levels * rules.episodes, len(study.curves.shots)
     new_levels = len(study.data.tasks) * study.curves.training_levels * study.curves.training_episodes
@@ -79,21 +79,17 @@ def minihack(workspace: Workspace) -> Iterator[Need]:
     yield _playing("minihack", played + [(model, each) for model in ablated], sample)
 
 
-def ablated_models(workspace: Workspace, small_effects: bool = False) -> list[ModelConfig]:
-    """The model of each distinct run that one seed of the ablations trains, or of those that get `more_seeds`."""
+def ablated_models(workspace: Workspace) -> list[ModelConfig]:
+    """The model of each distinct run that one seed of the ablations trains."""
     study, base, ours = workspace.params.minihack, Experiment.of(workspace), Experiment.of(workspace, "unseen")
     varied, sizes, noisy = study.ablations, study.ablations.model_size, study.ablations.stochasticity
     clean = {"train_tasks": noisy.tasks, "train_levels": noisy.levels, "train_detour_episodes": 0}
     shapes = zip(sizes.layers, sizes.width, sizes.heads, strict=True)
+    sets = [study.data.tasks, *(tasks for tasks in varied.task_diversity if len(tasks) > 1)]
     changes: list[dict[str, Any]] = [
         *(clean | {"train_sticky": value} for value in noisy.sticky),
         *({"train_tasks": tasks} for tasks in (*varied.task_diversity, study.data.tasks)),
         *({"reward_tokens": value} for value in (False, True)),
-    ]
-    if small_effects:
-        return [each.model for each in {base.replace(**each) for each in changes}]
-    sets = [study.data.tasks, *(tasks for tasks in varied.task_diversity if len(tasks) > 1)]
-    changes += [
         *({"burstiness": value, "train_tasks": tasks} for value in varied.burstiness for tasks in sets),
         *({"train_levels": value} for value in varied.dataset_size),
         *({"layers": a, "width": b, "heads": c} for a, b, c in shapes),
