@@ -266,7 +266,7 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
       tasks: [MiniHack-MultiRoom-N6-v0]
       levels: 200
       sticky: [0.0, 0.1]
-    dataset_size: [12, 48, 144, 480]  # levels, split evenly among the tasks
+    dataset_size: [12, 48, 144, 480, 1440]  # levels, split evenly among the tasks
     model_size:
       layers: [2, 2, 2, 2]
       width: [8, 24, 64, 128]
