@@ -1,3 +1,5 @@
+from itertools import product
+
 import pandas as pd
 import pytest
 
@@ -6,16 +8,19 @@ from unseen.envs.procgen import wheel
 GAMES, TRAIN, CURVES = (f"in_context/{name}" for name in ("18_procgen_games", "19_procgen_train", "20_procgen"))
 
 
-@pytest.fixture
-def with_returns(root):
-    """Ninja and maze of the committed table, with a normalized return for each agent. Any other agent gets 0."""
-
-    def table(**returns):
-        rows = pd.read_csv(root / "reports/tables/procgen.csv").query("task in ['procgen-ninja', 'procgen-maze']")
-        values = rows["agent"].map(lambda agent: returns.get(agent, 0)) + rows["seed"] / 100
-        return {"procgen": rows.assign(normalized_return=values)}
-
-    return table
+def with_returns(**returns):
+    """A table of ninja and maze, with a normalized return for each agent. Any other agent gets 0."""
+    curves = product(("transformer", "unseen", "paper", "retrieval", "nearest", "hashmap"), (0, 4))
+    players = [*curves, ("bc0", 0), ("bc1", 1), ("random", 0), ("expert", 0)]
+    games = [("procgen-ninja", "test", 0.2), ("procgen-ninja", "stickier", 0.3), ("procgen-maze", "training", 0.2)]
+    rows = pd.DataFrame(
+        [(*game, *player, seed) for game, player, seed in product(games, players, range(3))],
+        columns=["task", "role", "sticky", "agent", "shots", "seed"],
+    )
+    rows["return"] = rows["normalized_return"] = (
+        rows["agent"].map(lambda agent: returns.get(agent, 0)) + rows["seed"] / 100
+    )
+    return {"procgen": rows.assign(split="test", step_limit=1000, expert="planner", not_run="", levels=2, episodes=2)}
 
 
 @pytest.mark.slow
@@ -23,7 +28,7 @@ def with_returns(root):
     ("model", "bc1", "verdict"),
     [(0.5, 0.2, "reproduced"), (0.2, 0.5, "contradicted"), (0.3, 0.3, "not reproduced"), (-0.2, 0.0, "inconclusive")],
 )
-def test_the_transformer_must_be_ahead_of_both_kinds_of_cloning(run_notebook, with_returns, model, bc1, verdict):
+def test_the_transformer_must_be_ahead_of_both_kinds_of_cloning(run_notebook, model, bc1, verdict):
     returns = with_returns(transformer=model, bc0=-0.3 if bc1 else 0, bc1=bc1, unseen=0.6, nearest=0.7)
     names = run_notebook(CURVES, returns)
     claims = names["study"].claims
@@ -34,14 +39,14 @@ def test_the_transformer_must_be_ahead_of_both_kinds_of_cloning(run_notebook, wi
 
 
 @pytest.mark.slow
-def test_a_table_of_the_first_release_is_judged_with_the_papers_model(run_notebook, with_returns):
+def test_a_table_of_the_first_release_is_judged_with_the_papers_model(run_notebook):
     table = with_returns(paper=0.5)["procgen"].query("agent != 'transformer' and role != 'stickier'")
     (claim,) = run_notebook(CURVES, {"procgen": table})["study"].claims
     assert (claim.model, claim.verdict) == ("paper", "reproduced")
 
 
 @pytest.mark.slow
-def test_demonstrations_that_outgrow_the_context_leave_the_claim_not_run(run_notebook, with_returns):
+def test_demonstrations_that_outgrow_the_context_leave_the_claim_not_run(run_notebook):
     names = run_notebook(CURVES, with_returns(transformer=float("nan")))
     assert (names["claim"].verdict, names["summary"].loc["transformer", "mean"]) == ("not run", "not run")
     assert names["published"].mean().tolist() == pytest.approx([0.08, 0.20, 0.41], abs=0.0051)
