@@ -236,3 +236,8 @@ def test_k_changes_the_picture_and_not_the_verdict(run_notebook):
 def test_equal_points_are_one_cluster(run_notebook):
     found, judged, _ = cluster(run_notebook, levels([(list("abcde"), (1, 1))], 0))
     assert (found["cluster"].nunique(), judged) == (1, ["not run"] * 2)
+
+
+def test_every_demonstration_fits_the_context_of_every_committed_ablation(root):
+    ablations = pd.read_csv(root / "reports/tables/ablations.csv")
+    assert ablations["success"].notna().all()
