@@ -203,7 +203,7 @@ def test_every_setting_changes_a_run(finished, monkeypatch):
         "headline.models": {"other": "custom/gru_model.py:GruModel"},
         "minihack.ablations.dataset_size": [4, 6],
         "minihack.ablations.more_seeds": [2],
-        "minihack.ablations.recipe": [["encoder"]],
+        "minihack.ablations.recipe": [["wrong_actions"]],
     }
     assert unheeded(finished, ("seeds", "e3b", *PARTS), monkeypatch, given) == {}
 
