@@ -269,6 +269,9 @@ stages:
       - reports/tables/twc.csv: {cache: false, persist: true}
       - reports/tables/twc_checks.csv: {cache: false, persist: true}
       - reports/tables/twc_generated.csv: {cache: false, persist: true}
+      - reports/tables/twc_sampled.csv: {cache: false, persist: true}
+      - reports/tables/twc_search.csv: {cache: false, persist: true}
+      - reports/tables/twc_seen.csv: {cache: false, persist: true}
       - reports/tables/twc_training.csv: {cache: false, persist: true}
       - reports/figures/twc_learning.png: {cache: false, persist: true}
       - reports/figures/twc_learning.svg: {cache: false, persist: true}

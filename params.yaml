@@ -458,6 +458,15 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
   episodes: 100                 # of training; each plays every training game
   evaluation_episodes: 5        # of each valid and test game
 
+  sampled:                      # each seed's own games, at the focus, made from the benchmark's objects and places
+    games: 10                   # in each of train, valid (known objects) and test (held-out objects)
+    episodes: 50                # in place of twc.episodes
+    at_once: 5                  # in place of agent.at_once
+    more_seeds: [5, 6, 7]       # for fixed encoders, beside twc.seeds
+  search:                       # for the agent's learning rate, the same for each encoder, algorithm and arm
+    factors: [0.4, 1, 2.5]      # on agent.learning_rate, or on checks.actor_critic_rate; [] leaves the search out
+    seeds: [100]                # whose sampled games it plays; no verdict uses them
+
   models:                       # name: `hash`, `words:` and a GloVe file or a model, or a Hugging Face name or folder
     hash: hash
     simple: words:sentence-transformers/all-MiniLM-L6-v2  # a stand-in; the paper's is words:glove.6B.300d.txt
@@ -472,10 +481,10 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
   agent:                        # the paper's agent
     algorithm: td               # or `actor_critic`
     reader: mean                # how token vectors become one: `mean`, or the paper's `gru`
-    phrases: 2                  # read from the start of the observation, and of the room's description
+    phrases: 200                # the most that are read of the observation, and of the room's description
     width: 64
     at_once: 10                 # episodes stepped together; td updates once a step
-    learning_rate: 2e-3
+    learning_rate: 1e-3
     discount: 0.9
     clip: 5.0                   # the largest norm of a gradient
     temperature: 0.1            # td: of the softmax over commands; 0 is greedy
@@ -486,14 +495,17 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     entropy: 0.01               # actor_critic: the weight of its bonus
 
   finetuning:                   # by the agent's own loss, in bursts spread over its training
-    encoders: [minilm]          # with every seed below; the first also gets the sweep and the cures
-    once: [albert]              # with the first seed alone
-    seeds: [0, 1, 2]
+    encoders: [minilm]          # at every difficulty, and on sampled games; the first also gets the arms below
+    once: [roberta, albert]     # on the stored games at the focus alone, in fewer bursts
+    once_seeds: 3               # how many of the seeds below those get
+    seeds: [0, 1, 2, 3, 4]
     learning_rate: 1e-4
-    bursts: 4
+    bursts: 3
     once_bursts: 2
-    updates: 15                 # in a burst
+    updates: 15                 # in a burst; the games' text is encoded afresh after so many
     batch: 8
+    continuous_batch: 2         # of one more arm, tuned at every update of the agent; 0 leaves it out
+    continuous_refresh: 25      # its `updates`
     sweep: [1e-5, 1e-3]         # other learning rates
     lora_rank: 8                # a cure; 0 leaves it out
     lora_learning_rate: 1e-3
@@ -516,12 +528,12 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
   agents: {}                    # your own, to play beside ours, such as {overlap: "custom/word_overlap.py:WordOverlap"}
 
   checks:                       # what might explain a gap to the paper's tables
-    encoder: roberta
+    encoder: roberta            # the one that is trained with GRUs
     seeds: [0, 1, 2]
-    actor_critic: [easy, medium, hard]  # where it is also trained by actor-critic
-    actor_critic_rate: 2e-3     # in place of agent.learning_rate
+    actor_critic: [easy, medium, hard]  # where every encoder is also trained by actor-critic
+    actor_critic_rate: 1e-3     # in place of agent.learning_rate
     actor_critic_clip: 5.0      # in place of agent.clip
-    gru: [easy]                 # where it is also trained with GRUs
+    gru: []                     # where `encoder` is also trained with GRUs, which is slow
     temperatures: [0.0, 1.0]    # at which every fixed encoder also plays
 
 jericho:                        # claims B5 and B7, and the Zork halves of B1 and B4
@@ -536,7 +548,7 @@ jericho:                        # claims B5 and B7, and the Zork halves of B1 an
   agent:                        # the paper's agent; keys as in twc.agent
     algorithm: td
     reader: mean
-    phrases: 2
+    phrases: 200
     width: 64
     at_once: 8
     learning_rate: 2e-3
@@ -631,8 +643,10 @@ profiles:
       evaluation_episodes: 1
       encoders: [hash, simple, minilm]
       reworded: [hash]
+      sampled: {games: 1, episodes: 2, at_once: 1, more_seeds: []}
+      search: {factors: [1]}
       agent: {width: 16, at_once: 2, batch: 8}
-      finetuning: {once: [], seeds: [0], bursts: 1, updates: 2, batch: 2, sweep: [1e-3]}
+      finetuning: {once: [], seeds: [0], bursts: 1, updates: 2, batch: 2, continuous_batch: 0, sweep: [1e-3]}
       unseen: {encoder: minilm, episodes: 10, generated_games: 4}
       paraphrase: {model: google/flan-t5-small}
       checks: {encoder: minilm, seeds: [0], actor_critic: [easy]}
@@ -735,7 +749,6 @@ profiles:
       reworded: [hash, simple, albert, roberta, mpnet, xlnet]
       agent:
         reader: gru
-        phrases: 200
         width: 128
         at_once: 1
         learning_rate: 1e-4
@@ -743,14 +756,15 @@ profiles:
         target_every: 100
         horizon: 20
         entropy: 1e-4
-      finetuning: {encoders: [albert, roberta], once: [], seeds: [0, 1, 2, 3, 4], bursts: 99, updates: 50, batch: 64}
+      finetuning: {encoders: [albert, roberta], once: [], bursts: 99, updates: 50, batch: 64, continuous_batch: 64}
+      sampled: {games: 20, episodes: 100, at_once: 1, more_seeds: []}
       paraphrase: {model: eugenesiow/bart-paraphrase, prompt: "{text}"}
       probe: "the {word}"
-      checks: {gru: [], actor_critic_rate: 3e-5, actor_critic_clip: 40.0}
+      checks: {actor_critic_rate: 3e-5, actor_critic_clip: 40.0}
     jericho:                    # the paper's 100,000 steps are each taken in 8 episodes at once
       steps: 800000
       other_steps: 800000
-      agent: {reader: gru, phrases: 200, width: 128, learning_rate: 1e-4, target_every: 100}
+      agent: {reader: gru, width: 128, learning_rate: 1e-4, target_every: 100}
       compared: {encoder: albert, bursts: 1000, updates: 100, batch: 64}
       probed: {bursts: 1000, updates: 100, batch: 64}
       unseen: {steps: 800000}

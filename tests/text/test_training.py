@@ -7,7 +7,8 @@ import torch
 from unseen.config.loading import load_params
 from unseen.diagnostics.bench_text import plain_trainer
 from unseen.envs.twc.interpreter import Interpreter
-from unseen.text.drrn import Lexicon, Network, State
+from unseen.text.drrn import Network
+from unseen.text.lexicon import Lexicon, State
 from unseen.text.encoders import Frozen, _frozen_encoder
 from unseen.text.finetuning import Tuned, Tuning
 from unseen.text.play import Random, View, mean_outcome, play

@@ -5,9 +5,9 @@ from pathlib import Path
 from unseen.config.workspace import require_root
 from unseen.envs.jericho.stories import STORIES
 from unseen.envs.procgen import wheel
-from unseen.envs.twc.benchmark import BENCHMARK
+from unseen.envs.twc.benchmark import BENCHMARK, OBJECTS
 
-PINNED = {each.name: each for each in (BENCHMARK, STORIES)}
+PINNED = {each.name: each for each in (BENCHMARK, OBJECTS, STORIES)}
 
 
 def data(name: str, source: Path | None) -> None:
@@ -22,4 +22,5 @@ def data(name: str, source: Path | None) -> None:
         pinned.import_folder(source.expanduser(), out)
     else:
         pinned.download(out)
-    print(f"The {len(pinned.checksums)} games of {name} are in {out}, and their checksums agree.")
+    what = "files" if pinned is OBJECTS else "games"
+    print(f"The {len(pinned.checksums)} {what} of {name} are in {out}, and their checksums agree.")

@@ -74,7 +74,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--no-estimate", dest="estimate", action="store_false", help="leave out the estimate, which takes minutes")
 
     add = command("data", "cli.data:data", "download a benchmark's games, or import them; both are checksummed")
-    add("name", type=str.lower, choices=["twc", "jericho", "procgen"], help="twc is TextWorld Commonsense")
+    add(
+        "name",
+        type=str.lower,
+        choices=["twc", "twc-objects", "jericho", "procgen"],
+        help="twc is TextWorld Commonsense",
+    )
     add("--from", dest="source", type=Path, metavar="DIR", help="a folder that has the games, at any depth")
 
     add = command("collect", "cli.play:collect", "record the expert's episodes as a dataset; run again to resume")

@@ -550,6 +550,29 @@ class Finetuning:
     lora_learning_rate: Rate
     anchor: Amount
     regularizers: Sources = field(default_factory=dict)
+    once_seeds: Count = 1
+    continuous_batch: Natural = 0
+    continuous_refresh: Count = 25
+
+
+@dataclass(frozen=True, config=_CHECKED)
+class Sampled:
+    games: Annotated[Count, Field(le=1000)] = 10
+    episodes: Count = 50
+    at_once: Count = 5
+    more_seeds: Annotated[tuple[Seed, ...], AfterValidator(_distinct)] = ()
+
+    @model_validator(mode="after")
+    def _has_two_rounds(self) -> Self:
+        if self.episodes <= self.at_once:
+            raise ValueError(f"episodes ({self.episodes}) must be more than at_once ({self.at_once})")
+        return self
+
+
+@dataclass(frozen=True, config=_CHECKED)
+class Search:
+    factors: Annotated[tuple[Rate, ...], AfterValidator(_distinct)] = ()
+    seeds: Seeds = (100,)
 
 
 @dataclass(frozen=True, config=_CHECKED)
@@ -613,6 +636,12 @@ class Twc:
     probe: Probe
     checks: Checks
     agents: Sources = field(default_factory=dict)
+    sampled: Sampled = field(default_factory=Sampled)
+    search: Search = field(default_factory=Search)
+
+    @property
+    def sampled_seeds(self) -> list[int]:
+        return list(dict.fromkeys([*self.seeds, *self.sampled.more_seeds]))
 
     @model_validator(mode="after")
     def _agrees(self, info: ValidationInfo) -> Self:
@@ -640,6 +669,8 @@ class Twc:
                 raise ValueError(f"finetuning: '{name}' is not a language model")
         if not alone and not set(self.finetuning.seeds) <= set(self.seeds):
             raise ValueError("finetuning.seeds: each should be in twc.seeds, to be paired with a fixed run")
+        if not alone and self.search.factors and set(self.search.seeds) & set(self.sampled_seeds):
+            raise ValueError("search.seeds: none should be a seed of the study, or a verdict would use its games")
         if self.episodes <= self.agent.at_once:
             raise ValueError(f"episodes ({self.episodes}) must be more than agent.at_once ({self.agent.at_once})")
         return self
@@ -661,6 +692,8 @@ class JerichoUnseen:
     episode_steps: Count
     breadth: Amount
     trust: Amount
+    total_steps: Count = 800_000
+    other_seeds: Natural = 0
 
 
 @dataclass(frozen=True, config=_CHECKED)
@@ -677,6 +710,10 @@ class Jericho:
     tsne_seeds: Count
     probe: Probe
     words: tuple[Source, ...] = ("bloody axe", "kitchen", "egg", "chicken", "nest")
+    more_seeds: Annotated[tuple[Seed, ...], AfterValidator(_distinct)] = ()
+    also_tuned: Names = ()
+    also_seeds: Count = 3
+    perturbed_episodes: Natural = 0
 
 
 @dataclass(frozen=True, config=_CHECKED)
@@ -717,10 +754,12 @@ class Params:
     def _names_models(self) -> Self:
         jericho, models = self.jericho, self.twc.models
         named = {f"{key}.encoder": [getattr(jericho, key).encoder] for key in ("compared", "probed", "unseen")}
-        for key, names in (named | {"encoders": jericho.encoders}).items():
+        for key, names in (named | {"encoders": jericho.encoders, "also_tuned": jericho.also_tuned}).items():
             for name in names:
                 if name not in models:
                     raise ValueError(f"jericho.{key}: '{name}' is not in twc.models. {suggest(name, models)}")
-                if key.startswith(("compared", "probed")) and (models[name] == HASH or models[name].startswith(WORDS)):
+                if key.startswith(("compared", "probed", "also")) and (
+                    models[name] == HASH or models[name].startswith(WORDS)
+                ):
                     raise ValueError(f"jericho.{key}: '{name}' is not a language model")
         return self

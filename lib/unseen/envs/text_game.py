@@ -7,7 +7,7 @@ class Turn(NamedTuple):
     observation: str  # The answer to the last command.
     description: str  # Of the room.
     inventory: str
-    commands: tuple[str, ...]  # Those admissible now, sorted; none once the game is over.
+    commands: tuple[str, ...]  # Those admissible now; none once the game is over. An agent gets them shuffled.
     reward: int  # The rise in the score that the game displays.
     done: bool
 

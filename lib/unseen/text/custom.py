@@ -12,7 +12,7 @@ from unseen.config.custom import blame, is_agent, load_class
 from unseen.config.schema import TEXT_AGENTS, Twc
 from unseen.envs.text_game import TextGame
 from unseen.errors import UnseenError
-from unseen.text.play import View, Views
+from unseen.text.play import View, Views, shuffled
 
 _ARGUMENTS = {
     "act": ("turn", "rng"),
@@ -24,7 +24,7 @@ _ARGUMENTS = {
 def check_custom(twc: Twc) -> None:
     """Check the name, the file and the class of each agent and regularizer in params.yaml. No class is built."""
     agents = {*TEXT_AGENTS, "unseen_no_lm", "unseen_no_memory", *twc.models}
-    arms = {"lora", "anchor", *(f"lr{rate:g}" for rate in twc.finetuning.sweep)}
+    arms = {"lora", "anchor", "continuous", "rotated", "retrained", *(f"lr{rate:g}" for rate in twc.finetuning.sweep)}
     for key, entries, taken, method in (
         ("twc.agents", twc.agents, agents, "act"),
         ("twc.finetuning.regularizers", twc.finetuning.regularizers, arms, "penalty"),
@@ -72,14 +72,14 @@ def create(source: str, method: str) -> Any:
 class TrainingGame:
     """A training game as a user's agent gets it: turns as a player sees them, within our agents' budget."""
 
-    def __init__(self, game: TextGame, episodes: int, steps: int) -> None:
-        self._game, self._episodes, self._steps = game, episodes, steps
+    def __init__(self, game: TextGame, episodes: int, steps: int, order: np.random.Generator) -> None:
+        self._game, self._episodes, self._steps, self._order = game, episodes, steps, order
         self._played, self._moves, self._commands = 0, 0, tuple[str, ...]()
 
     def reset(self) -> View:
         if self._played == self._episodes:
             raise UnseenError(f"a training game may be played {self._episodes} times, as twc.episodes says.")
-        turn = self._game.reset()
+        turn = shuffled(self._game.reset(), self._order)
         self._played, self._moves, self._commands = self._played + 1, 0, turn.commands
         return View(turn)
 
@@ -87,7 +87,7 @@ class TrainingGame:
         """Send the command at that index of the last turn's commands. The step limit also ends the episode."""
         if not self._commands:
             raise UnseenError("the episode is over, or has not begun. Call reset() first.")
-        turn = self._game.step(self._commands[_checked(choice, self._commands)])
+        turn = shuffled(self._game.step(self._commands[_checked(choice, self._commands)]), self._order)
         self._moves += 1
         if self._moves == self._steps:
             turn = turn._replace(done=True, commands=())
@@ -103,8 +103,9 @@ class CustomAgent:
 
     def train(self, games: Sequence[TextGame], episodes: int, steps: int, random: np.random.Generator) -> None:
         if _trains(type(self._agent)):
+            order = np.random.default_rng(random.integers(2**63))
             with blame(self._source):
-                self._agent.train([TrainingGame(game, episodes, steps) for game in games], episodes, random)
+                self._agent.train([TrainingGame(game, episodes, steps, order) for game in games], episodes, random)
 
     def start(self, random: np.random.Generator) -> None:
         self._random = random

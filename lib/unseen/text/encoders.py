@@ -1,6 +1,5 @@
 """Encoders, which turn a phrase into a vector for each of its tokens, and the cache of a frozen encoder's vectors."""
 
-import contextlib
 import functools
 import io
 from collections.abc import Iterable, Sequence
@@ -16,15 +15,16 @@ from unseen.config.seeds import generator
 from unseen.config.workspace import Workspace, find_root
 from unseen.errors import UnseenError, brief
 from unseen.files import atomic
-from unseen.pipeline.devices import autocast, device
+from unseen.pipeline.devices import device
 from unseen.provenance import code_fingerprint, fingerprint
 from unseen.text import hub
+from unseen.text.batching import can_pack, in_buckets, packed, rounds_to_bfloat16
 from unseen.text.memo import Memo
 from unseen.text.word_vectors import WordVectors
 
 _HASH_WIDTH = 256
 _MAX_TOKENS = 128
-_BATCH_TOKENS = 1024, 16384  # On the CPU, and on a GPU.
+_WORTH_ROUNDING = 100  # Tokens. For fewer, rounding the weights takes longer than it saves.
 
 
 class Encoder(Protocol):
@@ -62,7 +62,9 @@ class TokenTable:
 class LanguageModel:
     """The last layer of a transformer. Dropout stays off, in fine-tuning too."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, quick: bool = False) -> None:
+        """A `quick` one multiplies in bfloat16, on a machine that is faster at it."""
+        self.quick, self._is_rounded = quick, False
         model, self._tokenizer = hub.load(source)
         self._whole = model  # With its decoder, if it has one: a folder without that would not load.
         self.model = (model.get_encoder() if model.config.is_encoder_decoder else model).to(device())
@@ -79,22 +81,17 @@ class LanguageModel:
         filler = self._tokenizer.pad_token_id or 0  # Many decoders have none, and give an empty phrase no token.
         found = self._tokenizer(list(phrases), truncation=True, max_length=self._most_tokens).input_ids
         ids = [each or [filler] for each in found]
-        order, vectors = sorted(range(len(ids)), key=lambda row: -len(ids[row])), {}
-        most = _BATCH_TOKENS[self.model.device.type != "cpu"]
-        while order:
-            # Phrases of like length go together, so that little work is spent on padding.
-            longest = len(ids[order[0]])
-            batch = [row for row in order[: most // longest] if len(ids[row]) >= 0.6 * longest]
-            order = order[len(batch) :]
-            padded = torch.tensor([ids[row] + [filler] * (longest - len(ids[row])) for row in batch])
-            mask = torch.arange(longest) < torch.tensor([[len(ids[row])] for row in batch])
-            inputs = {"input_ids": padded.to(self.model.device), "attention_mask": mask.long().to(self.model.device)}
-            # Only updates may round to bfloat16: vectors that are stored or measured must not depend on the machine.
-            with autocast() if torch.is_grad_enabled() else contextlib.nullcontext():
-                states = self.model(**inputs, return_dict=True).last_hidden_state
-            for row, tokens in zip(batch, states.float().cpu(), strict=True):
-                vectors[row] = tokens[: len(ids[row])]
-        return [vectors[row] for row in range(len(ids))]
+        through = packed if torch.is_grad_enabled() and can_pack(self.model) else in_buckets
+        rounds = self._is_rounded or (self.quick and sum(map(len, ids)) >= _WORTH_ROUNDING and rounds_to_bfloat16())
+        with torch.autocast(self.model.device.type, torch.bfloat16, enabled=rounds):
+            return through(self.model, ids, filler)
+
+    def round_weights(self) -> None:
+        """For a model that will never be trained or saved. It spares rounding them again at each call."""
+        self._is_rounded = True
+        for module in self.model.modules():
+            if isinstance(module, torch.nn.Linear):
+                module.bfloat16()
 
     def save(self, folder: Path, half: bool = True) -> None:
         """As a folder that params.yaml can name. With `half` precision, the weights here are rounded too."""
@@ -153,7 +150,11 @@ def load_encoder(source: str | Path) -> PhraseEncoder:
     return PhraseEncoder(name)
 
 
-_frozen_encoder = functools.lru_cache(maxsize=1)(build_encoder)  # One at a time: each takes up to 500 MB.
+@functools.lru_cache(maxsize=1)  # One at a time: each takes up to 500 MB.
+def _frozen_encoder(source: str, rounded: bool) -> Encoder:
+    if isinstance(encoder := build_encoder(source), LanguageModel) and rounded:
+        encoder.round_weights()
+    return encoder
 
 
 def unload() -> None:
@@ -167,19 +168,28 @@ def identity(source: str) -> str:
 
 def encode(encoder: Encoder, phrases: Sequence[str], pooled: bool) -> list[Tensor]:
     """If `pooled`, each phrase has one row, the mean of its tokens. Rounded as the cache rounds."""
-    vectors = [tokens.mean(0, keepdim=True) if pooled else tokens for tokens in encoder(phrases)]
-    rounded = [each + (each.half().float() - each).detach() for each in vectors]
-    if rounded and not torch.cat(rounded).isfinite().all():
+    if not phrases:
+        return []
+    vectors = encoder(phrases)
+    rows, lengths = torch.cat(vectors), [len(each) for each in vectors]
+    if pooled:
+        rows = torch.segment_reduce(rows, "mean", lengths=torch.tensor(lengths))
+    rounded = rows + (rows.half().float() - rows).detach()
+    if not rounded.isfinite().all():
         raise UnseenError("an encoder gave a value that is not a number, or is above 65,504, the limit.")
-    return rounded
+    return list(rounded.split(1 if pooled else lengths))
 
 
 class Frozen:
     """An encoder that loads its model only if it meets a new phrase."""
 
-    def __init__(self, source: str, pooled: bool, cache: Path) -> None:
-        self._source, self._pooled = source, pooled
-        name = fingerprint(identity(source), pooled, code_fingerprint(__name__))
+    def __init__(self, source: str, pooled: bool, cache: Path, quick: bool = False) -> None:
+        """A `quick` one may round to bfloat16, and has a cache of its own, which sweeps fill in batches.
+
+        Any other computes each phrase alone, in float32, so its vectors do not depend on what the cache held.
+        """
+        self._source, self._pooled, self._quick = source, pooled, quick
+        name = fingerprint(identity(source), pooled, quick, code_fingerprint(__name__))
         self.memo = Memo(cache / "vectors", name, self._compute)
         self._known: dict[str, Tensor] = {}
 
@@ -192,13 +202,14 @@ class Frozen:
     @torch.no_grad()
     def _compute(self, phrases: Sequence[str]) -> list[bytes]:
         stored = []
-        for vectors in encode(_frozen_encoder(self._source), phrases, self._pooled):
+        encoder = _frozen_encoder(self._source, self._quick and rounds_to_bfloat16())
+        for vectors in encode(encoder, phrases, self._pooled):
             np.save(buffer := io.BytesIO(), vectors.half().numpy())
             stored.append(buffer.getvalue())
         return stored
 
 
-@functools.lru_cache(maxsize=2)
+@functools.lru_cache(maxsize=6)
 def frozen(source: str, pooled: bool, cache: Path) -> Frozen:
     """Shared by the runs that one process makes in a row."""
-    return Frozen(source, pooled, cache)
+    return Frozen(source, pooled, cache, quick=True)

@@ -35,6 +35,10 @@ class Memo:
         found = self._read(phrases)
         return [phrase for phrase in phrases if phrase not in found]
 
+    def stored(self) -> set[str]:
+        with self._open() as database:
+            return {phrase for (phrase,) in database.execute("SELECT phrase FROM memo")}
+
     def fill(self, phrases: Sequence[str]) -> None:
         """Compute those that are missing in one batch, and store all of them or none."""
         if missing := self.missing(phrases):
@@ -81,10 +85,10 @@ def fill_jobs(work: Sequence[tuple[_Opener, Iterable[str], float]], size: int) -
     jobs = {}
     for opener, phrases, cost in work:
         memo, ordered = opener().memo, sorted(phrases, key=lambda phrase: (-len(phrase), phrase))
-        batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]
+        batches, stored = [ordered[start : start + size] for start in range(0, len(ordered), size)], memo.stored()
         for first in range(min(_JOBS, len(batches))):
             shard = batches[first::_JOBS]
-            done = not any(memo.missing(batch) for batch in shard)
+            done = all(map(stored.issuperset, shard))
             job = Job(functools.partial(_fill, opener, shard), done, cost * len(ordered), "gpu")
             jobs[memo.path / fingerprint(shard)] = job
     return jobs

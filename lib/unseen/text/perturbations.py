@@ -2,19 +2,26 @@
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import torch
 
 from unseen.config.schema import Paraphrase
 from unseen.config.seeds import generator
+from unseen.config.workspace import Workspace
 from unseen.pipeline.devices import device
+from unseen.pipeline.jobs import Job
 from unseen.provenance import code_fingerprint, fingerprint
 from unseen.text import hub
-from unseen.text.memo import Memo
+from unseen.text.batching import rounds_to_bfloat16
+from unseen.text.hub import cache_path, located
+from unseen.text.memo import Memo, fill_jobs
 from unseen.text.wordnet import wordnet
 
+PERTURBATIONS = ("paraphrase", "substitution")
 _load = functools.lru_cache(maxsize=1)(hub.load)
 
 
@@ -27,7 +34,7 @@ class Paraphraser:
 
     def __call__(self, phrase: str) -> str:
         if phrase not in self._known:
-            self._known[phrase] = self.memo.get([phrase])[0].decode()
+            self._known[phrase] = self.memo.get([gist(phrase, self._settings.prompt)])[0].decode()
         return self._known[phrase]
 
     @torch.no_grad()
@@ -35,13 +42,18 @@ class Paraphraser:
         model, tokenizer = _load(self._settings.model, "AutoModelForSeq2SeqLM")
         prompt = self._settings.prompt
         prompts = [prompt.replace("{words}", _bare(each)).replace("{text}", each) for each in phrases]
-        limit = 8 + max(map(len, tokenizer(list(phrases)).input_ids))
+        limit = 11 + max(map(len, tokenizer(list(phrases)).input_ids))
         inputs = tokenizer(prompts, padding=True, return_tensors="pt").to(device())
-        written = model.to(device()).generate(
+        written = model.to(device(), torch.bfloat16 if rounds_to_bfloat16() else torch.float32).generate(
             **inputs, max_new_tokens=limit, min_length=0, num_beams=1, do_sample=False
         )
         texts = tokenizer.batch_decode(written, skip_special_tokens=True)
         return [(text.strip() or phrase).encode() for text, phrase in zip(texts, phrases, strict=True)]
+
+
+def gist(phrase: str, prompt: str) -> str:
+    """What the prompt takes of a phrase, and so its key in the cache. A command often shares it with its answer."""
+    return phrase if "{text}" in prompt else _bare(phrase)
 
 
 def _bare(phrase: str) -> str:
@@ -82,3 +94,38 @@ def substitutes(word: str, verb: bool = False) -> list[str]:
     sense = max(senses, key=lambda each: sum(lemma.count() for lemma in each.lemmas() if lemma.name() in own))
     names = {name.replace("_", " ").lower() for each in (sense, *sense.hypernyms()) for name in each.lemma_names()}
     return sorted(names - own)
+
+
+@dataclass(frozen=True)
+class Perturbations:
+    paraphrase: Paraphrase
+    substitution: float
+    cache: Path
+
+    @classmethod
+    def of(cls, workspace: Workspace) -> Self:
+        twc = workspace.params.twc
+        paraphrase = replace(twc.paraphrase, model=located(workspace, twc.paraphrase.model))
+        return cls(paraphrase, twc.substitution, cache_path(workspace))
+
+    @property
+    def identity(self) -> list[object]:
+        return [hub.revision(self.paraphrase.model), self.paraphrase.prompt, self.substitution]
+
+    def by(self, perturbation: str) -> Callable[[str], str]:
+        if perturbation == "paraphrase":
+            return _open_paraphraser(self.paraphrase, self.cache)
+        return functools.partial(substitute, rate=self.substitution)
+
+    def variants(self, phrases: Iterable[str]) -> set[str]:
+        return {perturb(phrase) for phrase in phrases for perturb in map(self.by, PERTURBATIONS)}
+
+    def jobs(self, phrases: Iterable[str]) -> dict[Path, Job]:
+        """They paraphrase each phrase once, and keep it on disk."""
+        gists = {gist(phrase, self.paraphrase.prompt) for phrase in phrases}
+        return fill_jobs([(functools.partial(_open_paraphraser, self.paraphrase, self.cache), gists, 1)], size=96)
+
+
+@functools.cache
+def _open_paraphraser(settings: Paraphrase, cache: Path) -> Paraphraser:
+    return Paraphraser(settings, cache)

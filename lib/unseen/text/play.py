@@ -75,6 +75,13 @@ class View:
 Views = dict[int, View]  # By the game's place in the batch.
 
 
+def shuffled(turn: Turn, random: np.random.Generator) -> Turn:
+    """In the game's alphabetical order, a command's place would give away its verb, however it is perturbed."""
+    commands = list(turn.commands)
+    random.shuffle(commands)
+    return turn._replace(commands=tuple(commands))
+
+
 class Agent(Protocol):
     def start(self, random: np.random.Generator) -> None:
         """Forget the last episodes."""
@@ -99,14 +106,15 @@ def play(
     watch: Callable[[Views, list[int], Views], None] | None = None,
 ) -> list[Outcome]:
     """One episode of each game. `watch` is told each step's views, choices and next views."""
+    order = np.random.default_rng(random.integers(2**63))
     agent.start(random)
-    turns = [game.reset() for game in games]
+    turns = [shuffled(game.reset(), order) for game in games]
     views = {place: View(turn, perturb) for place, turn in enumerate(turns)}
     scores, moves = [0] * len(games), [0] * len(games)
     while views and max(moves) < steps:
         choices, after = agent.act(views), {}
         for place, choice in zip(views, choices, strict=True):
-            turns[place] = games[place].step(turns[place].commands[choice])
+            turns[place] = shuffled(games[place].step(turns[place].commands[choice]), order)
             after[place] = View(turns[place], perturb)
             scores[place] += turns[place].reward
             moves[place] += 1
@@ -137,16 +145,16 @@ class NoRepeat:
 
     def start(self, random: np.random.Generator) -> None:
         self._random = random
-        self._tries: dict[tuple[int, tuple[str, ...]], Counter[int]] = {}
+        self._tries: dict[tuple[int, frozenset[str]], Counter[str]] = {}
 
     def act(self, views: Views) -> list[int]:
         choices = []
         for place, view in views.items():
-            tries = self._tries.setdefault((place, view.commands), Counter())
-            fewest = tries.total() // len(view.commands)
-            fresh = [choice for choice in range(len(view.commands)) if tries[choice] == fewest]
+            tries = self._tries.setdefault((place, frozenset(view.commands)), Counter())
+            fewest = min(tries[command] for command in view.commands)
+            fresh = [choice for choice, command in enumerate(view.commands) if tries[command] == fewest]
             choices.append(fresh[self._random.integers(len(fresh))])
-            tries[choices[-1]] += 1
+            tries[view.commands[choices[-1]]] += 1
         return choices
 
 

@@ -16,9 +16,10 @@ from unseen.config.schema import TextAgent
 from unseen.config.seeds import derive_seed, generator
 from unseen.envs.text_game import TextGame
 from unseen.errors import UnseenError
-from unseen.text.drrn import Drrn, Lexicon, Network, State
+from unseen.text.drrn import Drrn, Network
 from unseen.text.encoders import Encoder, unload
 from unseen.text.finetuning import Tuned
+from unseen.text.lexicon import Lexicon, State
 from unseen.text.play import Outcome, View, Views, play
 
 
@@ -77,9 +78,10 @@ class TemporalDifference:
 
     def loss(self, random: np.random.Generator, live_batch: int = 0) -> Tensor:
         """With a `live_batch`, the loss has that many transitions, and reaches the encoder."""
-        if self._updates % self._settings.target_every == 0:
-            self._target.load_state_dict(self._network.state_dict())
-        self._updates += 1
+        if not live_batch:
+            if self._updates % self._settings.target_every == 0:
+                self._target.load_state_dict(self._network.state_dict())
+            self._updates += 1
         batch = self._replay.sample(live_batch or self._settings.batch, random)
         targets = torch.tensor([float(each.reward) for each in batch], device=self._lexicon.device)
         if going := [row for row, each in enumerate(batch) if len(each.after.commands)]:
@@ -87,7 +89,8 @@ class TemporalDifference:
                 ratings, _ = self._target(self._lexicon, [batch[row].after for row in going])
             targets[going] += self._settings.discount * ratings.amax(1)
         taken = [State(each.state.texts, each.state.commands[each.choice : each.choice + 1]) for each in batch]
-        return functional.huber_loss(self._network(self._lexicon, taken, bool(live_batch))[0][:, 0], targets)
+        live = random if live_batch else None
+        return functional.huber_loss(self._network(self._lexicon, taken, live)[0][:, 0], targets)
 
 
 class ActorCritic:
@@ -118,7 +121,8 @@ class ActorCritic:
 
     def loss(self, random: np.random.Generator, live_batch: int = 0) -> Tensor:
         batch = [self._batch[row] for row in random.permutation(len(self._batch))[: live_batch or None]]
-        logits, values = self._network(self._lexicon, [each.state for each, _ in batch], bool(live_batch))
+        live = random if live_batch else None
+        logits, values = self._network(self._lexicon, [each.state for each, _ in batch], live)
         policy = torch.distributions.Categorical(logits=logits, validate_args=False)
         advantages = values.new_tensor([returned for _, returned in batch]) - values
         chosen = policy.log_prob(torch.tensor([each.choice for each, _ in batch], device=logits.device))
@@ -140,39 +144,49 @@ class Trainer:
         pretrained: Encoder,
         tuned: Tuned | None = None,
         phrases: Iterable[str] = (),
+        rotations: Iterable[tuple[int, float]] = (),
     ) -> None:
-        """`phrases` are those that the games are known to show, to be encoded together after each burst."""
-        self._phrases = set(phrases)
+        """`phrases` are those that the games are known to show, to be encoded together.
+
+        `rotations` are the `turns` of another run, which this one's inputs repeat with no change of meaning.
+        """
+        self._rotations, self._planes = deque(rotations), generator("rotations", seed)
         self._settings, self._pretrained, self._tuned = settings, pretrained, tuned
         self._copies = [open_games() for _ in range(settings.at_once)]
         self._random = generator("text training", seed)
         first = [View(game.reset()) for game in self._copies[0]]
         lexicon = Lexicon(pretrained, settings.reader == "mean", settings.phrases, first)
+        lexicon.expect(phrases)
         torch.manual_seed(derive_seed("text network", seed))
         network = Network(lexicon, settings.width)
         self.agent = Drrn(network, lexicon, settings.temperature if settings.algorithm == "td" else 1.0)
         self._objective = OBJECTIVES[settings.algorithm](network, lexicon, settings, len(first))
         self._optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
+        self._batches = generator("encoder batches", seed)  # So that a frozen and a tuned run share all other draws.
+        self._bursts = tuned.tuning.bursts if tuned and not tuned.tuning.continuous else 0
         self.steps = 0  # Commands sent, over all games.
+        self.updates = 0  # Of the network. Fine-tuning adds none.
+        self.encoder_updates = 0
+        self.turns: list[tuple[int, float]] = []  # After how many updates fine-tuning turned the inputs, and how far.
 
     def rounds(self, episodes: int, steps: int) -> Iterator[list[Outcome]]:
-        count = math.ceil(episodes / self._settings.at_once)
-        bursts = self._tuned.tuning.bursts if self._tuned else 0
+        count, bursts = math.ceil(episodes / self._settings.at_once), self._bursts
         # The first round fills the buffer, and at least one follows each burst, for the network to catch up.
         before_round = [1 + burst * (count - 1) // bursts for burst in range(bursts)]
         for number in range(count):
             for _ in range(before_round.count(number)):
                 self._tune()
-            yield self._round(self._copies[: episodes - number * self._settings.at_once], steps)
+            outcomes = self._round(self._copies[: episodes - number * self._settings.at_once], steps)
+            if number == count - 1 and self._tuned and self.encoder_updates % self._tuned.tuning.updates:
+                self._refresh(self._tuned)
+            yield outcomes
 
     def until(self, budget: int, steps: int) -> Iterator[float]:
         """Rounds until `budget` commands are sent, for games too large to survey. Yields the share spent."""
-        bursts = self._tuned.tuning.bursts if self._tuned else 0
-        due = [budget * burst / (bursts + 1) for burst in range(1, bursts + 1)]
+        due = [budget * burst / (self._bursts + 1) for burst in range(1, self._bursts + 1)]
         while due or self.steps < budget:
             while due and due[0] <= self.steps:
                 del due[0]
-                self._phrases = self.agent.lexicon.phrases
                 self._tune()
             self._round(self._copies, steps)
             yield self.steps / budget if not due else min(self.steps / budget, 0.99)
@@ -193,24 +207,39 @@ class Trainer:
             self._update(self._objective.loss(self._random))
 
     def _tune(self) -> None:
-        tuned, lexicon = self._tuned, self.agent.lexicon
-        assert tuned is not None
-        if not tuned.tuning.is_regularized:
-            unload()
-        lexicon.encoder = tuned  # Until the burst ends, targets use the inputs from before it.
-        for _ in range(tuned.tuning.updates):
-            loss = self._objective.loss(self._random, tuned.tuning.batch)
-            self._update(loss + tuned.penalty(self._pretrained, lexicon.spread))
-            clip_grad_norm_(tuned.weights, self._settings.clip, foreach=True)
-            tuned.optimizer.step()
-            tuned.optimizer.zero_grad()
-        lexicon.use(tuned)
-        lexicon.expect(self._phrases)
+        assert self._tuned is not None
+        for _ in range(self._tuned.tuning.updates):
+            self._update_encoder(self._tuned)
 
-    def _update(self, loss: torch.Tensor) -> None:
-        if not loss.isfinite():
-            raise UnseenError(f"training diverged after {self.steps} steps. Lower its learning_rate in params.yaml.")
+    def _update_encoder(self, tuned: Tuned) -> None:
+        """Until the next refresh, play and the targets use the inputs from before."""
+        lexicon = self.agent.lexicon
+        if self.encoder_updates % tuned.tuning.updates == 0:
+            lexicon.expect(lexicon.phrases)
+            lexicon.encoder = tuned
+            if not tuned.tuning.is_regularized:
+                unload()
+        loss = self._finite(self._objective.loss(self._batches, tuned.tuning.batch))
+        tuned.update(loss + tuned.penalty(self._pretrained, lexicon.pretrained_spread), self._settings.clip)
+        self.encoder_updates += 1
+        if self.encoder_updates % tuned.tuning.updates == 0:
+            self._refresh(tuned)
+
+    def _refresh(self, tuned: Tuned) -> None:
+        self.turns.append((self.updates, self.agent.lexicon.refresh(tuned)))
+
+    def _update(self, loss: Tensor) -> None:
         self._optimizer.zero_grad()
-        loss.backward()
+        self._finite(loss).backward()
         clip_grad_norm_(self._optimizer.param_groups[0]["params"], self._settings.clip, foreach=True)
         self._optimizer.step()
+        self.updates += 1
+        if self._tuned and self._tuned.tuning.continuous:
+            self._update_encoder(self._tuned)
+        while self._rotations and self._rotations[0][0] <= self.updates:
+            self.agent.lexicon.rotate(self._rotations.popleft()[1], self._planes)
+
+    def _finite(self, loss: Tensor) -> Tensor:
+        if not loss.isfinite():
+            raise UnseenError(f"training diverged after {self.steps} steps. Lower its learning_rate in params.yaml.")
+        return loss

@@ -60,6 +60,18 @@ class ActionCache:
             ) from None
 
 
+class OwnCache:
+    """For one process alone. It starts empty, so its answers depend on nothing but the states that it is shown."""
+
+    def __init__(self) -> None:
+        self._known: dict[bytes, Any] = {}
+
+    def get(self, key: bytes, find: Callable[[], Any]) -> Any:
+        if key not in self._known:
+            self._known[key] = find()
+        return self._known[key]
+
+
 _RNG_STATES = [derive_seed("dice", draw) & 0xFFFFFFFF for draw in range(7)]  # Of the game's random generator.
 _ATTACKS = ("hit ", "attack ", "kill ", "fight ", "stab ", "shoot ")
 _LARGE_GROUP = 8
@@ -163,14 +175,14 @@ class Command(NamedTuple):
 
 
 class ValidActions:
-    def __init__(self, machine: Machine, cache: ActionCache) -> None:
+    def __init__(self, machine: Machine, cache: ActionCache | OwnCache) -> None:
         self._machine, self._cache, self._objects = machine, cache, Objects(machine)
         templates = set(machine.env.act_gen.templates if machine.env.act_gen else _TEXTWORLD + BASIC_ACTIONS)
         templates.discard("take all")  # It is always tried, as "take" with the name "all".
         self._templates = [sorted(each for each in templates if each.count("OBJ") == gaps) for gaps in range(3)]
         self._moves = [Command(each) for each in self._templates[0] if _MOVES.fullmatch(each)]
 
-    def see(self, snapshot: Snapshot, offered: list[str] | None = None) -> Observation:
+    def see(self, snapshot: Snapshot, offered: list[str] | None = None, moves_only: bool = False) -> Observation:
         """No turn passes. `offered` are the commands, if the game can list them itself."""
         objects, scene = self._objects, Scene(self._objects, snapshot.memory)
         trials = Trials(self._machine, objects, snapshot, scene.room)
@@ -183,6 +195,9 @@ class ValidActions:
         matter = sorted(scene.near.union(*map(scene.meant, words)))
         # The world as far as it bears on this room. The text tells of variables that the objects do not.
         world = scene.room, scene.states(matter), special, sorted(f"{description}\n{inventory}".splitlines())
+        if moves_only:
+            moves = self._cache.get(digest(world) + b"moves", lambda: _working(trials, self._moves))
+            return Observation(description, inventory, moves)
         place = digest((scene.room, description.splitlines()[:2]))
         commands = self._cache.get(digest(world), lambda: self._find(trials, scene, place, words, inventory))
         return Observation(description, inventory, commands)
@@ -205,9 +220,7 @@ class ValidActions:
             Command("take OBJ", [name]) for name in [*things, "all"] if distances.get(name, NEAR)
         ]
         candidates += [Command("take OBJ from OBJ", ["all", name]) for name in things if scene.has_contents(name)]
-        candidates = list({each.text: each for each in candidates}.values())
-        effects = trials.effects([each.text for each in candidates])
-        return sorted({"wait", *(each.text for each in _plainest(zip(candidates, effects, strict=True)))})
+        return _working(trials, list({each.text: each for each in candidates}.values()))
 
     def _things(self, trials: Trials, scene: Scene, place: bytes, words: frozenset[str]) -> dict[str, bytes]:
         """One name for each thing that the player can examine, with its situation."""
@@ -229,6 +242,11 @@ class ValidActions:
         kept = trials.sift(list(commands))
         effects = dict(zip(map(commands.__getitem__, kept), trials.effects(kept), strict=True))
         return [(each.template, effects[each]) for each in _plainest(effects.items())]
+
+
+def _working(trials: Trials, candidates: Sequence[Command]) -> list[str]:
+    effects = trials.effects([each.text for each in candidates])
+    return sorted({"wait", *(each.text for each in _plainest(zip(candidates, effects, strict=True)))})
 
 
 def _subjects(

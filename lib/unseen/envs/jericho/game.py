@@ -10,7 +10,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from unseen.envs.jericho.actions import ActionCache, ValidActions
+from unseen.envs.jericho.actions import ActionCache, OwnCache, ValidActions
 from unseen.envs.jericho.admissible import AdmissibleCommands, rules_of
 from unseen.envs.jericho.machine import HaltedError, Machine, Snapshot
 from unseen.envs.text_game import Turn
@@ -84,10 +84,11 @@ class Reply(NamedTuple):
 class Interpreter:
     """Shared by any number of episodes, each of which keeps its own snapshot."""
 
-    def __init__(self, story: Path, cache: Path) -> None:
+    def __init__(self, story: Path, cache: Path | None) -> None:
+        """With no `cache`, the valid actions are slower to find, and do not depend on any other run."""
         name = fingerprint(checksum(story), code_fingerprint("unseen.envs.jericho.actions"))
         self.story, self._running = story, multiprocessing.get_context("spawn").RawArray("c", 256)
-        self._guard = Guard(_Server, story, cache / "actions", name, self._running)
+        self._guard = Guard(_Server, story, cache, name, self._running)
         self.seconds = 0.0
         try:
             self.max_score: int = self._guard.call("max_score")
@@ -97,13 +98,13 @@ class Interpreter:
             self.close()
             raise
 
-    def advance(self, start: Snapshot | int, commands: Sequence[str]) -> Reply | None:
+    def advance(self, start: Snapshot | int, commands: Sequence[str], moves_only: bool = False) -> Reply | None:
         """From a snapshot, or from the opening with a seed. None if the game hangs or crashes."""
         banned: set[str] = set()
         while len(banned) <= _RETRIES:
             self._running.value = b""
             try:
-                if reply := self._guard.call("advance", start, commands, banned):
+                if reply := self._guard.call("advance", start, commands, banned, moves_only):
                     self.seconds += reply.seconds
                 return reply
             except CrashError:
@@ -117,7 +118,7 @@ class Interpreter:
 
 
 @contextlib.contextmanager
-def open_game(story: Path, cache: Path) -> Iterator[Interpreter]:
+def open_game(story: Path, cache: Path | None) -> Iterator[Interpreter]:
     with contextlib.closing(Interpreter(story, cache)) as interpreter:
         yield interpreter
 
@@ -125,7 +126,9 @@ def open_game(story: Path, cache: Path) -> Iterator[Interpreter]:
 class JerichoGame:
     """A `TextGame`. Every episode has the same seed, so the same commands give the same turns."""
 
-    def __init__(self, interpreter: Interpreter, seed: int) -> None:
+    def __init__(self, interpreter: Interpreter, seed: int, moves_only: bool = False) -> None:
+        """With `moves_only`, a turn lists just "wait" and the exits, which is far quicker. `valid_actions` has all."""
+        self._moves_only = moves_only
         self._interpreter, self._seed, self.max_score = interpreter, seed, interpreter.max_score
         self.crashes = 0  # Episodes lost to the interpreter.
 
@@ -137,9 +140,13 @@ class JerichoGame:
     def step(self, command: str) -> Turn:
         return self._advance(self.snapshot, [command])
 
+    def valid_actions(self) -> tuple[str, ...]:
+        reply = self._interpreter.advance(self.snapshot, [])
+        return reply.turn.commands if reply else ()
+
     def _advance(self, start: Snapshot | int, commands: Sequence[str]) -> Turn:
         self.moves += len(commands)
-        if reply := self._interpreter.advance(start, commands):
+        if reply := self._interpreter.advance(start, commands, self._moves_only):
             self.snapshot, self.score = reply.snapshot, reply.snapshot.score
             return reply.turn
         if isinstance(start, int) and not commands:
@@ -149,15 +156,17 @@ class JerichoGame:
 
 
 class _Server:
-    def __init__(self, story: Path, cache: Path, name: str, running: Any) -> None:
+    def __init__(self, story: Path, cache: Path | None, name: str, running: Any) -> None:
         self._machine = Machine(story, running)
-        self._actions = ValidActions(self._machine, ActionCache(cache, name))
+        self._actions = ValidActions(self._machine, ActionCache(cache / "actions", name) if cache else OwnCache())
         self._rules = next(map(AdmissibleCommands, rules_of(story)), None)
 
     def max_score(self) -> int:
         return self._machine.max_score
 
-    def advance(self, start: Snapshot | int, commands: Sequence[str], banned: set[str]) -> Reply | None:
+    def advance(
+        self, start: Snapshot | int, commands: Sequence[str], banned: set[str], moves_only: bool
+    ) -> Reply | None:
         machine, answer = self._machine, ""
         machine.banned = banned
         if isinstance(start, int):
@@ -178,7 +187,7 @@ class _Server:
         if self._rules:
             snapshot = snapshot._replace(played=(*(() if isinstance(start, int) else start.played), *commands))
             offered = self._rules.after(snapshot.played)
-        description, inventory, valid = ("", "", []) if over else self._actions.see(snapshot, offered)
+        description, inventory, valid = ("", "", []) if over else self._actions.see(snapshot, offered, moves_only)
         description, inventory = _without_events(description, inventory)
         turn = Turn(_prose(answer), _prose(description), _prose(inventory), tuple(valid), snapshot.score - before, over)
         return Reply(snapshot, turn, time.perf_counter() - began)

@@ -5,7 +5,7 @@ Where an object belongs is model-labelled. It is the answer key, so no agent may
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from unseen.envs.twc.house import INVENTORY, PLAYER, House, parse_house
 
-# room -> (its containers, its supporters)
+Rooms = Mapping[str, Sequence[str]]  # room -> (its containers, its supporters)
 ROOMS = {
     "kitchen": (
         "refrigerator, freezer, dishwasher, kitchen cabinet, utensil drawer, garbage can, microwave",
@@ -84,6 +84,7 @@ class Item:
     noun: str
     adjectives: tuple[str, ...]
     places: frozenset[str]
+    article: str | None = None  # Such as "a pair of".
 
 
 def names(listed: str) -> list[str]:
@@ -107,15 +108,17 @@ _OBJECTIVE = "This house is untidy. Put each stray thing where it belongs."
 _Fact = tuple[str, ...]
 
 
-def generate_game(difficulty: str, items: Sequence[Item], random: np.random.Generator) -> dict[str, Any]:
-    rooms, chosen = _choose(difficulty, items, random)
+def generate_game(
+    difficulty: str, items: Sequence[Item], random: np.random.Generator, furnished: Rooms = ROOMS
+) -> dict[str, Any]:
+    rooms, chosen = _choose(difficulty, items, random, furnished)
     infos = {PLAYER: ("", ""), INVENTORY: ("", "")}
     facts: list[_Fact] = [("at", PLAYER, "r_0")]
     places: dict[str, str] = {}
     for number, room in enumerate(rooms):
         text = f"You stand in the {room}. Nobody else is here."
-        for kind, listed in zip("cs", ROOMS[room], strict=True):
-            for name in names(listed):
+        for kind, listed in zip("cs", furnished[room], strict=True):
+            for name in filter(None, names(listed)):
                 key = places[name] = f"{kind}_{len(places)}"
                 facts += [("at", key, f"r_{number}"), *[("open", key)] * (kind == "c")]
                 state = " [if open]It stands open.[otherwise]It is shut.[end if]" if kind == "c" else ""
@@ -129,7 +132,7 @@ def generate_game(difficulty: str, items: Sequence[Item], random: np.random.Gene
         if random.random() < 0.5:
             infos["d_0"] = ("sliding door", "It is a [noun].")
             facts += [("link", "r_0", "d_0", "r_1"), ("link", "r_1", "d_0", "r_0"), ("open", "d_0")]
-    quests = []
+    quests, articles = [], {f"o_{number}": item.article for number, item in enumerate(chosen)}
     for number, item in enumerate(chosen):
         key = f"o_{number}"
         infos[key] = (f"{random.choice(item.adjectives)} {item.noun}".strip(), "Someone left the [noun] lying about.")
@@ -142,7 +145,7 @@ def generate_game(difficulty: str, items: Sequence[Item], random: np.random.Gene
         "world": [_proposition(fact) for fact in sorted(facts)],
         "grammar": {"theme": "house"},
         "quests": quests,
-        "infos": [[key, _info(key, name, text)] for key, (name, text) in infos.items()],
+        "infos": [[key, _info(key, name, text, articles.get(key))] for key, (name, text) in infos.items()],
         "KB": {"logic": _logic(), "text_grammars_path": "."},
         "metadata": {"generated_by": "unseen"},
         "objective": _OBJECTIVE,
@@ -154,13 +157,15 @@ def generate_house(difficulty: str, items: Sequence[Item], random: np.random.Gen
     return parse_house(generate_game(difficulty, items, random))
 
 
-def _choose(difficulty: str, items: Sequence[Item], random: np.random.Generator) -> tuple[list[str], list[Item]]:
+def _choose(
+    difficulty: str, items: Sequence[Item], random: np.random.Generator, furnished: Rooms
+) -> tuple[list[str], list[Item]]:
     """Rooms, and things with different nouns that belong in them."""
     fewest, most, most_rooms = _SIZES[difficulty]
     count = int(random.integers(fewest, most + 1))
     for _ in range(1000):
-        rooms = [str(room) for room in random.permutation(list(ROOMS))[: random.integers(1, most_rooms + 1)]]
-        furniture = {name for room in rooms for listed in ROOMS[room] for name in names(listed)}
+        rooms = [str(room) for room in random.permutation(list(furnished))[: random.integers(1, most_rooms + 1)]]
+        furniture = {name for room in rooms for listed in furnished[room] for name in names(listed)}
         shuffled = (items[index] for index in random.permutation(len(items)))
         fitting = {item.noun: item for item in shuffled if item.places & furniture}
         if len(fitting) >= count:
@@ -194,9 +199,9 @@ def _quest(ways: list[_Fact]) -> dict[str, Any]:
     return {"desc": "", "reward": 1, "commands": [], "win_events": wins, "fail_events": []}
 
 
-def _info(key: str, name: str, text: str) -> dict[str, Any]:
-    unused = dict.fromkeys(("noun", "adj", "room_type", "definite", "indefinite", "synonyms"))
-    return {"id": key, "type": key[0], "name": name or None, "desc": text or None} | unused
+def _info(key: str, name: str, text: str, article: str | None) -> dict[str, Any]:
+    unused = dict.fromkeys(("noun", "adj", "room_type", "definite", "synonyms"))
+    return {"id": key, "type": key[0], "name": name or None, "desc": text or None, "indefinite": article} | unused
 
 
 @functools.cache

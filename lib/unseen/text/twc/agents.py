@@ -22,11 +22,10 @@ from unseen.text.encoders import frozen, identity
 from unseen.text.hub import cache_path, located
 from unseen.text.memo import fill_jobs
 from unseen.text.ours import Sense, Unseen, gather, words_of
+from unseen.text.perturbations import PERTURBATIONS, Perturbations
 from unseen.text.play import CONTROLS, Agent
 from unseen.text.runs import Result, Run, run_jobs_of
 from unseen.text.twc.evaluation import (
-    PERTURBATIONS,
-    Perturbations,
     TwcEnvironment,
     check_settings,
     default_name,
@@ -55,6 +54,7 @@ class AgentExperiment:
     seed: int = 0
     name: str = ""  # In the tables. By default, the agent's name and the changed settings.
     changes: dict[str, Any] = field(default_factory=dict)
+    sampled: bool = False  # It plays its seed's sampled games, and no perturbed text.
 
     def replace(self, **settings: Any) -> Self:
         own = {each.name for each in fields(self)} - {"workspace", "stage", "changes"}
@@ -66,8 +66,8 @@ class AgentExperiment:
 
     def phases(self) -> Iterator[tuple[str, dict[Path, Job]]]:
         run = self._run()  # A missing model stops the sweep here, before any work.
-        yield "paraphrase", {} if self.agent in CONTROLS else paraphrase_jobs(self.workspace)
-        if self.agent == "unseen":
+        yield "paraphrase", {} if self.agent in CONTROLS or self.sampled else paraphrase_jobs(self.workspace)
+        if self.agent == "unseen" and not self.sampled:
             yield from self._encoding_phases()
         else:
             yield from (("encode words", {}), ("encode things and places", {}))
@@ -96,8 +96,8 @@ class AgentExperiment:
     def _run(self) -> Run:
         self._check()
         twc = self.workspace.params.twc
-        environment = TwcEnvironment.of(self.workspace, self.difficulty or twc.focus, self.seed)
-        perturbed = ("valid", "test") if environment.difficulty == twc.focus else ("test",)
+        environment = TwcEnvironment.of(self.workspace, self.difficulty or twc.focus, self.seed, self.sampled)
+        perturbed = () if self.sampled else ("valid", "test") if environment.difficulty == twc.focus else ("test",)
         settings: dict[str, Any] = {"perturbed": perturbed}
         if self.agent in CONTROLS:
             work, settings = functools.partial(_baseline, name=self.agent), {"baseline": self.agent}
@@ -136,7 +136,7 @@ def _things_and_places(source: str, cache: Path, plain: frozenset[str], commands
 
 
 def _scores(environment: TwcEnvironment, agent: Agent, perturbed: Sequence[str]) -> Result:
-    scores = [environment.score(agent, split) for split in _SCORED]
+    scores = [environment.score(agent, split) for split in (SPLITS if environment.game_set.is_sampled else _SCORED)]
     return {"scores": scores + [environment.score(agent, split, each) for split in perturbed for each in PERTURBATIONS]}
 
 

@@ -1,75 +1,53 @@
-"""The evaluator of every agent on TextWorld Commonsense, and the perturbations that it applies."""
+"""The evaluator of every agent on TextWorld Commonsense, and the text that it perturbs."""
 
-import functools
 import re
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import pandas as pd
 
-from unseen.config.schema import HASH, Paraphrase
+from unseen.config.schema import HASH
 from unseen.config.seeds import generator
 from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError, suggest
 from unseen.pipeline.jobs import Job
-from unseen.text import hub
-from unseen.text.hub import cache_path, located
-from unseen.text.memo import fill_jobs
-from unseen.text.perturbations import Paraphraser, substitute
+from unseen.text.perturbations import Perturbations
 from unseen.text.play import Agent, mean_outcome, play
 from unseen.text.runs import Run, read_result
 from unseen.text.twc.games import HELD_OUT, GameSet
 
-PERTURBATIONS = ("paraphrase", "substitution")
-_paraphraser = functools.cache(Paraphraser)
+SEEN = "seen"  # The training games, played after training.
+_SWITCHES = ("perturbed", "probed", "finetuned", "memory", "sampled", "continuous", "keep_encoder")
 
 
-@dataclass(frozen=True)
-class Perturbations:
-    paraphrase: Paraphrase
-    substitution: float
-    cache: Path
+def perturbed_splits(workspace: Workspace, difficulty: str) -> tuple[str, ...]:
+    """Those that the paper's agent plays perturbed."""
+    return (SEEN, "valid") if difficulty == workspace.params.twc.focus else (SEEN,)
 
-    @classmethod
-    def of(cls, workspace: Workspace) -> Self:
-        twc = workspace.params.twc
-        paraphrase = replace(twc.paraphrase, model=located(workspace, twc.paraphrase.model))
-        return cls(paraphrase, twc.substitution, cache_path(workspace))
 
-    @property
-    def identity(self) -> list[object]:
-        return [hub.revision(self.paraphrase.model), self.paraphrase.prompt, self.substitution]
-
-    def by(self, perturbation: str) -> Callable[[str], str]:
-        if perturbation == "paraphrase":
-            return _paraphraser(self.paraphrase, self.cache)
-        return functools.partial(substitute, rate=self.substitution)
-
-    def variants(self, phrases: Iterable[str]) -> set[str]:
-        return {perturb(phrase) for phrase in phrases for perturb in map(self.by, PERTURBATIONS)}
+def stored_split(split: str) -> str:
+    return "train" if split == SEEN else split
 
 
 def perturbed_phrases(workspace: Workspace) -> dict[str, set[str]]:
-    """What some agent reads perturbed: all text at the focus, and the test games' commands, for `unseen`."""
+    """What some agent reads perturbed: all text of `perturbed_splits`, and the test games' commands, for `unseen`."""
     twc, game_set = workspace.params.twc, GameSet.of(workspace)
-    focus = [game_set.phrases(twc.focus, split, twc.agent.phrases) for split in ("valid", "test")]
+    whole = [
+        game_set.phrases(difficulty, stored_split(split), twc.agent.phrases)
+        for difficulty in twc.games.difficulties
+        for split in perturbed_splits(workspace, difficulty)
+    ]
     tests = [game_set.phrases(difficulty, "test", twc.agent.phrases) for difficulty in twc.games.difficulties]
     return {
-        "commands": {each for commands, _ in focus + tests for each in commands},
-        "observations and inventory": {each for _, others in focus for each in others},
+        "commands": {each for commands, _ in whole + tests for each in commands},
+        "observations and inventory": {each for _, others in whole for each in others},
     }
 
 
 def paraphrase_jobs(workspace: Workspace) -> dict[Path, Job]:
-    """They paraphrase each of `perturbed_phrases` once, and keep it on disk."""
-    phrases = set().union(*perturbed_phrases(workspace).values())
-    return fill_jobs([(functools.partial(_open_paraphraser, Perturbations.of(workspace)), phrases, 1)], size=96)
-
-
-def _open_paraphraser(perturbations: Perturbations) -> Paraphraser:
-    return _paraphraser(perturbations.paraphrase, perturbations.cache)
+    return Perturbations.of(workspace).jobs(set().union(*perturbed_phrases(workspace).values()))
 
 
 @dataclass(frozen=True)
@@ -84,10 +62,11 @@ class TwcEnvironment:
     evaluation_episodes: int
 
     @classmethod
-    def of(cls, workspace: Workspace, difficulty: str, seed: int) -> Self:
-        twc = workspace.params.twc
+    def of(cls, workspace: Workspace, difficulty: str, seed: int, sampled: bool = False) -> Self:
+        """`sampled` gives the seed games of its own, in place of the stored ones."""
+        twc, stored = workspace.params.twc, GameSet.of(workspace)
         return cls(
-            GameSet.of(workspace),
+            stored.sampled(difficulty, seed, twc.sampled.games) if sampled else stored,
             Perturbations.of(workspace),
             difficulty,
             seed,
@@ -97,11 +76,11 @@ class TwcEnvironment:
 
     @property
     def name(self) -> str:
-        return self.difficulty
+        return self.difficulty + "-sampled" * self.game_set.is_sampled
 
     @property
     def origin(self) -> dict[str, Any]:
-        return {"difficulty": self.difficulty, "games": self.game_set.source}
+        return {"difficulty": self.difficulty, "games": self.game_set.source, "sampled": self.game_set.is_sampled}
 
     @property
     def identity(self) -> list[object]:
@@ -118,7 +97,7 @@ class TwcEnvironment:
     def score(self, agent: Agent, split: str, perturbation: str = "none") -> dict[str, Any]:
         """Play a split's games. Every agent, ours or a user's, is scored here, with the same random draws."""
         episodes = 1 if split == HELD_OUT else self.evaluation_episodes
-        games = [game for _ in range(episodes) for game in self.game_set.open(self.difficulty, split)]
+        games = [game for _ in range(episodes) for game in self.game_set.open(self.difficulty, stored_split(split))]
         perturb = None if perturbation == "none" else self.perturbations.by(perturbation)
         outcomes = play(agent, games, self.steps, generator("text evaluation", self.seed, split), perturb)
         return {"split": split, "perturbation": perturbation, "episodes": len(games)} | mean_outcome(outcomes)
@@ -138,7 +117,7 @@ def check_settings(workspace: Workspace, settings: dict[str, Any], known: Collec
                 raise UnseenError(f"{name}: '{value}' is not in twc.{key}. {suggest(str(value), choices)}")
         elif name == "seed" and (type(value) is not int or value < 0):
             raise UnseenError(f"seed: {value!r} should be a whole number, 0 or more.")
-        elif name in ("perturbed", "probed", "finetuned", "memory") and not isinstance(value, bool):
+        elif name in _SWITCHES and not isinstance(value, bool):
             raise UnseenError(f"{name}: {value!r} should be True or False.")
         elif name == "name" and not re.fullmatch(r"\w[\w.+-]*", str(value)):
             raise UnseenError(f"name: {value!r} names a folder, so it should have only letters, digits and _.+-")
@@ -158,6 +137,6 @@ def result_rows(run: Run, folder: Path) -> pd.DataFrame:
     rows = [{"split": "train", "perturbation": "none", "check": check} | row for row in result.get("curve", ())]
     rows += [{"check": check} | row for row in result["scores"]]
     rows += [{"check": f"temperature {row['temperature']:g}"} | row for row in result.get("other_temperatures", ())]
-    names = {name: result[name] for name in ("seed", "agent", "tuning", "difficulty")}
+    names = {name: result[name] for name in ("seed", "agent", "tuning", "difficulty", "sampled")}
     origin = {"games": result["games"], "run": run.path(Path()).as_posix()}
     return pd.DataFrame([names | row | origin for row in rows]).drop(columns="temperature", errors="ignore")

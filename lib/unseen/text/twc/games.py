@@ -5,7 +5,7 @@ import hashlib
 import json
 import shutil
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +13,8 @@ from unseen.config.seeds import generator
 from unseen.config.workspace import Workspace
 from unseen.envs.downloads import UnreachableError
 from unseen.envs.text_game import TextGame
-from unseen.envs.twc.benchmark import BENCHMARK
+from unseen.envs.twc.benchmark import BENCHMARK, OBJECTS
+from unseen.envs.twc.catalogue import Catalogue
 from unseen.envs.twc.generator import generate_game, items
 from unseen.envs.twc.house import House, read_house
 from unseen.envs.twc.interpreter import Interpreter, check_simulator
@@ -21,6 +22,7 @@ from unseen.envs.twc.simulator import Simulator
 from unseen.files import atomic, read_manifest, write_json, write_text
 from unseen.pipeline.jobs import Job
 from unseen.pipeline.runs import run_jobs
+from unseen.provenance import code_fingerprint, fingerprint
 from unseen.text.hub import cache_path
 from unseen.text.play import View
 
@@ -33,7 +35,8 @@ def stage_path(workspace: Workspace, stage: str) -> Path:
 
 
 VERSION = 1
-_PATIENCE = 300  # Steps without a new phrase, after which a survey of a game ends.
+_OBJECTS = "objects"  # The folder of the benchmark's objects, beside the games.
+_PATIENCE = 100  # Steps without a new phrase, after which a survey of a game ends.
 _read_house = functools.cache(lambda path, key: read_house(path))
 
 
@@ -46,6 +49,7 @@ class GameSet:
     engine: str
     source: str  # `benchmark` or `generated`
     key: str
+    is_sampled: bool = False
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self:
@@ -54,6 +58,18 @@ class GameSet:
         return cls(
             folder, cache_path(workspace), workspace.params.twc.games.engine, manifest["source"], manifest["key"]
         )
+
+    def sampled(self, difficulty: str, seed: int, count: int) -> Self:
+        """One seed's own games, `count` to a split. They are kept in the cache, since they are quickly made again."""
+        catalogue, source = _catalogue(self.folder / _OBJECTS, self.key)
+        key = fingerprint(source, difficulty, seed, count, code_fingerprint("unseen.envs.twc.catalogue"))
+        folder = self.cache / "sampled" / key
+        if not folder.exists():
+            with atomic(folder) as scratch:
+                for split in SPLITS:
+                    for number, game in enumerate(catalogue.games(difficulty, split, seed, count)):
+                        write_text(scratch / difficulty / split / f"{number:03}.json", json.dumps(game))
+        return replace(self, folder=folder, source=source, key=key, is_sampled=True)
 
     def paths(self, difficulty: str, split: str) -> list[Path]:
         return sorted((self.folder / difficulty / split).glob("*.json"))
@@ -68,8 +84,13 @@ class GameSet:
 
     def phrases(self, difficulty: str, split: str, limit: int) -> tuple[set[str], set[str]]:
         """Nearly all the commands, and the other phrases, that these games can show: to encode them in batches."""
-        surveys = [_survey(path, self.key, limit) for path in self.paths(difficulty, split)]
-        return {each for found, _ in surveys for each in found}, {each for _, found in surveys for each in found}
+        commands, others = _surveys(self, difficulty, split, limit)
+        return set(commands), set(others)
+
+
+@functools.cache
+def _catalogue(folder: Path, key: str) -> tuple[Catalogue, str]:
+    return (Catalogue.read(folder), "benchmark") if folder.exists() else (Catalogue.ours(), "generated")
 
 
 def prepare_games(workspace: Workspace) -> GameSet:
@@ -89,6 +110,13 @@ def prepare_games(workspace: Workspace) -> GameSet:
         for place, difficulty in enumerate(twc.games.difficulties):
             count = len(range(place, twc.unseen.generated_games, len(twc.games.difficulties)))
             _generate(folder / difficulty / HELD_OUT, count, True, seen)
+        if source == "benchmark" and _has_objects(workspace):
+            (folder / _OBJECTS).mkdir()
+            for name in OBJECTS.checksums:
+                shutil.copyfile(OBJECTS.folder(workspace.root) / name, folder / _OBJECTS / name)
+            # So that the simulator is checked on a game of the kind that each seed will sample.
+            example = Catalogue.read(folder / _OBJECTS).games(twc.focus, "train", 0, 1)[0]
+            write_text(folder / twc.focus / "sampled" / "000.json", json.dumps(example))
         paths = sorted(folder.glob("*/*/*.json"))
         if twc.games.engine == "simulator":
             # Our own games all come from one mould, so the first of each difficulty speaks for the rest.
@@ -128,6 +156,16 @@ def _choose_source(workspace: Workspace) -> str:
     return "benchmark"
 
 
+def _has_objects(workspace: Workspace) -> bool:
+    try:
+        OBJECTS.provide(OBJECTS.folder(workspace.root))
+    except UnreachableError as error:
+        reason = f"Games are sampled from objects of our own, not the benchmark's: {error}"
+        workspace.go_without(reason, "twc_sampled", "games == 'benchmark'")
+        return False
+    return True
+
+
 def _generate(folder: Path, count: int, held_out: bool, banned: set[str]) -> None:
     difficulty, split = folder.parts[-2:]
     pool = [item for item in items(held_out) if item.noun.split()[-1] not in banned]
@@ -146,6 +184,16 @@ def _compare(path: Path, cache: Path, steps: int) -> None:
 
 
 @functools.cache
+def _surveys(game_set: GameSet, difficulty: str, split: str, limit: int) -> tuple[set[str], set[str]]:
+    """Kept in the cache, since every notebook and every worker asks."""
+    name = fingerprint(game_set.key, difficulty, split, limit, code_fingerprint(__name__))
+    if not (stored := game_set.cache / "surveys" / f"{name}.json").exists():
+        surveys = [_survey(path, game_set.key, limit) for path in game_set.paths(difficulty, split)]
+        write_text(stored, json.dumps([sorted({each for one in surveys for each in one[kind]}) for kind in (0, 1)]))
+    commands, others = json.loads(stored.read_bytes())
+    return set(commands), set(others)
+
+
 def _survey(path: Path, key: str, limit: int) -> tuple[set[str], set[str]]:
     """After a tour, always take the command least taken, until nothing new turns up."""
     game, random = Simulator(_read_house(path, key)), generator("survey")
