@@ -277,6 +277,10 @@ stages:
       - reports/figures/twc_learning.svg: {cache: false, persist: true}
       - reports/figures/twc_perturbations.png: {cache: false, persist: true}
       - reports/figures/twc_perturbations.svg: {cache: false, persist: true}
+      - reports/figures/twc_finetuning.png: {cache: false, persist: true}
+      - reports/figures/twc_finetuning.svg: {cache: false, persist: true}
+      - reports/figures/twc_controls.png: {cache: false, persist: true}
+      - reports/figures/twc_controls.svg: {cache: false, persist: true}
       - reports/figures/twc_scores.png: {cache: false, persist: true}
       - reports/figures/twc_scores.svg: {cache: false, persist: true}
 
@@ -294,6 +298,8 @@ stages:
       - reports/figures/jericho_learning.svg: {cache: false, persist: true}
       - reports/figures/jericho_other_games.png: {cache: false, persist: true}
       - reports/figures/jericho_other_games.svg: {cache: false, persist: true}
+      - reports/figures/jericho_perturbations.png: {cache: false, persist: true}
+      - reports/figures/jericho_perturbations.svg: {cache: false, persist: true}
 
   jericho_transfer:
     cmd: unseen stage notebooks/text/09_transfer.ipynb
@@ -316,11 +322,14 @@ stages:
     outs:
       - reports/notebooks/text/10_zork.ipynb: {cache: false, persist: true}
       - reports/tables/jericho_degeneration.csv: {cache: false, persist: true}
+      - reports/tables/jericho_pairs.csv: {cache: false, persist: true}
       - reports/vectors/jericho.safetensors: {cache: false, persist: true}
       - reports/figures/jericho_tsne.png: {cache: false, persist: true}
       - reports/figures/jericho_tsne.svg: {cache: false, persist: true}
       - reports/figures/jericho_ranks.png: {cache: false, persist: true}
       - reports/figures/jericho_ranks.svg: {cache: false, persist: true}
+      - reports/figures/jericho_pairs.png: {cache: false, persist: true}
+      - reports/figures/jericho_pairs.svg: {cache: false, persist: true}
 
   # These two take whichever parts have tables: `dvc repro --single-item closing report` runs no other stage.
   closing:

@@ -6,7 +6,7 @@ workers: 0                      # processes in a stage; 0 is one for each core, 
 
 compute:                        # where the work runs; a change here reruns nothing. docs/scale.md explains it
   device: cpu                   # or `cuda`, or `auto`: a GPU if there is one
-  precision: auto               # `float32` or `bfloat16`; auto is bfloat16 on a GPU that has it
+  precision: auto               # `float32` or `bfloat16`; auto is bfloat16 on a GPU that has it, and for language models on such a CPU
   compile: false                # whether torch.compile builds `paper` and `transformer` for training
   tokens_at_once: 0             # the most in one pass; a larger batch accumulates its gradient; 0 is no limit
   loaders: 0                    # processes that prepare batches ahead, for each rank
@@ -536,14 +536,16 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     gru: []                     # where `encoder` is also trained with GRUs, which is slow
     temperatures: [0.0, 1.0]    # at which every fixed encoder also plays
 
-jericho:                        # claims B5 and B7, and the Zork halves of B1 and B4
+jericho:                        # claims B5 and B7, and the Zork halves of B1, B4 and B6
   # Every agent plays the first. A game is one of these five, the path of another story that Jericho supports, or
   # `practice` or `practice2`, which are ours.
   games: [zork1, detective, pentari, inhumane, enchanter]
-  steps: 10000                  # commands in a run on the first game, over all episodes
-  other_steps: 4000             # on each of the others, and in random play
+  more_seeds: [5, 6]            # for the paper's agent, beside `seeds`
+  steps: 5000                   # commands in a run on the first game, over all episodes
+  other_steps: 2400             # on each of the others, and in random play
   episode_steps: 100            # the most in an episode
   encoders: [hash, simple]      # names in twc.models that play the first game, fixed, beside the two below
+  perturbed_episodes: 4         # of each kind of text, for `hash` and `probed` after training; 0 leaves them out
 
   agent:                        # the paper's agent; keys as in twc.agent
     algorithm: td
@@ -564,7 +566,7 @@ jericho:                        # claims B5 and B7, and the Zork halves of B1 an
   compared:                     # plays every game, fixed and fine-tuned; keys as in twc.finetuning
     encoder: minilm
     learning_rate: 1e-4
-    bursts: 3
+    bursts: 2
     updates: 15
     batch: 8
 
@@ -574,13 +576,17 @@ jericho:                        # claims B5 and B7, and the Zork halves of B1 an
     bursts: 2
     updates: 15
     batch: 8
+  also_tuned: [albert]          # they play the first game both ways too, with the settings of `probed`
+  also_seeds: 3                 # how many of `seeds` those get
   tsne_seeds: 5
   probe: "the {word}"           # as twc.probe; RoBERTa's vector of a bare word mostly reflects its tokenization
   words: [bloody axe, kitchen, egg, chicken, nest]  # their vectors are recorded during fine-tuning, with the probe vocabulary's
 
-  unseen:                       # our agent, on the first game
+  unseen:                       # our agent, which also plays the first game with no network
     encoder: minilm
-    steps: 12000                # commands that it chooses; those that it replays come on top
+    steps: 16000                # commands that it chooses
+    total_steps: 800000         # the most, with those that it replays
+    other_seeds: 2              # how many of `seeds` play the other games
     episode_steps: 25           # that it chooses after each return
     breadth: 0.3                # how far below the best score, as a share of it, returns reach; falls to 0
     trust: 0.3                  # the weight of the network's ratings beside the bonuses
@@ -652,14 +658,17 @@ profiles:
       checks: {encoder: minilm, seeds: [0], actor_critic: [easy]}
     jericho:
       games: [practice, practice2]
+      more_seeds: []
       steps: 30
       other_steps: 20
+      perturbed_episodes: 1
+      also_tuned: []
       episode_steps: 5
       agent: {width: 16, at_once: 2, batch: 8}
       compared: {bursts: 1, updates: 2, batch: 2}
       probed: {encoder: minilm, bursts: 1, updates: 2, batch: 2}
       tsne_seeds: 2
-      unseen: {steps: 30, episode_steps: 5}
+      unseen: {steps: 30, episode_steps: 5, other_seeds: 0}
   paper:                        # the paper's sizes; `steps` is 25 epochs
     compute: {device: auto, compile: true, tokens_at_once: 16384, loaders: 4, ranks: 0, scheduler: auto}
     headline:
@@ -764,7 +773,10 @@ profiles:
     jericho:                    # the paper's 100,000 steps are each taken in 8 episodes at once
       steps: 800000
       other_steps: 800000
+      more_seeds: []
+      perturbed_episodes: 100
+      also_seeds: 5
       agent: {reader: gru, width: 128, learning_rate: 1e-4, target_every: 100}
       compared: {encoder: albert, bursts: 1000, updates: 100, batch: 64}
       probed: {bursts: 1000, updates: 100, batch: 64}
-      unseen: {steps: 800000}
+      unseen: {steps: 800000, other_seeds: 5}

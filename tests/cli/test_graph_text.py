@@ -74,8 +74,15 @@ def test_the_stories_have_every_agent_and_add_their_measures_to_degeneration(fin
     scores, drift, transfer = (
         pd.read_csv(finished / f"reports/tables/{name}.csv") for name in ("jericho", "degeneration", "jericho_transfer")
     )
-    assert len(scores.drop_duplicates(["seed", "agent", "tuning", "game"])) == len(scores) == 6 + 3
-    assert set(scores.query("game == 'tw-mine'")["agent"]) == {"random", "hash", "simple", "minilm", "unseen"}
+    assert len(scores.drop_duplicates(["seed", "agent", "tuning", "game"])) == len(scores) == 7 + 3
+    assert set(scores.query("game == 'tw-mine'")["agent"]) == {
+        "random",
+        "hash",
+        "simple",
+        "minilm",
+        "unseen",
+        "unseen_no_network",
+    }
     assert (scores["score"] <= scores["best"]).all()
     assert set(drift["game"]) == {"twc", "tw-mine", "tw-copy"}
     assert len(drift.query("measure == 'tsne_rank_egg_chicken'")) == 2 * 2  # t-SNE's seeds, before and after.
@@ -109,7 +116,8 @@ def test_every_setting_changes_a_run(finished, minilm, monkeypatch):
         "twc.finetuning.regularizers": {"other": "custom/cosine_regularizer.py:Cosine"},
         "twc.models": {"hash": "hash", "simple": "hash", "minilm": minilm, "mine": "hash"},
         "twc.paraphrase.model": minilm,
-        "twc.checks.gru": [],
+        "twc.checks.gru": ["easy"],
+        "jericho.also_tuned": ["albert"],
         "twc.checks.actor_critic": [],
     }
     assert unheeded(finished, ("twc", "jericho"), monkeypatch, given) == {}

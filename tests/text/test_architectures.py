@@ -56,8 +56,8 @@ def test_it_encodes_any_phrase_learns_and_is_saved(saved, tmp_path, family):
     torch.testing.assert_close(alone, before, atol=1e-4, rtol=0)
     for rank in (2, 0):
         tuned = Tuned(source, True, Tuning(1e-2, 1, 1, 1, rank))
-        (torch.cat(tuned(PHRASES)) - 1)[:, 0].square().sum().backward()
-        tuned.optimizer.step()
+        tuned.update((torch.cat(tuned(PHRASES)) - 1)[:, 0].square().sum(), clip=5)
+        tuned.encoder.quick = False
         assert (torch.cat(tuned(PHRASES)) - before).abs().max() > 2e-3
     tuned.encoder.save(tmp_path / "tuned")
     with torch.no_grad():

@@ -41,7 +41,7 @@ def test_each_episode_starts_from_the_trained_agent(write, open_games):
 
 
 def test_a_training_game_shows_only_turns_and_keeps_to_the_budget(open_games):
-    game = TrainingGame(open_games("hard", [0])[0], episodes=1, steps=2)
+    game = TrainingGame(open_games("hard", [0])[0], episodes=1, steps=2, order=np.random.default_rng(0))
     turns = [game.reset(), game.step(0), game.step(0)]
     assert [turn.done for turn in turns] == [False, False, True]
     assert [name for name in dir(game) if not name.startswith("_")] == ["reset", "step"]

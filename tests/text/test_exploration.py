@@ -2,7 +2,9 @@ import numpy as np
 
 from unseen.envs.jericho.game import JerichoGame, open_game
 from unseen.envs.text_game import Turn
-from unseen.text.exploration import Archive, CommandStatistics, Explorer, ReturningGame, room_of
+from unseen.text.exploration.agent import Explorer, ReturningGame
+from unseen.text.exploration.archive import Archive, Route, room_of
+from unseen.text.exploration.knowledge import CommandStatistics, Map, Repertoire
 
 
 def turn(room, reward=0, done=False, inventory="Nothing."):
@@ -12,16 +14,16 @@ def turn(room, reward=0, done=False, inventory="Nothing."):
 def test_the_archive_keeps_the_route_with_the_higher_score_and_then_the_shorter():
     archive, hall = Archive(), turn("Hall")
     progress = [
-        archive.add(hall, route, score) for route, score in ((("a", "b"), 0), (("c",), 0), (("d", "e", "f"), 5))
+        archive.add(hall, Route(route, score)) for route, score in ((("a", "b"), 0), (("c",), 0), (("d", "e", "f"), 5))
     ]
     assert (progress, archive.routes[room_of(hall)].commands) == ([1, 0, 1], ("d", "e", "f"))
 
 
 def test_returns_narrow_to_the_best_score():
     archive, random = Archive(), np.random.default_rng(0)
-    archive.add(turn("Hall"), ("poor",), 10)
-    archive.add(turn("Vault"), ("rich",), 20)
-    assert [{archive.choose(breadth, random) for _ in range(50)} for breadth in (0, 10)] == [
+    archive.add(turn("Hall"), Route(("poor",), 10))
+    archive.add(turn("Vault"), Route(("rich",), 20))
+    assert [{archive.choose(breadth, random).commands for _ in range(50)} for breadth in (0, 10)] == [
         {("rich",)},
         {("rich",), ("poor",)},
     ]
@@ -37,14 +39,36 @@ def test_a_command_that_killed_is_avoided_in_that_room_alone():
 def test_episodes_too_short_to_win_do_so_by_replaying_only_their_own_commands(story, cache):
     random, sent = np.random.default_rng(0), {()}
     with open_game(story, cache) as interpreter:
-        game = JerichoGame(interpreter, 0)
+        game = JerichoGame(interpreter, 0, moves_only=True)
         returning = ReturningGame(game, explorer := Explorer(0.3, random))
         for _ in range(300):
             seen = returning.reset()
-            assert returning._commands in sent
-            returning.step(seen.commands[np.argmax(returning.bonuses() + random.gumbel(size=len(seen.commands)))])
-            sent.add(returning._commands)
+            assert returning.route.commands in sent
+            bonuses = returning.bonuses()
+            returning.step(max(seen.commands, key=lambda command: bonuses[command] + random.gumbel()))
+            sent.add(returning.route.commands)
             if game.score == game.max_score:
                 break
     assert (game.score, game.moves > 1) == (game.max_score, True)
     assert all(route.commands in sent for route in explorer.archive.routes.values())
+
+
+def test_the_map_knows_the_shortest_way_and_where_points_were_scored():
+    known = Map()
+    for start, command, end in ("AnB", "BeC", "CsD", "AwC"):
+        known.add(turn(start), command, turn(end, reward=5 * (end == "D")))
+    assert known.ways_from(room_of(turn("A")))[room_of(turn("D"))] == ("w", "s")
+    assert list(known.ways_from(room_of(turn("D")))) == [room_of(turn("D"))]
+    assert known.rewards == {(room_of(turn("C")), "s"): 5}
+
+
+def test_valid_actions_are_asked_for_only_when_something_reads_anew():
+    repertoire, asked = Repertoire(), []
+
+    def offered(inventory, *valid):
+        return repertoire.complete(turn("Hall", inventory=inventory), lambda: asked.append(inventory) or valid).commands
+
+    assert offered("A lamp.", "north", "light lamp", "jump") == ("jump", "light lamp", "north", "wait")
+    assert offered("A sword.", "drop sword") == ("drop sword", "jump", "north", "wait")
+    assert offered("A sword. A lamp.") == ("drop sword", "jump", "light lamp", "north", "wait")
+    assert asked == ["A lamp.", "A sword."]

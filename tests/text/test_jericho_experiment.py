@@ -5,8 +5,11 @@ import pytest
 from unseen import sweep
 from unseen.config.loading import replace_settings
 from unseen.config.workspace import Workspace
+from unseen.envs.jericho.game import JerichoGame, open_game
 from unseen.errors import UnseenError
-from unseen.text.jericho.experiment import JerichoExperiment, find_games, learning_curve
+from unseen.text.jericho.experiment import JerichoExperiment, find_games
+from unseen.text.jericho.playing import learning_curve, reseeded_score
+from unseen.text.runs import read_result
 
 
 def playing(smoke, folder, *games):
@@ -48,3 +51,35 @@ def test_each_value_of_a_swept_setting_gets_a_run_of_its_own(smoke, story, tmp_p
     ends = sweep(base.replace(steps=2), episode_steps=[1, 2]).query("share == 1")
     assert ends["steps"].tolist() == [2, 4]
     assert ends["run"].nunique() == 2
+
+
+@pytest.mark.slow
+def test_our_agent_repeats_its_run_whatever_the_cache_holds_and_keeps_to_its_budget(smoke, story, tmp_path):
+    def route(folder, seeds):
+        base = JerichoExperiment(Workspace(folder, smoke), {"practice": story}, smoke.jericho, "practice", 0)
+        rows = sweep(base.replace(agent="unseen", unseen={"steps": 1000, "total_steps": 60}), seed=seeds)
+        assert 30 < rows["steps"].max() <= 60
+        return read_result(folder / "artifacts/jericho" / rows["run"].iloc[-1])["route"], rows["score"].tolist()[-10:]
+
+    assert route(tmp_path / "empty", [0]) == route(tmp_path / "used", [1, 0])
+    assert not (tmp_path / "used/.cache/actions").exists()
+
+
+def test_a_route_through_a_fight_does_not_survive_reseeding(zork):
+    safe = [
+        "north",
+        "east",
+        "open window",
+        "west",
+        "west",
+        "take all",
+        "move rug",
+        "open trap door",
+        "light lamp",
+        "down",
+    ]
+    fight = [*safe, "north", "kill troll with sword", "kill troll with sword", "east"]
+    with open_game(zork, None) as interpreter:
+        assert JerichoGame(interpreter, 0, moves_only=True).reset().commands == ("north", "south", "wait", "west")
+        assert reseeded_score(interpreter, safe, 0) == 35
+        assert 25 < reseeded_score(interpreter, fight, 0) < 40

@@ -8,9 +8,9 @@ from unseen.config.loading import load_params
 from unseen.diagnostics.bench_text import plain_trainer
 from unseen.envs.twc.interpreter import Interpreter
 from unseen.text.drrn import Network
-from unseen.text.lexicon import Lexicon, State
 from unseen.text.encoders import Frozen, _frozen_encoder
 from unseen.text.finetuning import Tuned, Tuning
+from unseen.text.lexicon import Lexicon, State
 from unseen.text.play import Random, View, mean_outcome, play
 from unseen.text.training import ActorCritic, Replay, TemporalDifference, Trainer, Transition
 
@@ -34,7 +34,7 @@ class Recorded:
 def test_fast_training_gives_the_transitions_of_plain_textworld_and_a_plain_encoder(
     agent, write_game, open_games, cache, minilm
 ):
-    settings, fast, plain = replace(agent, at_once=1, batch=4), [], []
+    settings, fast, plain = replace(agent, at_once=1, batch=4, phrases=2), [], []
     trainers = [
         Trainer(lambda: [Recorded(open_games("easy", [0])[0], fast)], settings, 0, Frozen(minilm, True, cache)),
         plain_trainer(lambda: [Recorded(Interpreter(write_game("easy", 0), cache), plain)], minilm, settings),
@@ -45,9 +45,9 @@ def test_fast_training_gives_the_transitions_of_plain_textworld_and_a_plain_enco
     assert fast == plain
 
 
-@pytest.mark.parametrize("change", [{}, {"algorithm": "actor_critic"}, {"reader": "gru", "width": 32}])
+@pytest.mark.parametrize("change", [{}, {"algorithm": "actor_critic"}, {"reader": "gru", "width": 32, "phrases": 2}])
 def test_the_agent_learns_its_games(agent, open_games, cache, change):
-    settings = replace(agent, **change)
+    settings = replace(agent, learning_rate=2e-3, **change)
     trainer = Trainer(lambda: open_games("easy", [1, 6]), settings, 0, Frozen("hash", settings.reader == "mean", cache))
     *_, last = trainer.rounds(100, 25)
     chance = mean_outcome(play(Random(), open_games("easy", [1, 6] * 20), 25, np.random.default_rng(0)))
@@ -112,7 +112,7 @@ def test_half_of_a_batch_is_from_each_games_best_episodes():
 @pytest.mark.slow
 def test_fine_tuning_moves_the_encoder_the_anchor_holds_it_and_a_frozen_one_stays(agent, open_games, cache, minilm):
     pretrained, probe = Frozen(minilm, True, cache), ["take fork", "sofa", "You put the mop on the bench"]
-    original = {name: each.clone() for name, each in _frozen_encoder(minilm).model.named_parameters()}
+    original = {name: each.clone() for name, each in _frozen_encoder(minilm, False).model.named_parameters()}
 
     def tune(**cure):
         tuned = Tuned(minilm, True, Tuning(1e-4, 1, 12, 4, **cure))
@@ -126,4 +126,25 @@ def test_fine_tuning_moves_the_encoder_the_anchor_holds_it_and_a_frozen_one_stay
     assert changed > 0.9
     assert (lora > 0, changed_by_lora) == (True, 0)
     assert 0 < anchored < full / 2
-    assert all(torch.equal(original[name], each) for name, each in _frozen_encoder(minilm).model.named_parameters())
+    assert all(
+        torch.equal(original[name], each) for name, each in _frozen_encoder(minilm, False).model.named_parameters()
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("continuous", "updates", "refreshes"), [(False, 5, 1), (True, 24, 5)])
+def test_tuning_adds_no_update_of_the_network_and_a_control_turns_as_far(
+    agent, open_games, cache, minilm, continuous, updates, refreshes
+):
+    def trained(*more, **named):
+        games, pretrained = lambda: open_games("hard", [0]), Frozen(minilm, True, cache)
+        trainer = Trainer(games, replace(agent, at_once=1, phrases=2), 0, pretrained, *more, **named)
+        list(trainer.rounds(2, 12))
+        return trainer
+
+    tuned = trained(Tuned(minilm, True, Tuning(1e-4, 1, 5, 2, continuous=continuous)))
+    assert (tuned.updates, tuned.encoder_updates, len(tuned.turns)) == (24, updates, refreshes)
+    frozen, control = trained(), trained(rotations=tuned.turns[:1])
+    before, after = (each.agent.lexicon.expect(["look"])["look"] for each in (frozen, control))
+    assert torch.cosine_similarity(before, after).acos().item() == pytest.approx(tuned.turns[0][1], abs=1e-2)
+    assert frozen.updates == control.updates == 24

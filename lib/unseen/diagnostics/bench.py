@@ -15,7 +15,7 @@ from unseen.config.schema import Params
 from unseen.config.seeds import generator
 from unseen.config.workspace import Workspace, find_root
 from unseen.diagnostics import bench_in_context as in_context
-from unseen.diagnostics.bench_text import action_rates, coverage, engine_rates, training_rates
+from unseen.diagnostics.bench_text import action_rates, coverage, engine_rates, finetuning_rates, training_rates
 from unseen.envs.downloads import Pinned
 from unseen.envs.jericho.stock import has_tagger
 from unseen.envs.jericho.stories import FILES, STORIES
@@ -25,6 +25,7 @@ from unseen.errors import UnseenError, suggest
 from unseen.files import write_text
 from unseen.pipeline.costs import machine
 from unseen.provenance import TEMPLATE
+from unseen.text.batching import rounds_to_bfloat16
 from unseen.text.hub import cache_path
 
 _NO_STORIES = not_run("`unseen data jericho` gets the stories")
@@ -49,6 +50,7 @@ def bench(names: list[str], out: Path | None) -> None:
         "memory_scaling": in_context.memory_scaling,
         "twc_training": functools.partial(_twc, training_rates),
         "twc_engine": functools.partial(_twc, engine_rates),
+        "twc_finetuning": _finetuning,
         **{f"jericho_{cache}": functools.partial(_valid_actions, cache) for cache in ("cold", "warm")},
         **{f"jericho_coverage_{game}": functools.partial(_coverage, game) for game in FILES},
     }
@@ -97,6 +99,11 @@ def _twc(measure: Callable[..., tuple[float, float]], params: Params, scratch: P
         for number, path in enumerate(paths):
             write_text(path, json.dumps(generate_game("medium", items(False), generator("bench", number))))
     return Row(*measure(paths, params.twc.models["minilm"], params.twc), "steps a second", games)
+
+
+def _finetuning(params: Params, scratch: Path) -> Row:
+    note = f"MiniLM; ours multiplies in {'bfloat16' if rounds_to_bfloat16() else 'float32'}, and the peer in float32"
+    return _twc(finetuning_rates, params, scratch)._replace(unit="updates a second", note=note)
 
 
 def _valid_actions(cache: str, params: Params, scratch: Path) -> Row:

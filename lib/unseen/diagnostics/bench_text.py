@@ -1,4 +1,4 @@
-"""Benchmarks of the text games: our TWC simulator beside TextWorld, and our valid actions beside stock Jericho's."""
+"""Benchmarks of the text games: our simulator, fine-tuning and valid actions, each beside a stock peer."""
 
 import contextlib
 import functools
@@ -22,10 +22,13 @@ from unseen.envs.twc.interpreter import Interpreter
 from unseen.envs.twc.simulator import Simulator
 from unseen.files import checksum
 from unseen.provenance import fingerprint
+from unseen.text import hub
 from unseen.text.encoders import Frozen, build_encoder, encode, hashed
-from unseen.text.play import Random, play
+from unseen.text.finetuning import Tuned, Tuning
+from unseen.text.play import Random, Views, play
 from unseen.text.training import Trainer
 
+_UPDATES = 20
 _PEER_STEPS = 10  # Of each game. Its whole run would take most of an hour.
 
 
@@ -63,6 +66,43 @@ def engine_rates(paths: Sequence[Path], source: str, twc: Twc) -> tuple[float, f
     with tempfile.TemporaryDirectory() as cache:
         theirs = rate([Interpreter(path, Path(cache)) for path in paths], 2)
     return rate([Simulator(read_house(path)) for path in paths], 100), theirs
+
+
+def finetuning_rates(paths: Sequence[Path], source: str, twc: Twc) -> tuple[float, float]:
+    """Updates a second on one core, on the same phrases. The peer pads them, and has PyTorch's defaults."""
+    torch.set_num_threads(1)
+    tuning, random, drawn = twc.finetuning, generator("bench"), list[list[str]]()
+
+    def draw(views: Views, choices: list[int], _: Views) -> None:
+        for view, choice in zip(views.values(), choices, strict=True):
+            texts = view.texts(twc.agent.phrases)
+            drawn.append([view.commands[choice], *(text[random.integers(len(text))] for text in texts)])
+
+    play(Random(), [Simulator(read_house(path)) for path in paths], twc.games.steps, random, watch=draw)
+    picks = random.integers(len(drawn), size=(_UPDATES + 2, tuning.batch))
+    batches = [sorted({phrase for pick in batch for phrase in drawn[pick]}) for batch in picks]
+    tuned = Tuned(source, True, Tuning(tuning.learning_rate, 1, 1, tuning.batch))
+    model, tokenizer = hub.load(source)
+    optimizer = torch.optim.Adam(model.parameters(), tuning.learning_rate)
+
+    def ours(phrases: list[str]) -> None:
+        tuned.update(torch.cat(tuned(phrases)).square().mean() + tuned.penalty(tuned, torch.ones(1)), twc.agent.clip)
+
+    def plain(phrases: list[str]) -> None:
+        inputs = tokenizer(phrases, padding=True, return_tensors="pt").to(model.device)
+        mask = inputs.attention_mask[..., None]
+        ((model(**inputs).last_hidden_state * mask).sum(1) / mask.sum(1)).square().mean().backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), twc.agent.clip)
+        optimizer.step()
+        optimizer.zero_grad()
+
+    seconds = [0.0, 0.0]
+    for number, phrases in enumerate(batches):  # In turns, so that a busy machine slows both alike.
+        for side, update in enumerate((ours, plain)):
+            start = time.perf_counter()
+            update(phrases)
+            seconds[side] += (time.perf_counter() - start) * (number >= 2)  # The first two warm up.
+    return _UPDATES / seconds[0], _UPDATES / seconds[1]
 
 
 def _rate(build: Callable[[], Trainer], episodes: int, steps: int) -> float:

@@ -26,36 +26,49 @@ _MOST_READ = 20  # Phrases in a transition, however many the agent may read.
 
 def twc(workspace: Workspace) -> Iterator[Need]:
     study, tuning = workspace.params.twc, workspace.params.twc.finetuning
-    games, variants = (
-        study.games,
-        len(tuning.sweep) + bool(tuning.lora_rank) + bool(tuning.anchor) + len(tuning.regularizers),
-    )
-    tuned = (len(tuning.encoders) + variants * bool(tuning.encoders)) * len(tuning.seeds)
-    runs = len(study.encoders) * len(games.difficulties) * len(study.seeds) + tuned + len(tuning.once)
-    steps = runs * study.episodes * games.per_split * games.steps
+    games, checks, first = study.games, study.checks, bool(tuning.encoders)
+    searched, seeds = len(study.search.factors) * len(study.search.seeds), len(tuning.seeds)
+    remedies = first * (len(tuning.sweep) + bool(tuning.lora_rank) + bool(tuning.anchor) + len(tuning.regularizers))
+    large = len(tuning.once) * min(tuning.once_seeds, seeds)
+    continuous = (first and bool(tuning.continuous_batch)) * (searched + seeds)
+    # Runs in bursts, and then all runs: on the stored games, and on sampled ones.
+    tuned = (len(tuning.encoders) * len(games.difficulties) + remedies) * seeds
+    tuned_sampled = (len(tuning.encoders) + remedies) * searched + len(tuning.encoders) * seeds
+    stored = len(games.difficulties) * len(study.seeds) + len(checks.actor_critic) * len(checks.seeds)
+    sampled = searched + len(study.sampled_seeds) + bool(checks.actor_critic) * (searched + len(checks.seeds))
+    episodes = (len(study.encoders) * stored + tuned + large) * study.episodes * games.per_split
+    sampled = len(study.encoders) * sampled + tuned_sampled + continuous + 2 * first * (searched + seeds)
+    episodes += sampled * study.sampled.episodes * study.sampled.games
     models = sum(study.models[name] != HASH for name in study.encoders)
-    encoding = models * len(games.difficulties) * _GAME_PHRASES * _PHRASE_TOKENS * _token_seconds()
-    seconds = encoding + steps * _step_seconds(study.agent, games.per_split)
+    encoding = models * (len(games.difficulties) + 3) * _GAME_PHRASES * _PHRASE_TOKENS * _token_seconds()
+    seconds = encoding + episodes * games.steps * _step_seconds(study.agent, games.per_split)
     yield Need("twc", "agents", "gpu", seconds, 4 * _WEIGHTS, (models + 2) * 4 * _WEIGHTS)
-    bursts = tuned * tuning.bursts + len(tuning.once) * tuning.once_bursts
-    yield _finetuning("twc", [(bursts, tuning.updates, tuning.batch)], study.agent)
+    bursts = (tuned + tuned_sampled) * tuning.bursts + large * tuning.once_bursts
+    refreshes = continuous * study.sampled.episodes // study.sampled.at_once * games.steps // tuning.continuous_refresh
+    plans = [(bursts, tuning.updates, tuning.batch), (refreshes, tuning.continuous_refresh, tuning.continuous_batch)]
+    yield _finetuning("twc", plans, study.agent)
 
 
 def jericho(workspace: Workspace) -> Iterator[Need]:
-    study, seeds = workspace.params.jericho, len(workspace.params.seeds)
+    study, usual = workspace.params.jericho, len(workspace.params.seeds)
+    seeds, also = (
+        len({*workspace.params.seeds, *study.more_seeds}),
+        len(study.also_tuned) * min(study.also_seeds, usual),
+    )
     tuned = {each.encoder: each for each in (study.compared, study.probed)}
-    runs: list[tuple[int, Bursts | None]] = [(study.steps, None)] * len({*study.encoders, *tuned})
-    runs += [(study.steps, each) for each in tuned.values()]
-    runs += [(study.other_steps, None), (study.other_steps, study.compared)] * (len(study.games) - 1)
-    steps = seeds * (sum(steps for steps, _ in runs) + study.unseen.steps)
+    runs: list[tuple[int, int, Bursts | None]] = [(seeds * len({*study.encoders, *tuned}) + also, study.steps, None)]
+    runs += [*((seeds, study.steps, each) for each in tuned.values()), (also, study.steps, study.probed)]
+    runs += [(seeds * (len(study.games) - 1), study.other_steps, each) for each in (None, study.compared)]
+    runs += [(usual + min(study.unseen.other_seeds, usual) * (len(study.games) - 1), study.unseen.steps, None)]
+    steps = sum(count * steps for count, steps, _ in runs)
     yield Need("jericho", "agents", "gpu", steps * _step_seconds(study.agent, 1), 4 * _WEIGHTS, seeds * 2 * _WEIGHTS)
-    plans = [(seeds * each.bursts, each.updates, each.batch) for _, each in runs if each]
+    plans = [(count * each.bursts, each.updates, each.batch) for count, _, each in runs if each]
     yield _finetuning("jericho", plans, study.agent)
 
 
 def _finetuning(part: str, plans: Sequence[tuple[int, int, int]], agent: TextAgent) -> Need:
     """A plan is its bursts, the updates in each, and their batch. An update costs three passes."""
-    read = min(2 * agent.phrases + 2, _MOST_READ) * _PHRASE_TOKENS
+    read = (4 if agent.reader == "mean" else min(2 * agent.phrases + 2, _MOST_READ)) * _PHRASE_TOKENS
     tokens = sum(n * (3 * updates * batch * read + _GAME_PHRASES * _PHRASE_TOKENS / 4) for n, updates, batch in plans)
     kept = max(batch for _, _, batch in plans) * read * _LAYERS * _WIDTH * 16 * 4
     return Need(part, "fine-tuning", "gpu", tokens * _token_seconds(), 16 * _WEIGHTS + kept)

@@ -110,6 +110,7 @@ def memory(workspace: Workspace) -> str:
 def weights(workspace: Workspace) -> str:
     twc, stories = workspace.params.twc, workspace.params.jericho
     names = {*twc.encoders, *twc.reworded, *twc.finetuning.encoders, *twc.finetuning.once, *stories.encoders}
+    names.update(stories.also_tuned)
     names |= {each.encoder for each in (twc.unseen, twc.checks, stories.compared, stories.probed, stories.unseen)}
     sources = {twc.models[name].removeprefix(WORDS) for name in names} - {HASH} | {twc.paraphrase.model}
     if missing := [source for source in sorted(sources) if not hub.is_at_hand(workspace, source)]:

@@ -145,6 +145,7 @@ class Memory:
         self._leads: dict[_Key, float] = {}  # Where play has shown better than the language model's guess.
         self._offered: dict[_Key, bool] = {}  # Whether each can score.
         self._last: tuple[_Key, Reading] | None = None
+        self.mentions: dict[str, Reading] = {}  # Each command so far that names a thing and a place.
 
     def recall(
         self, commands: Sequence[str], readings: Sequence[Reading], scores: np.ndarray, leads: np.ndarray, reward: int
@@ -189,6 +190,24 @@ _OPTIMISM = 0.6  # A power on the chance of a score, so that even a poor fit com
 _CURIOSITY = 0.005  # The worth of trying a verb that it does not know.
 
 
+_DOUBT = 0.05  # The worth of trying a command that may be of a kind that leads to a score.
+_THINGS, _PLACES = 0.05, 0.1  # In cosine: how unlike two mentions may be, and still be pooled.
+
+
+def _pooled(commands: Sequence[str], readings: Sequence[Reading], memory: Memory) -> list[Reading]:
+    """A thing or a place is named in many commands, each perturbed in its own way. Like mentions are averaged."""
+    memory.mentions |= {command: each for command, each in zip(commands, readings, strict=True) if each.place.any()}
+    if not memory.mentions:
+        return list(readings)
+    pooled = []
+    for name, reach in (("thing", _THINGS), ("place", _PLACES)):
+        now, known = (
+            np.array([getattr(each, name) for each in group]) for group in (readings, memory.mentions.values())
+        )
+        pooled.append(unit(softmax(now @ known.T / reach, axis=1) @ known) * now.any(1, keepdims=True))
+    return [each._replace(thing=thing, place=place) for each, thing, place in zip(readings, *pooled, strict=True)]
+
+
 class Unseen:
     def __init__(self, experience: Experience, settings: TextUnseen, remembers: bool) -> None:
         self._experience, self._settings, self._remembers = experience, settings, remembers
@@ -204,12 +223,13 @@ class Unseen:
 
     def _choose(self, view: View, memory: Memory) -> int:
         experience, settings = self._experience, self._settings
-        readings = [experience.sense(command) for command in view.commands]
+        readings = _pooled(view.commands, [experience.sense(command) for command in view.commands], memory)
         kinds = np.array([each.kinds for each in readings])
         scores, leads = kinds @ experience.scores, kinds**_CAUTION @ experience.leads
         tries, leads = memory.recall(view.commands, readings, scores, leads, view.reward)
         chance = expit(experience.slope * self._fits(readings, memory) + experience.intercept)
         untried = scores * chance**_OPTIMISM + _CURIOSITY * np.array([each.strangeness for each in readings])
+        untried += _DOUBT * (kinds @ experience.leads) * (leads > 0)
         worth = untried * (tries == 0) + settings.discount * leads * settings.patience**tries
         # Without a memory its best command would be the same for ever, so it draws one. With it, noise breaks ties.
         noise = self._random.gumbel(size=len(worth)) * (1e-6 if self._remembers else 1)

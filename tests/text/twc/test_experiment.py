@@ -4,12 +4,14 @@ from unseen.config.loading import replace_settings
 from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
 from unseen.pipeline.runs import sweep
+from unseen.text.perturbations import Perturbations
 from unseen.text.runs import read_results, write_run_list
 from unseen.text.twc import agents
 from unseen.text.twc.agents import AgentExperiment
-from unseen.text.twc.evaluation import Perturbations
 from unseen.text.twc.experiment import DrrnExperiment
 from unseen.text.twc.games import require_games, stage_path
+from unseen.text.twc.results import search_table
+from unseen.text.twc.search import with_best_rates
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +46,7 @@ def test_a_sweep_trains_each_setting_once_and_lists_its_runs(workspace):
         (DrrnExperiment, {"difficulty": "hard"}, r"not in twc\.games\.difficulties"),
         (DrrnExperiment, {"anchor": 1.0}, "needs finetuned=True"),
         (DrrnExperiment, {"finetuned": True}, "not a language model"),
+        (DrrnExperiment, {"continuous": True}, "needs finetuned=True"),
         (DrrnExperiment, {"name": "../up"}, "names a folder"),
         (AgentExperiment, {"agent": "randum"}, "Did you mean 'random'"),
         (AgentExperiment, {"agent": "random", "memory": False}, "a setting of `unseen`"),
@@ -73,3 +76,14 @@ def test_a_users_agent_is_scored_like_ours_and_rerun_when_its_neighbour_changes(
     assert set(runs.query("agent == 'mine'")["perturbation"]) == {"none", "paraphrase", "substitution"}
     (tmp_path / "drawing.py").write_text("def draw(count, rng):\n    return count - 1\n")
     assert set(sweep(base, agent=["mine"])["moves"]) == {200}
+
+
+def test_the_search_plays_only_its_own_games_and_takes_the_best_rate(workspace):
+    changes = {"twc.search.factors": [1e-6, 3], "twc.sampled": {"games": 2, "episodes": 30, "at_once": 3}}
+    searching = Workspace(workspace.root, replace_settings(workspace.params, **changes))
+    arms, runs = with_best_rates(DrrnExperiment(searching, "search"), {"mine": {"encoder": "hash"}})
+    assert arms == {"mine": {"name": "mine", "encoder": "hash", "learning_rate": 3e-3}}
+    assert runs == [f"mine_rate{rate}-fixed/easy-sampled/seed-100" for rate in ("1e-09", "0.003")]
+    write_run_list(stage_path(searching, "search"), runs)
+    slow, fast = search_table(read_results(stage_path(searching, "search")))["score"]
+    assert slow < fast

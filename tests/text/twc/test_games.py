@@ -31,9 +31,12 @@ def test_without_the_benchmark_the_games_are_ours_and_say_so(workspace, offline,
     assert prepare_games(workspace).key == game_set.key
 
 
-def test_held_out_games_share_no_noun_with_training_and_a_corrupt_game_loses_nothing(workspace, benchmark_games):
+def test_held_out_games_share_no_noun_with_training_and_a_corrupt_game_loses_nothing(
+    workspace, benchmark_games, offline
+):
     BENCHMARK.import_folder(benchmark_games, workspace.root / "data/twc")
     game_set = prepare_games(workspace)
+    assert game_set.sampled("easy", 0, 1).source == "generated"  # Its objects could not be downloaded.
     (trained, known), (held_out, new) = nouns(game_set, "train"), nouns(game_set, "held_out")
     assert (game_set.source, trained, held_out, known & new) == ("benchmark", 10, 41, set())
     broken = next(workspace.root.glob("data/twc/easy/test/*.json"))
@@ -43,7 +46,7 @@ def test_held_out_games_share_no_noun_with_training_and_a_corrupt_game_loses_not
     assert len(game_set.paths("easy", "test")) == 5
 
 
-def test_the_survey_knows_nearly_every_phrase_that_play_shows(workspace, benchmark_games):
+def test_the_survey_knows_nearly_every_phrase_that_play_shows(workspace, benchmark_games, offline):
     BENCHMARK.import_folder(benchmark_games, workspace.root / "data/twc")
     game_set, shown = replace(prepare_games(workspace), engine="simulator"), set()
 

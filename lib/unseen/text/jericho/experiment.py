@@ -1,41 +1,39 @@
 """One agent's training on one Jericho game, as an experiment for `sweep`."""
 
 import functools
+import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
-import torch
 
 from unseen.config.loading import replace_settings
-from unseen.config.schema import HASH, WORDS, Bursts, Jericho, JerichoUnseen, TextAgent
-from unseen.config.seeds import generator
+from unseen.config.schema import HASH, WORDS, Bursts, Jericho, TextAgent
 from unseen.config.workspace import Workspace
 from unseen.envs.downloads import UnreachableError
 from unseen.envs.jericho.admissible import rules_of
-from unseen.envs.jericho.game import JerichoGame, open_game
+from unseen.envs.jericho.game import open_game
 from unseen.envs.jericho.stories import FILES, PRACTICE, STORIES, check_games, practice_story
 from unseen.errors import UnseenError, suggest
-from unseen.files import checksum
-from unseen.pipeline.jobs import Job, report_share
+from unseen.pipeline.jobs import Job
+from unseen.pipeline.runs import run_jobs
 from unseen.text import drift
 from unseen.text.encoders import frozen, identity
-from unseen.text.exploration import Explorer, ExploringAgent, ReturningGame
-from unseen.text.finetuning import Tuned, Tuning
+from unseen.text.finetuning import Tuning
 from unseen.text.hub import cache_path, located
+from unseen.text.jericho.playing import JerichoEnvironment, explore, play_at_random, train
 from unseen.text.memo import fill_in_batches
-from unseen.text.play import Random, Views, play
+from unseen.text.perturbations import PERTURBATIONS, Perturbations
 from unseen.text.runs import Result, Run, read_result, read_results, run_jobs_of, write_run_list
-from unseen.text.training import Trainer
 
 NO_STORY = "The story file could not be downloaded. Run `unseen data jericho`, with or without `--from DIR`."
-_POINTS = 10  # On a learning curve.
-_PROBES = (0.5, 1.0)  # The shares of training at which a fine-tuned encoder's word vectors are stored, after the start.
 _CURVE = ["steps", "score", "best", "max_score", "episodes", "last_episodes", "crashes", "share"]
+_AT_THE_END = ["reseeded", "plain", *PERTURBATIONS]  # Scores that some runs have at their last point.
+NO_NETWORK = "unseen_no_network"
 
 
 def stage_path(workspace: Workspace, stage: str) -> Path:
@@ -71,29 +69,12 @@ def find_games(workspace: Workspace) -> dict[str, Path | None]:
 
 
 @dataclass(frozen=True)
-class JerichoEnvironment:
-    """One game, and the seed that plays it."""
-
-    name: str
-    story: Path
-    cache: Path
-    seed: int
-
-    @property
-    def origin(self) -> dict[str, Any]:
-        return {"game": self.name}
-
-    @property
-    def identity(self) -> list[object]:
-        return [*map(checksum, [self.story, *rules_of(self.story)]), self.seed]
-
-
-@dataclass(frozen=True)
 class JerichoExperiment:
     """An agent trains on a game. Its rows are the points of its learning curve.
 
-    `agent` is `random`, `unseen`, or the name in `twc.models` of the encoder that the paper's agent reads with. The
-    encoder is frozen, unless `finetuning` is given. With `keep_encoder`, the fine-tuned one is stored with the run.
+    `agent` is `random`, `unseen`, `unseen_no_network`, or the name in `twc.models` of the encoder that the paper's
+    agent reads with. The encoder is frozen, unless `finetuning` is given. With `keep_encoder`, the fine-tuned one is
+    stored with the run. If `perturbed`, the trained agent also plays `perturbed_episodes` of each kind of text.
     """
 
     workspace: Workspace
@@ -104,6 +85,7 @@ class JerichoExperiment:
     agent: str = "random"
     finetuning: Bursts | None = None
     keep_encoder: bool = False
+    perturbed: bool = False
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self:
@@ -113,8 +95,8 @@ class JerichoExperiment:
 
     def replace(self, **settings: Any) -> Self:
         """A setting is a field from `game` on, a key of `jericho.agent`, or a key of `jericho` such as `steps`."""
-        own = ["game", "seed", "agent", "finetuning", "keep_encoder"]
-        of_part = ["steps", "episode_steps", "unseen", "probe", "words"]
+        own = ["game", "seed", "agent", "finetuning", "keep_encoder", "perturbed"]
+        of_part = ["steps", "episode_steps", "unseen", "probe", "words", "perturbed_episodes"]
         of_agent = [each.name for each in fields(TextAgent)]
         for name in settings:
             if name not in (known := [*own, *of_part, *of_agent]):
@@ -128,7 +110,7 @@ class JerichoExperiment:
         replace_settings(self.workspace.params, seeds=(new.seed,))
         if new.game not in new.games:
             raise UnseenError(f"'{new.game}' is not in jericho.games. {suggest(new.game, new.games)}")
-        if new.agent not in (agents := ["random", "unseen", *self.workspace.params.twc.models]):
+        if new.agent not in (agents := ["random", "unseen", NO_NETWORK, *self.workspace.params.twc.models]):
             raise UnseenError(f"'{new.agent}' is neither an agent nor in twc.models. {suggest(new.agent, agents)}")
         if new.finetuning and new.finetuning.encoder != new.agent:
             raise UnseenError(f"`finetuning` is for the encoder '{new.finetuning.encoder}', not for '{new.agent}'.")
@@ -146,12 +128,13 @@ class JerichoExperiment:
         games = "generated" if any(each in PRACTICE or each.startswith("tw-") for each in self.games) else "benchmark"
         if not (story := self.games[self.game]):
             missing = {"model": "", "not_run": NO_STORY, "games": games, "run": ""}
-            return pd.DataFrame([who | dict.fromkeys(_CURVE) | missing])
+            return pd.DataFrame([who | dict.fromkeys(_CURVE + _AT_THE_END) | missing])
         run = self._run(story)
         result = read_result(path := run.path(self._folder(run)))
         about = {"model": result["settings"].get("model", ""), "not_run": "", "games": games}
         about["run"] = path.relative_to(self.workspace.artifacts / "jericho").as_posix()
-        return pd.DataFrame([who | {name: point[name] for name in _CURVE} | about for point in result["curve"]])
+        points = [{name: point.get(name, math.nan) for name in _CURVE + _AT_THE_END} for point in result["curve"]]
+        return pd.DataFrame([who | point | about for point in points])
 
     @property
     def _stage(self) -> str:
@@ -160,13 +143,14 @@ class JerichoExperiment:
     def _folder(self, run: Run) -> Path:
         """A run that departs from params.yaml has a folder named by its key, so that no two runs share one."""
         study, first = self.workspace.params.jericho, self.game == next(iter(self.games))
-        probed = first and self.agent == study.probed.encoder
         usual = replace(study, steps=study.steps if first and self.agent != "random" else study.other_steps)
-        tunings = [(None, False), (study.probed, True) if probed else (study.compared, False)]
+        tuning = study.compared, False
+        if first and self.agent in (study.probed.encoder, *study.also_tuned):
+            tuning = replace(study.probed, encoder=self.agent), self.agent == study.probed.encoder
+        is_usual = self.settings == usual and (self.finetuning, self.keep_encoder) in [(None, False), tuning]
+        is_usual &= self.perturbed == (first and self.agent in (HASH, study.probed.encoder))
         folder = stage_path(self.workspace, self._stage)
-        return (
-            folder if self.settings == usual and (self.finetuning, self.keep_encoder) in tunings else folder / run.key
-        )
+        return folder if is_usual else folder / run.key
 
     def _run(self, story: Path) -> Run:
         settings, agent = self.settings, self.settings.agent
@@ -174,28 +158,33 @@ class JerichoExperiment:
         terms: dict[str, Any] = {"budget": settings.steps, "limit": settings.episode_steps}
         if self.agent == "random":
             terms |= {"at_once": agent.at_once, "read": agent.phrases}
-            return Run("random", "fixed", environment, functools.partial(_play_at_random, **terms), terms)
-        work: Any = _train
-        encoder, tuning, cost = self.agent, None, settings.steps
-        if self.agent == "unseen":
-            work, terms = _train_unseen, {"ours": settings.unseen}
-            encoder, cost = settings.unseen.encoder, 4 * settings.unseen.steps
+            return Run("random", "fixed", environment, functools.partial(play_at_random, **terms), terms)
+        work: Any = train
+        encoder, tuning, cost, about = self.agent, None, settings.steps, {}
+        if self.agent in ("unseen", NO_NETWORK):
+            work, terms = explore, {"ours": settings.unseen}
+            encoder, cost = settings.unseen.encoder, 2 * settings.unseen.steps
         elif bursts := self.finetuning:
             tuning = Tuning(bursts.learning_rate, bursts.bursts, bursts.updates, bursts.batch)
             words = list(dict.fromkeys([*drift.WORDS, *settings.words]))
             terms |= {"tuning": tuning, "kept": self.keep_encoder, "probe": settings.probe, "words": words}
-            cost *= 2 + self.keep_encoder
-        model = self.workspace.params.twc.models[encoder]
-        source, terms = located(self.workspace, model), terms | {"agent": agent}
+            cost *= 2 + 3 * self.keep_encoder
+        source, terms = None, terms | {"agent": agent}
+        if self.agent != NO_NETWORK:
+            source = located(self.workspace, model := self.workspace.params.twc.models[encoder])
+            about = {"model": model, "revision": identity(source)}
         stored = {key: asdict(value) if is_dataclass(value) else value for key, value in terms.items()}  # type: ignore[arg-type]
+        if self.perturbed and work is train and (episodes := settings.perturbed_episodes):
+            terms |= {"perturbed_episodes": episodes, "perturbations": Perturbations.of(self.workspace)}
+            stored |= {"perturbed_episodes": episodes, "perturbations": terms["perturbations"].identity}
         return Run(
             self.agent,
             "finetuned" if tuning else "fixed",
             environment,
             functools.partial(work, source=source, **terms),
-            stored | {"model": model, "revision": identity(source)},
+            stored | about,
             cost,
-            heavy=bool(tuning) and self.keep_encoder,  # RoBERTa, with its gradients and Adam's moments, takes 4 GB.
+            heavy=bool(tuning) and self.keep_encoder,  # RoBERTa, with its gradients and Adam's moments, takes 3 GB.
         )
 
 
@@ -227,104 +216,8 @@ def encode_phrases(workspace: Workspace, games_of: Mapping[str, Sequence[str]]) 
     fill_in_batches("encode", work, workspace.executor, size=400)
 
 
-def learning_curve(rounds: Iterator[float], games: Sequence[JerichoGame]) -> Iterator[dict[str, Any]]:
-    """`rounds` plays an episode of each of `games`, and yields the share of its steps that it has spent.
-
-    A point's score is the mean of the last tenth of the episodes so far.
-    """
-    scores: list[int] = []
-    steps = point = 0
-    for share in rounds:
-        scores += [game.score for game in games]
-        steps += sum(game.moves for game in games)
-        last = scores[-max(len(games), math.ceil(len(scores) / 10)) :]
-        while point < min(int(share * _POINTS), _POINTS):
-            point += 1
-            yield {
-                "share": point / _POINTS,
-                "steps": steps,
-                "score": float(np.mean(last)),
-                "best": max(scores),
-                "max_score": games[0].max_score,
-                "episodes": len(scores),
-                "last_episodes": len(last),
-                "crashes": sum(game.crashes for game in games),
-            }
-        report_share(min(share, 1.0))
-
-
-def _play_at_random(environment: JerichoEnvironment, budget: int, limit: int, at_once: int, read: int) -> Result:
-    """The result also lists the phrases that it saw."""
-    phrases: set[str] = set()
-
-    def collect(views: Views, *_: object) -> None:
-        for view in views.values():
-            phrases.update(view.commands, *view.texts(read))
-
-    def rounds(games: Sequence[JerichoGame]) -> Iterator[float]:
-        spent, random = 0, generator("random play", environment.seed)
-        while spent < budget:
-            spent += sum(each.moves for each in play(Random(), games, limit, random, watch=collect))
-            yield spent / budget
-
-    with open_game(environment.story, environment.cache) as interpreter:
-        games = [JerichoGame(interpreter, environment.seed) for _ in range(at_once)]
-        curve = list(learning_curve(rounds(games), games))
-    return {"curve": curve, "phrases": sorted(phrases)}
-
-
-def _train_unseen(environment: JerichoEnvironment, source: str, agent: TextAgent, ours: JerichoUnseen) -> Result:
-    """The budget counts the commands that it chooses, and not those that it replays."""
-    seed, encoder = environment.seed, frozen(source, agent.reader == "mean", environment.cache)
-
-    def rounds(games: Sequence[JerichoGame]) -> Iterator[float]:
-        explorer = Explorer(ours.breadth, generator("returns", seed))
-        returning = [ReturningGame(game, explorer) for game in games]
-        trainer = Trainer(zip(returning).__next__, agent, seed, encoder)
-        trainer.agent = ExploringAgent(trainer.agent, returning, ours.trust)
-        for share in trainer.until(ours.steps, ours.episode_steps):
-            explorer.breadth = ours.breadth * max(1 - share, 0)
-            yield share
-
-    with open_game(environment.story, environment.cache) as interpreter:
-        games = [JerichoGame(interpreter, seed) for _ in range(agent.at_once)]
-        return {"curve": list(learning_curve(rounds(games), games))}
-
-
-def _train(
-    environment: JerichoEnvironment,
-    source: str,
-    agent: TextAgent,
-    budget: int,
-    limit: int,
-    tuning: Tuning | None = None,
-    kept: bool = False,
-    probe: str = "",
-    words: Sequence[str] = (),
-) -> Result:
-    """The paper's agent. A fine-tuned encoder's vectors of `words` are stored, and so is the encoder if `kept`."""
-    pooled = agent.reader == "mean"
-    tuned = Tuned(source, pooled, tuning) if tuning else None
-    result: Result = {"curve": [], "probes": []}
-
-    def store_words(steps: int) -> None:
-        if tuned:
-            with torch.no_grad():
-                vectors = tuned(drift.in_context(words, probe))
-            result.setdefault("words", []).append([tokens.mean(0).numpy() for tokens in vectors])
-            result["probes"].append({"steps": steps})
-
-    store_words(0)
-    with open_game(environment.story, environment.cache) as interpreter:
-        games = [JerichoGame(interpreter, environment.seed) for _ in range(agent.at_once)]
-        pretrained = frozen(source, pooled, environment.cache)
-        trainer = Trainer(zip(games).__next__, agent, environment.seed, pretrained, tuned)
-        for point in learning_curve(trainer.until(budget, limit), games):
-            result["curve"].append(point)
-            if point["share"] in _PROBES and all(point["steps"] != each["steps"] for each in result["probes"]):
-                store_words(point["steps"])
-    if tuned and np.array_equal(result["words"][0], result["words"][-1]):
-        raise UnseenError(f"fine-tuning left {source} as it was. Raise its learning rate in params.yaml.")
-    if tuned:
-        tuned.optimizer.state.clear()  # Twice the size of the weights, which are about to be copied.
-    return result | ({"encoder": tuned.encoder} if tuned and kept else {})
+def paraphrase_common(workspace: Workspace, game: str) -> None:
+    """Paraphrase in batches what most seeds of random play saw. Any other phrase is paraphrased when it is met."""
+    seen = [each["phrases"] for each in read_results(stage_path(workspace, "random")) if each["game"] == game]
+    common = [phrase for phrase, count in Counter(itertools.chain(*seen)).items() if 2 * count > len(seen)]
+    run_jobs("paraphrase", list(Perturbations.of(workspace).jobs(common).values()), workspace.executor)
