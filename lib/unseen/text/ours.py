@@ -145,7 +145,15 @@ class Memory:
         self._leads: dict[_Key, float] = {}  # Where play has shown better than the language model's guess.
         self._offered: dict[_Key, bool] = {}  # Whether each can score.
         self._last: tuple[_Key, Reading] | None = None
-        self.mentions: dict[str, Reading] = {}  # Each command so far that names a thing and a place.
+        self._readings: dict[str, Reading] = {}
+
+    def read(self, commands: Sequence[str], sense: Sense) -> list[Reading]:
+        """Commands that appear together mostly name one thing, each perturbed in its own way. So those are averaged."""
+        if new := {command: sense(command) for command in commands if command not in self._readings}:
+            things = np.array([each.thing for each in new.values()])
+            pooled = unit(np.exp(things @ things.T / _POOLING) @ things) * things.any(1, keepdims=True)
+            self._readings |= {key: new[key]._replace(thing=thing) for key, thing in zip(new, pooled, strict=True)}
+        return [self._readings[command] for command in commands]
 
     def recall(
         self, commands: Sequence[str], readings: Sequence[Reading], scores: np.ndarray, leads: np.ndarray, reward: int
@@ -188,24 +196,8 @@ class Memory:
 _CAUTION = 4  # A power on the chance of a kind, so that it follows only the leads that it is sure of.
 _OPTIMISM = 0.6  # A power on the chance of a score, so that even a poor fit comes before an idle command.
 _CURIOSITY = 0.005  # The worth of trying a verb that it does not know.
-
-
-_DOUBT = 0.05  # The worth of trying a command that may be of a kind that leads to a score.
-_THINGS, _PLACES = 0.05, 0.1  # In cosine: how unlike two mentions may be, and still be pooled.
-
-
-def _pooled(commands: Sequence[str], readings: Sequence[Reading], memory: Memory) -> list[Reading]:
-    """A thing or a place is named in many commands, each perturbed in its own way. Like mentions are averaged."""
-    memory.mentions |= {command: each for command, each in zip(commands, readings, strict=True) if each.place.any()}
-    if not memory.mentions:
-        return list(readings)
-    pooled = []
-    for name, reach in (("thing", _THINGS), ("place", _PLACES)):
-        now, known = (
-            np.array([getattr(each, name) for each in group]) for group in (readings, memory.mentions.values())
-        )
-        pooled.append(unit(softmax(now @ known.T / reach, axis=1) @ known) * now.any(1, keepdims=True))
-    return [each._replace(thing=thing, place=place) for each, thing, place in zip(readings, *pooled, strict=True)]
+_DOUBT = 0.1  # The worth of trying once a command that may be of a kind that leads to a score.
+_POOLING = 0.3  # In cosine: how unlike two mentions of a thing may be, and still be averaged.
 
 
 class Unseen:
@@ -223,7 +215,7 @@ class Unseen:
 
     def _choose(self, view: View, memory: Memory) -> int:
         experience, settings = self._experience, self._settings
-        readings = _pooled(view.commands, [experience.sense(command) for command in view.commands], memory)
+        readings = memory.read(view.commands, experience.sense)
         kinds = np.array([each.kinds for each in readings])
         scores, leads = kinds @ experience.scores, kinds**_CAUTION @ experience.leads
         tries, leads = memory.recall(view.commands, readings, scores, leads, view.reward)
