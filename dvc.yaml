@@ -285,9 +285,19 @@ stages:
       - reports/figures/twc_scores.svg: {cache: false, persist: true}
 
   # Zork and the other stories. `dvc repro jericho` runs this part alone.
+  jericho_unseen:
+    cmd: unseen stage notebooks/text/08a_explore.ipynb
+    deps: [artifacts/plan/text/08a_explore.json, data]
+    outs:
+      - artifacts/jericho/unseen: {persist: true}
+      - reports/notebooks/text/08a_explore.ipynb: {cache: false, persist: true}
+      - reports/tables/jericho_unseen.csv: {cache: false, persist: true}
+      - reports/figures/jericho_unseen.png: {cache: false, persist: true}
+      - reports/figures/jericho_unseen.svg: {cache: false, persist: true}
+
   jericho_train:
     cmd: unseen stage notebooks/text/08_stories.ipynb
-    deps: [artifacts/plan/text/08_stories.json, data]
+    deps: [artifacts/plan/text/08_stories.json, data, reports/tables/jericho_unseen.csv]
     outs:
       - artifacts/jericho/random: {persist: true}
       - artifacts/jericho/train: {cache: false, persist: true} # Each tuned encoder is too large to keep twice.

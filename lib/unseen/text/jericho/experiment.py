@@ -138,7 +138,7 @@ class JerichoExperiment:
 
     @property
     def _stage(self) -> str:
-        return "random" if self.agent == "random" else "train"
+        return {"random": "random", "unseen": "unseen", NO_NETWORK: "unseen"}.get(self.agent, "train")
 
     def _folder(self, run: Run) -> Path:
         """A run that departs from params.yaml has a folder named by its key, so that no two runs share one."""
@@ -148,6 +148,7 @@ class JerichoExperiment:
         if first and self.agent in (study.probed.encoder, *study.also_tuned):
             tuning = replace(study.probed, encoder=self.agent), self.agent == study.probed.encoder
         is_usual = self.settings == usual and (self.finetuning, self.keep_encoder) in [(None, False), tuning]
+        is_usual |= self._stage == "unseen" and self.settings == study
         is_usual &= self.perturbed == (first and self.agent in (HASH, study.probed.encoder))
         folder = stage_path(self.workspace, self._stage)
         return folder if is_usual else folder / run.key
@@ -189,7 +190,7 @@ class JerichoExperiment:
 
 
 def list_runs(workspace: Workspace, stage: str, rows: pd.DataFrame) -> None:
-    """Record the runs behind a sweep's rows as those of `stage`, which is `random`, `train` or `transfer`."""
+    """Record the runs behind a sweep's rows as those of `stage`, which is `random`, `train`, `unseen` or `transfer`."""
     paths = [path.removeprefix(f"{stage}/") for path in rows["run"].unique() if path.startswith(f"{stage}/")]
     write_run_list(stage_path(workspace, stage), paths)
 
