@@ -655,7 +655,7 @@ profiles:
       finetuning: {once: [], seeds: [0], bursts: 1, updates: 2, batch: 2, continuous_batch: 0, sweep: [1e-3]}
       unseen: {encoder: minilm, episodes: 10, generated_games: 4}
       paraphrase: {model: google/flan-t5-small}
-      checks: {encoder: minilm, seeds: [0], actor_critic: [easy]}
+      checks: {encoder: minilm, seeds: [0], actor_critic: [easy], gru: [easy]}
     jericho:
       games: [practice, practice2]
       more_seeds: []

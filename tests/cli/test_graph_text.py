@@ -63,6 +63,15 @@ def test_the_text_tables_have_every_agent_and_say_that_the_games_are_ours(finish
     assert claims[["B1", "B2", "B3", "B4", "B6"]].tolist() == ["inconclusive", "not run", *["inconclusive"] * 3]
 
 
+def test_every_encoder_and_arm_is_searched_on_other_games_than_it_is_scored_on(finished):
+    search, sampled = (pd.read_csv(finished / f"reports/tables/twc_{name}.csv") for name in ("search", "sampled"))
+    assert (set(search["seed"]), set(sampled["seed"])) == ({100}, {0})
+    assert set(search.query("variant == 'actor_critic'")["agent"]) == {"hash", "simple", "minilm", "mine"}
+    assert {"minilm_rotated", "minilm_retrained", "minilm_cosine"} <= set(search["agent"])
+    turned = sampled.query("variant == 'none'").groupby(["agent", "tuning"])["turned"].first()
+    assert turned["minilm_rotated", "fixed"] == turned["minilm", "finetuned"] > turned["minilm", "fixed"] == 0
+
+
 def test_only_fine_tuned_encoders_drift(finished):
     drift = pd.read_csv(finished / "reports/tables/degeneration.csv").query("measure == 'cka' and game == 'twc'")
     least = drift.groupby(["encoder", "tuning"])["value"].min()
@@ -116,7 +125,9 @@ def test_every_setting_changes_a_run(finished, minilm, monkeypatch):
         "twc.finetuning.regularizers": {"other": "custom/cosine_regularizer.py:Cosine"},
         "twc.models": {"hash": "hash", "simple": "hash", "minilm": minilm, "mine": "hash"},
         "twc.paraphrase.model": minilm,
-        "twc.checks.gru": ["easy"],
+        "twc.checks.gru": [],
+        "twc.sampled.more_seeds": [1],
+        "jericho.more_seeds": [1],
         "jericho.also_tuned": ["albert"],
         "twc.checks.actor_critic": [],
     }

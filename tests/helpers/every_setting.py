@@ -28,6 +28,8 @@ NO_RUN = {
     "minihack.ablations.custom": "only a user's notebook reads it",
     "twc.games.compared_steps": "it sets a check of the simulator, which stores nothing",
     "jericho.tsne_seeds": "only its notebook's analysis reads it",
+    "twc.finetuning.once_seeds": "it takes the first few seeds, and the tested workspace has one",
+    "jericho.also_seeds": "likewise",
 }
 # What must be set for a key to be read at all.
 ONLY_WITH = {
@@ -38,6 +40,7 @@ ONLY_WITH = {
         "twc.finetuning.once": ["minilm"],
         "twc.finetuning.regularizers": {},
     },
+    "twc.finetuning.continuous_refresh": {"twc.finetuning.continuous_batch": 2},
     "minihack.ablations.episodes_per_sequence": {"minihack.ablations.dataset_size": [6, 8]},
     "headline.paper.slopes": {"headline.paper.positions": "alibi"},
     "minihack.paper.slopes": {"minihack.paper.positions": "alibi"},
@@ -51,7 +54,7 @@ _WORDS = [
     *("projection", "convolutions"),
     *("practice2", "MiniHack-Room-Random-5x5-v0", "procgen-ninja", *get_args(Component)),
 ]
-_COMPUTES = re.compile(r"\b(sweep|run_\w+|train_runs|collect_\w+|survey|game_experts|reword\w*)\(")
+_COMPUTES = re.compile(r"\b(sweep|swept|run_\w+|train_runs|collect_\w+|survey|game_experts|reword\w*)\(")
 
 
 class Found(BaseException):

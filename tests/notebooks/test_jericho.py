@@ -23,6 +23,7 @@ def claims(namespace):
 @pytest.mark.parametrize(("frozen", "verdict"), [(30, "reproduced"), (10, "contradicted"), (5, "inconclusive")])
 def test_the_scores_decide_either_way_unless_the_agent_is_no_better_than_chance(run_notebook, root, frozen, verdict):
     found = claims(run_notebook("text/08_stories", {"jericho_training": training(root, frozen)}))
+    del found["B6"]
     assert {each.verdict for each in found.values()} == {verdict}
     points = frozen - 20
     expected = {"B1": points, "B4": points, "B7": np.mean(points / np.array([360, 70, 90, 400]))}
@@ -30,17 +31,33 @@ def test_the_scores_decide_either_way_unless_the_agent_is_no_better_than_chance(
 
 
 @pytest.mark.parametrize(
-    ("factors", "doublings", "verdict"),
-    [((0.5, 4, 4), 5 / 3, "reproduced"), ((2, 0.5, 0.5), -1, "contradicted"), ((2, 4, 4), 1, "inconclusive")],
-    ids=["the paper's shifts", "the opposite ones", "two shifts of three"],
+    ("hashs_plain", "verdicts"), [(30, ["reproduced"] * 3), (4, ["reproduced", "reproduced", "inconclusive"])]
 )
-def test_degeneration_is_judged_in_doublings_of_rank(run_notebook, root, monkeypatch, factors, doublings, verdict):
+def test_drops_on_perturbed_text_are_judged_where_there_is_a_score_to_lose(run_notebook, root, hashs_plain, verdicts):
+    table = training(root, 30)
+    is_hash = table["agent"] == "hash"
+    table["plain"] = np.select([is_hash, table["agent"] == "roberta"], [hashs_plain, 30], np.nan)
+    drop = np.select([is_hash, table["tuning"] == "finetuned"], [20, 10], 2)
+    table = table.assign(paraphrase=table["plain"] - drop - 1, substitution=table["plain"] - drop + 1)
+    parts = [
+        each for each in run_notebook("text/08_stories", {"jericho_training": table})["study"].claims if each.id == "B6"
+    ]
+    assert [each.effect.mean for each in parts] == pytest.approx([-2, 8, 18])
+    assert [each.verdict for each in parts] == verdicts
+
+
+@pytest.mark.parametrize(
+    ("partner", "match", "doublings", "verdict"),
+    [(4, 16, 2, "reproduced"), (32, 16, -1, "contradicted"), (4, 4, 0, "not reproduced")],
+    ids=["partners draw together", "they part", "all words draw together"],
+)
+def test_degeneration_is_judged_against_matched_pairs(
+    run_notebook, root, monkeypatch, partner, match, doublings, verdict
+):
     monkeypatch.setattr("unseen.text.drift.load_vectors", lambda path: ([], {}, {}))  # The rule needs no t-SNE.
-    table = read_table(root / "reports/tables/jericho_degeneration.csv")
-    for word, factor in zip(("axe", "egg", "nest"), factors, strict=True):
-        rows = table["measure"].str.contains(word)
-        table.loc[rows, "value"] = np.where(table.loc[rows, "steps"] > 0, 16 * factor, 16)
-    tables = {"jericho_degeneration": table, "jericho_training": training(root, 30)}
+    pairs = pd.DataFrame({"seed": [0, 0, 1, 2], "word": "egg", "partner_after": partner, "match_after": match})
+    pairs = pairs.assign(partner_before=16, match_before=16, partner_count=9, match_count=9)
+    tables = {"jericho_pairs": pairs, "jericho_training": training(root, 30)}
     found = claims(run_notebook("text/10_zork", tables))["B5"]
     assert (found.effect.mean, found.verdict) == (pytest.approx(doublings), verdict)
 
@@ -48,7 +65,7 @@ def test_degeneration_is_judged_in_doublings_of_rank(run_notebook, root, monkeyp
 def test_other_words_are_drawn_from_the_committed_vectors(run_notebook):
     names = run_notebook("text/10_zork", shifts=[["dog", "cat", "farther"]], perplexity=5, tsne_seeds=[7])
     assert list(names["planes"]) == [("pretrained", 7), ("fine-tuned", 7)]
-    assert claims(names)["B5"].verdict == "not run"
+    assert "The table lacks some of these shifts" in names["no_ranks"]
 
     vectors = np.array([[1, 0], [2, 0.1], [0, 1], [-3, -1.1]])
     assert names["ranks"](vectors, ["dog", "cat", "b", "c"], "full") == {"full_rank_dog_cat": 1}
@@ -58,6 +75,7 @@ def test_other_words_are_drawn_from_the_committed_vectors(run_notebook):
 def test_without_the_story_files_the_claims_are_not_run_and_say_how_to_get_them(run_notebook, offline, monkeypatch):
     first = run_notebook("text/08_stories", games=["zork1", "detective"])
     study = first["study"]
+    assert "unseen data jericho" in run_notebook("text/08a_explore", games=["zork1", "detective"])["not_run"]
     scores = {name: study.load_table(name) for name in ("jericho", "jericho_training")}
     assert len(scores["jericho"].query("game == 'detective' and seed == 0")) == 3
 
@@ -65,5 +83,7 @@ def test_without_the_story_files_the_claims_are_not_run_and_say_how_to_get_them(
     monkeypatch.setattr("unseen.text.twc.games.GameSet.of", lambda workspace: pd.Series({"source": "generated"}))
     assert "unseen data jericho" in run_notebook("text/09_transfer", scores, recompute=True)["not_run"]
     found = claims(first) | claims(run_notebook("text/10_zork", scores, recompute=True))
-    assert {name: each.verdict for name, each in found.items()} == dict.fromkeys(["B1", "B4", "B7", "B5"], "not run")
+    assert {name: each.verdict for name, each in found.items()} == dict.fromkeys(
+        ["B1", "B4", "B6", "B7", "B5"], "not run"
+    )
     assert all("unseen data jericho" in each.reason for each in found.values())

@@ -11,14 +11,15 @@ from unseen.analysis.tables import read_table
 from unseen.errors import UnseenError
 
 MODELS = ["albert", "roberta", "mpnet", "minilm"]
+SCORES = ("twc", "twc_training", "twc_seen", "twc_sampled")
 FEW_WORDS = {"animals": "dog cat horse cow", "vehicles": "car truck bus taxi"}
 
 
 @pytest.fixture
 def tables(root):
     """Frozen language models score 0.8, and hold on perturbed text. The others score 0.5, and drop by 0.2."""
-    found = {name: read_table(root / f"reports/tables/{name}.csv") for name in ("twc", "twc_training", "twc_rewording")}
-    for table in (found["twc"], found["twc_training"]):
+    found = {name: read_table(root / f"reports/tables/{name}.csv") for name in (*SCORES, "twc_rewording")}
+    for table in map(found.get, SCORES):
         frozen = table["agent"].isin(MODELS) & (table["tuning"] == "fixed")
         table["score"] = np.where(frozen, 0.8, 0.5) - 0.3 * (table["agent"] == "random") + table["seed"] / 1000
         if "perturbation" in table:
@@ -40,6 +41,9 @@ def verdicts(namespace):
     return found
 
 
+BY_DIFFICULTY = {"reproduced", "contradicted"}  # One score cannot match the published ones on easy and on hard.
+
+
 def each_claim(verdict):
     return {name: {verdict} for name in ("B1", "B2", "B3", "B4", "B6")}
 
@@ -51,10 +55,10 @@ def test_the_papers_pattern_reproduces_every_claim_and_a_users_agent_is_shown(ru
     tables["twc"] = pd.concat([scores, mine])
     ran = run_notebook("text/07_results", tables)
 
-    assert verdicts(ran) == each_claim("reproduced")
-    best = (0.95 + 0.67 + 0.42) / 3
+    assert verdicts(ran) == each_claim("reproduced") | {"B2": BY_DIFFICULTY}
+    assert [claim.id for claim in ran["study"].claims] == ["B1", "B4", *["B2"] * 3, "B3", *["B6"] * 3]
     effects = [claim.effect.mean for claim in ran["study"].claims]
-    assert effects == pytest.approx([0.3, 0.3, 0.802 - best, 0.3, 0, 0.2, 0.2])  # B1, B4, B2, B3, and B6's parts.
+    assert effects == pytest.approx([0.3, 0.3, *(0.802 - each for each in (0.95, 0.67, 0.42)), 0.3, 0, 0.2, 0.2])
     assert ran["language"] == ["albert", "roberta", "mpnet"]
     assert ran["components"].loc["tidy (yours)", ("test games", "easy")] == "0.250 [0.250, 0.250]"
 
@@ -64,11 +68,11 @@ def test_the_papers_pattern_reproduces_every_claim_and_a_users_agent_is_shown(ru
 
 
 def test_the_opposite_pattern_contradicts_every_claim(run_notebook, tables, no_figures):
-    scores, training = tables["twc"], tables["twc_training"]
-    for table in (scores, training):
+    scores = tables["twc_seen"]
+    for table in map(tables.get, SCORES):
         table.loc[table["agent"] != "random", "score"] = 1.25 - table["score"]
     scores["score"] -= 0.1 * ((scores["perturbation"] != "none") & (scores["agent"] == "roberta"))
-    assert verdicts(run_notebook("text/07_results", tables)) == each_claim("contradicted")
+    assert verdicts(run_notebook("text/07_results", tables)) == each_claim("contradicted") | {"B2": BY_DIFFICULTY}
 
 
 def test_agents_that_learned_nothing_decide_nothing(run_notebook, tables, no_figures):
@@ -79,7 +83,7 @@ def test_agents_that_learned_nothing_decide_nothing(run_notebook, tables, no_fig
 @pytest.mark.slow
 def test_what_cannot_be_tested_is_not_decided(run_notebook, tables):
     """Our own games, a paraphraser that copies, and no fine-tuning."""
-    for name in ("twc", "twc_training"):
+    for name in SCORES:
         tables[name] = tables[name].query("tuning == 'fixed'").assign(games="generated")
     tables["twc_rewording"].loc[0, "phrases_changed"] = 0.1
     ran = run_notebook("text/07_results", tables)
@@ -110,3 +114,13 @@ def test_tsne_draws_the_words_that_it_is_given(run_notebook):
 def test_a_parameter_that_tsne_cannot_take_is_named(run_notebook, parameters, message):
     with pytest.raises(UnseenError, match=message):
         run_notebook("text/06_degeneration", **parameters)
+
+
+def test_b4_is_judged_with_the_arm_tuned_at_every_update_and_its_controls_stand_beside(
+    run_notebook, tables, no_figures
+):
+    sampled = tables["twc_sampled"]
+    sampled["score"] += sampled["agent"].map({"minilm_continuous": 0.1, "minilm_rotated": 0.3}).fillna(0)
+    b4 = run_notebook("text/07_results", tables)["b4"]
+    assert b4.effect.mean == pytest.approx(0.2)
+    assert "in bursts, 0.300" in b4.reason and "rotated as far, 0.000" in b4.reason.replace("−", "")
