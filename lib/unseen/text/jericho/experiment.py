@@ -163,8 +163,11 @@ class JerichoExperiment:
         work: Any = train
         encoder, tuning, cost, about = self.agent, None, settings.steps, {}
         if self.agent in ("unseen", NO_NETWORK):
-            work, terms = explore, {"ours": settings.unseen}
-            encoder, cost = settings.unseen.encoder, 2 * settings.unseen.steps
+            work, terms = (
+                explore,
+                {"ours": replace(settings.unseen, other_seeds=0)},
+            )  # It chooses runs, and changes none.
+            encoder, cost = settings.unseen.encoder, settings.unseen.steps * (1 + (self.game == next(iter(self.games))))
         elif bursts := self.finetuning:
             tuning = Tuning(bursts.learning_rate, bursts.bursts, bursts.updates, bursts.batch)
             words = list(dict.fromkeys([*drift.WORDS, *settings.words]))
