@@ -163,10 +163,7 @@ class JerichoExperiment:
         work: Any = train
         encoder, tuning, cost, about = self.agent, None, settings.steps, {}
         if self.agent in ("unseen", NO_NETWORK):
-            work, terms = (
-                explore,
-                {"ours": replace(settings.unseen, other_seeds=0)},
-            )  # It chooses runs, and changes none.
+            work, terms = explore, {"ours": replace(settings.unseen, other_seeds=0)}  # That setting changes no run.
             encoder, cost = settings.unseen.encoder, settings.unseen.steps * (1 + (self.game == next(iter(self.games))))
         elif bursts := self.finetuning:
             tuning = Tuning(bursts.learning_rate, bursts.bursts, bursts.updates, bursts.batch)
