@@ -36,7 +36,8 @@ def test_each_episode_starts_from_the_trained_agent(write, open_games):
     agent = CustomAgent(write("moves = -1\ndef act(self, turn, rng):\n    self.moves += 1\n    return self.moves"))
     chosen = []
     for _ in range(2):
-        play(agent, open_games("hard", [0, 1]), 2, None, watch=lambda views, choices, after: chosen.append(choices))
+        games, random = open_games("hard", [0, 1]), np.random.default_rng(0)
+        play(agent, games, 2, random, watch=lambda views, choices, after: chosen.append(choices))
     assert chosen == [[0, 0], [1, 1]] * 2
 
 
@@ -62,7 +63,7 @@ def test_a_training_game_shows_only_turns_and_keeps_to_the_budget(open_games):
 def test_a_faulty_agent_is_named(write, open_games, result, message):
     agent = CustomAgent(write(f"def act(self, turn, rng):\n    return {result}"))
     with pytest.raises(UnseenError, match=message):
-        play(agent, open_games("easy", [0]), 1, None)
+        play(agent, open_games("easy", [0]), 1, np.random.default_rng(0))
 
 
 @pytest.mark.parametrize(
@@ -92,8 +93,9 @@ def test_a_bad_entry_is_refused_before_any_work(smoke, write, key, name, body, m
 )
 def test_a_faulty_penalty_is_named(write, monkeypatch, result, message):
     class Linear:
-        def __init__(self, source):
+        def __init__(self, source, quick):
             self.model = torch.nn.Linear(1, 2)
+            self.model.get_input_embeddings = lambda: None
 
         def __call__(self, phrases):
             return [self.model(torch.ones(1, 1))]

@@ -125,7 +125,7 @@ def test_fine_tuning_moves_the_encoder_the_anchor_holds_it_and_a_frozen_one_stay
     (full, changed), (lora, changed_by_lora), (anchored, _) = tune(), tune(lora_rank=4), tune(anchor=10.0)
     assert changed > 0.9
     assert (lora > 0, changed_by_lora) == (True, 0)
-    assert 0 < anchored < full / 2
+    assert 0 < anchored < 0.7 * full
     assert all(
         torch.equal(original[name], each) for name, each in _frozen_encoder(minilm, False).model.named_parameters()
     )

@@ -60,10 +60,10 @@ def test_a_bad_setting_is_refused(workspace, kind, settings, message):
 def test_a_users_agent_is_scored_like_ours_and_rerun_when_its_neighbour_changes(workspace, tmp_path, monkeypatch):
     monkeypatch.setattr(agents, "paraphrase_jobs", lambda workspace: {})
     monkeypatch.setattr(Perturbations, "by", lambda self, name: str.upper)
-    (tmp_path / "drawing.py").write_text("def draw(count, rng):\n    return rng.integers(count)\n")
+    (tmp_path / "drawing.py").write_text("def draw(commands, rng):\n    return rng.integers(len(commands))\n")
     (tmp_path / "mine.py").write_text(
         "from drawing import draw\n"
-        "class Mine:\n    def act(self, turn, rng):\n        return draw(len(turn.commands), rng)\n"
+        "class Mine:\n    def act(self, turn, rng):\n        return draw(turn.commands, rng)\n"
     )
     params = replace_settings(
         workspace.params, **{"twc.agents": {"mine": f"{tmp_path}/mine.py:Mine"}, "twc.games.steps": 200}
@@ -74,12 +74,13 @@ def test_a_users_agent_is_scored_like_ours_and_rerun_when_its_neighbour_changes(
     assert moves["mine"].tolist() == moves["random"].tolist()
     assert moves["mine"].min() < 200
     assert set(runs.query("agent == 'mine'")["perturbation"]) == {"none", "paraphrase", "substitution"}
-    (tmp_path / "drawing.py").write_text("def draw(count, rng):\n    return count - 1\n")
+    (tmp_path / "drawing.py").write_text("def draw(commands, rng):\n    return commands.index('look')\n")
     assert set(sweep(base, agent=["mine"])["moves"]) == {200}
 
 
 def test_the_search_plays_only_its_own_games_and_takes_the_best_rate(workspace):
-    changes = {"twc.search.factors": [1e-6, 3], "twc.sampled": {"games": 2, "episodes": 30, "at_once": 3}}
+    changes = {"twc.search.factors": [1e-6, 3], "twc.sampled": {"games": 6, "episodes": 60, "at_once": 3}}
+    changes |= {"twc.agent.batch": 64, "twc.evaluation_episodes": 10}
     searching = Workspace(workspace.root, replace_settings(workspace.params, **changes))
     arms, runs = with_best_rates(DrrnExperiment(searching, "search"), {"mine": {"encoder": "hash"}})
     assert arms == {"mine": {"name": "mine", "encoder": "hash", "learning_rate": 3e-3}}
