@@ -34,7 +34,7 @@ def test_each_effect_is_paired_by_seed_and_a_users_regularizer_has_one(run_noteb
     def made_up(twc):
         twc = twc.replace({"agent": {"minilm_lora": "minilm_mine"}})
         gain = twc["agent"].map({"minilm_mine": 0.2, "hash": 0.1}).fillna(0)
-        return twc.assign(score=twc["seed"] / 10 + gain)
+        return twc.assign(score=twc["seed"] / 10 + gain).query("agent != 'albert' or seed == 0 or tuning == 'fixed'")
 
     found = outcomes(run_notebook("99_closing", only(root, twc=made_up)))
     assert found["fine-tuning minilm on rewards with mine"] == "helps: 0.200 [0.200, 0.200]"
