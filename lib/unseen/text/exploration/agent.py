@@ -120,7 +120,7 @@ class ReturningGame:
             chance = max(statistics.chance(room, command) / alike, 0.2 * spreads, frees / alike)
             repeats = self._taken[room, command]
             if command in uncollected:
-                chance, repeats = 2 * _ON_THE_WAY, 1.5 * repeats
+                chance, repeats = 2 * _ON_THE_WAY, 1.5 * repeats  # type: ignore[assignment]
             elif self._way[:1] == (command,):
                 chance, repeats = _ON_THE_WAY, 0
             found[command] = math.log(chance * statistics.safety(room, command)) - 2 * repeats
