@@ -74,7 +74,9 @@ def test_a_users_agent_is_scored_like_ours_and_rerun_when_its_neighbour_changes(
     assert moves["mine"].tolist() == moves["random"].tolist()
     assert moves["mine"].min() < 200
     assert set(runs.query("agent == 'mine'")["perturbation"]) == {"none", "paraphrase", "substitution"}
-    (tmp_path / "drawing.py").write_text("def draw(commands, rng):\n    return commands.index('look')\n")
+    (tmp_path / "drawing.py").write_text(
+        "def draw(commands, rng):\n    return [each.lower() for each in commands].index('look')\n"
+    )
     assert set(sweep(base, agent=["mine"])["moves"]) == {200}
 
 
