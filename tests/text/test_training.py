@@ -5,8 +5,10 @@ import pytest
 import torch
 
 from unseen.config.loading import load_params
+from unseen.config.schema import Compute
 from unseen.diagnostics.bench_text import plain_trainer
 from unseen.envs.twc.interpreter import Interpreter
+from unseen.pipeline.jobs import working
 from unseen.text.drrn import Network
 from unseen.text.encoders import Frozen, _frozen_encoder
 from unseen.text.finetuning import Tuned, Tuning
@@ -115,17 +117,18 @@ def test_fine_tuning_moves_the_encoder_the_anchor_holds_it_and_a_frozen_one_stay
     original = {name: each.clone() for name, each in _frozen_encoder(minilm, False).model.named_parameters()}
 
     def tune(**cure):
-        tuned = Tuned(minilm, True, Tuning(1e-4, 1, 12, 4, **cure))
+        tuned = Tuned(minilm, True, Tuning(1e-4, 1, 24, 4, **cure))
         list(Trainer(lambda: open_games("easy", [0]), replace(agent, at_once=1), 0, pretrained, tuned).rounds(2, 12))
         weights = {name.replace(".base_layer", ""): each for name, each in tuned.encoder.model.named_parameters()}
         with torch.no_grad():
             moved = (torch.cat(tuned(probe)) - torch.cat(pretrained(probe))).norm()
         return moved, np.mean([not torch.equal(weights[name], each) for name, each in original.items()])
 
-    (full, changed), (lora, changed_by_lora), (anchored, _) = tune(), tune(lora_rank=4), tune(anchor=10.0)
+    with working(Compute(precision="float32")):  # So that a processor with bfloat16 gives the same distances.
+        (full, changed), (lora, changed_by_lora), (anchored, _) = tune(), tune(lora_rank=4), tune(anchor=10.0)
     assert changed > 0.9
     assert (lora > 0, changed_by_lora) == (True, 0)
-    assert 0 < anchored < 0.7 * full
+    assert 0 < anchored < full / 2
     assert all(
         torch.equal(original[name], each) for name, each in _frozen_encoder(minilm, False).model.named_parameters()
     )
