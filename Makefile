@@ -7,7 +7,7 @@ TORCH = $(shell grep '^torch==' requirements.lock)
 TORCH_BUILD ?=
 PROJECT = --constraint requirements.lock --editable ".[dev]"
 
-.PHONY: study check test lint mypy pytest setup lab lock
+.PHONY: study check test lint mypy pytest setup lab checkpoints lock
 
 study: setup  ## Run the headline experiment, and build the report.
 	.venv/bin/dvc repro headline
@@ -72,6 +72,9 @@ DEBIAN = (cd "$$(mktemp -d)" && trap 'rm -r "$$PWD"' EXIT && mkdir partial && $(
 	.venv/bin/python -c "import ctypes; ctypes.CDLL('libgthread-2.0.so.0')" 2>/dev/null \
 		|| $(call DEBIAN,libglib2.0-0t64 libglib2.0-0,usr/lib/x86_64-linux-gnu,.venv/share/glib) || true
 	.venv/bin/unseen data procgen && touch $@ || echo "The Procgen part will read 'not run'."
+
+checkpoints: setup  ## Replace the shipped checkpoints with those in artifacts/train.
+	.venv/bin/python -c "from unseen.in_context.trained import ship; ship()"
 
 lock:  ## Pin the versions that are now in .venv.
 	{ head -n 1 requirements.lock; $(PIP) freeze --all --exclude-editable --exclude pip | sed 's/+cpu//'; } > .venv/lock

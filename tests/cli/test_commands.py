@@ -76,7 +76,7 @@ def test_evaluate_takes_a_checkpoint_and_notes_levels_that_it_trained_on(smoke, 
     ("option", "message"),
     [
         ("--agent hashmpa", "Did you mean 'hashmap'?"),
-        ("--agent unseen", "Run `dvc repro train`"),
+        ("--agent paper", "Run `dvc repro train`"),
         ("--agent .", "is not a checkpoint"),
         ("--task MazeWalk-9x9", f"Did you mean '{MAZE}'?"),
         ("--task procgen-ninia", "Did you mean 'procgen-ninja'?"),

@@ -73,7 +73,7 @@ def test_an_agent_may_import_its_neighbours(root, tmp_path):
 def test_a_trained_name_is_the_workspaces_checkpoint_for_the_seed(root, smoke, tmp_path):
     shutil.copy(root / "params.yaml", tmp_path)
     with pytest.raises(UnseenError, match="Run `dvc repro train`"):
-        unseen.load_agent("transformer")
+        unseen.load_agent("paper")
     folder = tmp_path / "artifacts/train/unseen/seed-1"
     save_checkpoint(folder, "unseen", build_model(smoke.headline.unseen), {"key": "k"}, {})
     by_name, by_path = (

@@ -15,24 +15,21 @@ import pandas as pd
 
 from unseen.config.custom import is_agent, load_class
 from unseen.config.schema import MOST_LEVELS, MOST_REPEATS
-from unseen.config.workspace import Workspace, find_root
 from unseen.envs.procgen.games import is_procgen
 from unseen.envs.tasks import check_task, make_navigation
 from unseen.errors import UnseenError, suggest
-from unseen.in_context import headline
 from unseen.in_context.agents import BUILT_IN, Agent, custom_agent
 from unseen.in_context.demonstrations import UnsolvedError, demonstrate
 from unseen.in_context.episodes import Episode
 from unseen.in_context.evaluation import COLUMNS, Shown, demonstrations_for, make_agent, score
 from unseen.in_context.procgen import agents as pixel_agents
-from unseen.in_context.procgen import experiment as procgen
+from unseen.in_context.trained import checkpoint_for, is_trained_name, trained_names
 from unseen.pipeline.progress import Progress
 
 _DEMONSTRATIONS = ("same_level", "other_levels")
 _LEVELS_AT_ONCE = 20
 _MOST_ALIKE = 50  # Levels in a row with the played level's map, after which the task is taken to have no other.
 _BUILT_IN = {"MiniHack": tuple(BUILT_IN), "Procgen": (*pixel_agents.BUILT_IN, "expert")}
-_STAGES = {"MiniHack": "train", "Procgen": "procgen_train"}  # That train the named models.
 
 
 @dataclass(frozen=True)
@@ -51,6 +48,7 @@ def load_agent(name_or_path: str | os.PathLike[str] | type | LoadedAgent) -> Loa
     - a built-in agent: `random`, `hashmap`, `nearest`, `expert`, `homing` (MiniHack) or `retrieval` (Procgen);
     - a model that this workspace has trained, such as `transformer`, or one of `headline.models`. It has a checkpoint
       for each seed, and `evaluate` takes the one of its `seed`; on a Procgen game, the one trained on Procgen;
+    - `transformer`, `unseen` or their controls, as they ship with the package, until the workspace trains its own;
     - a checkpoint's folder;
     - your own class, as "FILE.py:CLASS" or as the class itself. The file may import its neighbours.
 
@@ -70,10 +68,10 @@ def load_agent(name_or_path: str | os.PathLike[str] | type | LoadedAgent) -> Loa
     if text.lower().endswith(".py"):
         raise UnseenError(f"an agent's file needs its class: name the class too, as in {text}:MyAgent.")
     path = Path(text).expanduser()
-    if not (path / "config.json").exists() and _is_trained_name(text):
+    if not (path / "config.json").exists() and is_trained_name(text):
         return LoadedAgent(text, text)
     if not path.exists():
-        hint = suggest(text, itertools.chain(*_BUILT_IN.values(), *map(_trained_names, _BUILT_IN)))
+        hint = suggest(text, itertools.chain(*_BUILT_IN.values(), *map(trained_names, _BUILT_IN)))
         raise UnseenError(f"'{text}' is neither an agent nor a checkpoint's folder. {hint}")
     from unseen.in_context.checkpoints import load_checkpoint, read_config  # It needs torch.
 
@@ -172,39 +170,13 @@ def _player(agent: LoadedAgent, task: str, levels: Sequence[int], seed: int) -> 
     if isinstance(source, type):
         return custom_agent(source, task)
     if isinstance(source, str) and source not in _BUILT_IN[kind]:
-        if source not in (trained := _trained_names(kind)):
+        if source not in (trained := trained_names(kind)):
             raise UnseenError(f"{source} does not play {kind}. Choose from: {', '.join([*_BUILT_IN[kind], *trained])}.")
-        if (checkpoint := _checkpoint(kind, source, seed)) is None or not checkpoint.exists():
-            raise UnseenError(f"{source} is not trained here for seed {seed}. Run `dvc repro {_STAGES[kind]}`.")
-        source = checkpoint
+        source = checkpoint_for(kind, source, seed)
     _, player = make_agent(source, task)
     if isinstance(source, Path):
         _note_if_seen(source, task, levels)
     return player
-
-
-def _trained_names(kind: str) -> Sequence[str]:
-    if kind == "Procgen":
-        return procgen.TRAINED
-    if find_root():
-        return headline.trained_agents(Workspace.open().params.headline)
-    return (*headline.CONTROLS, *headline.CONTROLS.values())
-
-
-def _checkpoint(kind: str, name: str, seed: int) -> Path | None:
-    """Where it would be. Outside a workspace, that is nowhere."""
-    locate = procgen.checkpoint_path if kind == "Procgen" else headline.checkpoint_path
-    return locate(Workspace.open(), name, seed) if find_root() else None
-
-
-def _is_trained_name(name: str) -> bool:
-    """Whether it names a model of either study. One that has no checkpoint for any seed is an error."""
-    kinds = [kind for kind in _STAGES if name in _trained_names(kind)]
-    folders = [path.parent for kind in kinds if (path := _checkpoint(kind, name, 0))]
-    if kinds and not any(any(folder.glob("seed-*/config.json")) for folder in folders):
-        advice = ", or ".join(f"`dvc repro {_STAGES[kind]}` for {kind}" for kind in kinds)
-        raise UnseenError(f"{name} is not trained here. Run {advice}.")
-    return bool(kinds)
 
 
 def _note_if_seen(checkpoint: Path, task: str, levels: Sequence[int]) -> None:

@@ -1,0 +1,59 @@
+"""The shipped checkpoints play with no training, and give way to the workspace's own."""
+
+import shutil
+
+import pytest
+
+import unseen
+from unseen.config.loading import load_params
+from unseen.errors import UnseenError
+from unseen.files import content_key, files_in
+from unseen.in_context.checkpoints import load_checkpoint
+from unseen.in_context.trained import SHIPPED, SHIPPED_FOLDER, checkpoint_for, first_checkpoint, ship
+
+
+@pytest.fixture
+def workspace(root, tmp_path, monkeypatch):
+    shutil.copy(root / "params.yaml", tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def test_they_have_the_laptop_settings_and_take_at_most_2_mb(root):
+    headline = load_params(root / "params.yaml", "laptop").headline
+    assert sorted(path.name for path in SHIPPED_FOLDER.iterdir()) == sorted(SHIPPED)
+    for name in SHIPPED:
+        assert load_checkpoint(SHIPPED_FOLDER / name).settings == getattr(headline, name.removesuffix("_single"))
+    assert sum(path.stat().st_size for path in files_in(SHIPPED_FOLDER)) <= 2_000_000
+
+
+def test_outside_a_workspace_the_transformer_follows_a_demonstration(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    played = unseen.evaluate("transformer", "MiniHack-Labyrinth-Small-v0", range(1), shots=[0, 1], episodes=2, seed=3)
+    assert played.groupby("shots")["success"].mean().to_dict() == {0: 0, 1: 1}
+    assert "the shipped transformer, which was trained with seed 0" in capsys.readouterr().err
+    with pytest.raises(UnseenError, match="dvc repro procgen_train"):
+        unseen.evaluate("transformer", "procgen-maze", range(1))
+
+
+def test_a_trained_checkpoint_takes_the_place_of_the_shipped_one(workspace):
+    assert (
+        checkpoint_for("MiniHack", "transformer", 2) == first_checkpoint("transformer") == SHIPPED_FOLDER / SHIPPED[0]
+    )
+    own = shutil.copytree(SHIPPED_FOLDER / "transformer", workspace / "artifacts/train/transformer/seed-2")
+    assert checkpoint_for("MiniHack", "transformer", 2) == first_checkpoint("transformer") == own
+    assert first_checkpoint("unseen") == SHIPPED_FOLDER / "unseen"
+    with pytest.raises(UnseenError, match="Run `dvc repro train`"):
+        first_checkpoint("paper")
+
+
+def test_shipping_copies_the_bytes_and_refuses_other_settings(workspace):
+    for name in SHIPPED:
+        shutil.copytree(SHIPPED_FOLDER / name, workspace / "artifacts/train" / name / "seed-0")
+    ship(out := workspace / "out")
+    assert content_key(out) == content_key(SHIPPED_FOLDER)
+    params = workspace / "params.yaml"
+    params.write_text(params.read_text().replace("profile: laptop", "profile: smoke", 1))
+    with pytest.raises(UnseenError, match="other settings"):
+        ship(out)
+    assert content_key(out) == content_key(SHIPPED_FOLDER)
