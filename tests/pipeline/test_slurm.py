@@ -99,7 +99,7 @@ def commands_of_slurm(tmp_path, monkeypatch):
     """Shell scripts in place of Slurm's commands. Each notes its call."""
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.setattr(slurm, "time", SimpleNamespace(sleep=lambda seconds: None))
-    monkeypatch.setattr(slurm, "versions", lambda: {"torch": "2.13.0"})
+    monkeypatch.setattr(slurm, "builds", lambda: {"torch": "2.13.0"})
 
     def install(**scripts):
         for name, script in ({"sinfo": f"printf '{NODES}'", "scancel": ""} | scripts).items():
@@ -123,7 +123,7 @@ def test_the_largest_node_is_of_the_jobs_own_partition(commands_of_slurm, monkey
         slurm.largest_node(asking())
     with pytest.raises(UnseenError, match="no partition huge"):
         slurm.largest_node(asking("--partition=huge"))
-    monkeypatch.setattr(slurm, "versions", lambda: {"torch": "2.13.0+cpu"})
+    monkeypatch.setattr(slurm, "builds", lambda: {"torch": "2.13.0+cpu"})
     with pytest.raises(UnseenError, match="TORCH_BUILD=cuda"):
         slurm.largest_node(asking("--partition=large"))
 

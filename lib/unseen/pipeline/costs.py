@@ -14,7 +14,7 @@ import psutil
 from unseen.config.workspace import Workspace
 from unseen.files import read_manifest, write_json
 from unseen.pipeline.jobs import Needs, available_cores
-from unseen.provenance import commit, versions
+from unseen.provenance import builds, commit
 
 VERSION = 1
 
@@ -69,7 +69,7 @@ def machine() -> str:
 def write_cost(workspace: Workspace, notebook: Path, meter: Meter, reused: bool, plan: dict[str, Any]) -> None:
     """`reused` says that some of the work was found done, so that a run from nothing takes longer."""
     cost = {"seconds": round(meter.seconds, 1), "peak_bytes": meter.peak, "reused": reused}
-    origin = {"profile": workspace.params.profile, "machine": machine(), "commit": commit(), "versions": versions()}
+    origin = {"profile": workspace.params.profile, "machine": machine(), "commit": commit(), "versions": builds()}
     run = {"ended": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC", "plan": plan}
     write_json(_path(workspace, notebook), {"format": "unseen-cost", "version": VERSION} | origin | run | cost)
 

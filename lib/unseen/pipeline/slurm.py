@@ -16,7 +16,7 @@ from unseen.errors import UnseenError
 from unseen.pipeline import torchrun
 from unseen.pipeline.bundles import JobBundle, packed
 from unseen.pipeline.jobs import Job, Needs, Report
-from unseen.provenance import versions
+from unseen.provenance import builds
 
 _STOPPED = {"PREEMPTED", "NODE_FAIL", "TIMEOUT"}  # By the cluster, through no fault of the job.
 _FAILED = {"FAILED", "CANCELLED", "OUT_OF_MEMORY", "BOOT_FAIL", "DEADLINE"}
@@ -82,7 +82,7 @@ def largest_node(executor: Executor, needs: Needs = "gpu") -> tuple[int, int]:
     if needs != "cpu" and compute.device != "cpu" and compute.slurm.gpus:
         if with_gpus and not most_gpus:
             raise UnseenError(f"Slurm's {which} has no GPU. {advice}{min(with_gpus)}, or set compute.device: cpu.")
-        if most_gpus and versions()["torch"].endswith("+cpu"):
+        if most_gpus and builds()["torch"].endswith("+cpu"):
             raise UnseenError("jobs would hold GPUs that this PyTorch cannot use. Run `make setup TORCH_BUILD=cuda`.")
     return most_cores, most_gpus
 
