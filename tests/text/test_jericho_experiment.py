@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from unseen import sweep
+from unseen.config.custom import paths_of
 from unseen.config.loading import replace_settings
 from unseen.config.workspace import Workspace
 from unseen.envs.jericho.game import JerichoGame, open_game
@@ -43,6 +44,21 @@ def test_a_bad_setting_is_named(smoke, tmp_path, setting, message):
     base = JerichoExperiment(Workspace(tmp_path, smoke), {"zork1": None}, smoke.jericho, "zork1", 0)
     with pytest.raises(UnseenError, match=message):
         base.replace(**setting)
+
+
+def test_each_setting_of_our_agent_decides_its_run_but_the_number_of_seeds(smoke, tmp_path):
+    (story := tmp_path / "mine.z5").write_text("a story")
+    base = JerichoExperiment(Workspace(tmp_path, smoke), {"mine": story}, smoke.jericho, "mine", 0, "unseen_no_network")
+    names = "steps", "total_steps", "episode_steps", "breadth", "trust", "other_seeds"
+    keys = {name: base.replace(unseen={name: 77})._run(story).key for name in names}
+    assert [name for name in names if keys[name] == base._run(story).key] == ["other_seeds"]
+
+
+def test_only_a_textworld_story_depends_on_the_rules_beside_it(tmp_path):
+    for name in ("tw-a.z8", "tw-a.json", "tw-b.z8", "c.z8", "c.json"):
+        (tmp_path / name).touch()
+    found = [[path.name for path in paths_of(f"{tmp_path}/{name}.z8")] for name in ("tw-a", "tw-b", "c")]
+    assert found == [["tw-a.z8", "tw-a.json"], ["tw-b.z8"], ["c.z8"]]
 
 
 @pytest.mark.slow

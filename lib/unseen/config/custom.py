@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from unseen.config.schema import WORDS
+from unseen.config.story_files import rules_of
 from unseen.config.workspace import find_root
 from unseen.errors import UnseenError, staying, suggest
 from unseen.files import content_key
@@ -53,8 +54,7 @@ def paths_of(setting: str) -> list[Path]:
     """
     if not (is_level(setting) or is_agent(setting)):
         found = _existing(setting.removeprefix(WORDS), find_root() or Path())
-        rules = (path.with_suffix(".json") for path in found if path.name.startswith("tw-"))  # Of a TextWorld story.
-        return [*found, *filter(Path.is_file, rules)]
+        return [*found, *(rules for path in found for rules in rules_of(path))]
     if not (path := locate(setting)).is_file():
         raise UnseenError(f"{path} is not a file.")
     if is_level(setting):

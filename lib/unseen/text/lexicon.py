@@ -51,7 +51,8 @@ class Lexicon:
         before = self._phrases
         self.use(encoder)
         after = self.expect(before)
-        cosines = functional.cosine_similarity(*(torch.cat([each[key] for key in before]) for each in (before, after)))  # type: ignore[arg-type]
+        old, new = (torch.cat([each[key] for key in before]) for each in (before, after))
+        cosines = functional.cosine_similarity(old, new)
         return math.acos(min(float(cosines.mean()), 1))
 
     def rotate(self, angle: float, random: np.random.Generator) -> None:

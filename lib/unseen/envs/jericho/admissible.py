@@ -9,11 +9,6 @@ from unseen.errors import UnseenError, brief
 _KEPT = 2000  # States. One that is forgotten is played again from the start.
 
 
-def rules_of(story: Path) -> list[Path]:
-    """TextWorld's file, if this story has one."""
-    return [path for path in [story.with_suffix(".json")] if story.name.startswith("tw-") and path.is_file()]
-
-
 class AdmissibleCommands:
     """Those that TextWorld itself offers. It follows the game's logic, as the story does."""
 

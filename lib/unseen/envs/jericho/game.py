@@ -10,8 +10,9 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from unseen.config.story_files import rules_of
 from unseen.envs.jericho.actions import ActionCache, OwnCache, ValidActions
-from unseen.envs.jericho.admissible import AdmissibleCommands, rules_of
+from unseen.envs.jericho.admissible import AdmissibleCommands
 from unseen.envs.jericho.machine import HaltedError, Machine, Snapshot
 from unseen.envs.text_game import Turn
 from unseen.errors import UnseenError

@@ -118,9 +118,9 @@ class ReturningGame:
             spreads = command in leads_to and routes[leads_to[command]].priority[:2] < self.route.priority[:2]
             frees = burdened and command in statistics.costly and command.count(" ") == 1
             chance = max(statistics.chance(room, command) / alike, 0.2 * spreads, frees / alike)
-            repeats = self._taken[room, command]
+            repeats: float = self._taken[room, command]
             if command in uncollected:
-                chance, repeats = 2 * _ON_THE_WAY, 1.5 * repeats  # type: ignore[assignment]
+                chance, repeats = 2 * _ON_THE_WAY, 1.5 * repeats
             elif self._way[:1] == (command,):
                 chance, repeats = _ON_THE_WAY, 0
             found[command] = math.log(chance * statistics.safety(room, command)) - 2 * repeats

@@ -5,7 +5,7 @@ import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, is_dataclass, replace
+from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,9 +13,9 @@ import pandas as pd
 
 from unseen.config.loading import replace_settings
 from unseen.config.schema import HASH, WORDS, Bursts, Jericho, TextAgent
+from unseen.config.story_files import is_textworld, rules_of
 from unseen.config.workspace import Workspace
 from unseen.envs.downloads import UnreachableError
-from unseen.envs.jericho.admissible import rules_of
 from unseen.envs.jericho.game import open_game
 from unseen.envs.jericho.stories import FILES, PRACTICE, STORIES, check_games, practice_story
 from unseen.errors import UnseenError, suggest
@@ -25,7 +25,7 @@ from unseen.text import drift
 from unseen.text.encoders import frozen, identity
 from unseen.text.finetuning import Tuning
 from unseen.text.hub import cache_path, located
-from unseen.text.jericho.playing import JerichoEnvironment, explore, play_at_random, train
+from unseen.text.jericho.playing import Exploration, JerichoEnvironment, explore, play_at_random, train
 from unseen.text.memo import fill_in_batches
 from unseen.text.perturbations import PERTURBATIONS, Perturbations
 from unseen.text.runs import Result, Run, read_result, read_results, run_jobs_of, write_run_list
@@ -33,6 +33,7 @@ from unseen.text.runs import Result, Run, read_result, read_results, run_jobs_of
 NO_STORY = "The story file could not be downloaded. Run `unseen data jericho`, with or without `--from DIR`."
 _CURVE = ["steps", "score", "best", "max_score", "episodes", "last_episodes", "crashes", "share"]
 _AT_THE_END = ["reseeded", "plain", *PERTURBATIONS]  # Scores that some runs have at their last point.
+_SETTINGS = TextAgent, Tuning, Exploration
 NO_NETWORK = "unseen_no_network"
 
 
@@ -63,7 +64,7 @@ def find_games(workspace: Workspace) -> dict[str, Path | None]:
         else:
             with open_game(path := workspace.root / Path(game).expanduser(), cache):
                 found[name] = path
-            if name.startswith("tw-") and not rules_of(path):
+            if is_textworld(name) and not rules_of(path):
                 print(f"{path.stem}.json is not beside {game}, so commands such as `cook` are not offered.", flush=True)
     return found
 
@@ -125,7 +126,7 @@ class JerichoExperiment:
         """A game without a story file has one row, which says why it did not run."""
         tuning = "finetuned" if self.finetuning else "fixed"
         who = {"seed": self.seed, "agent": self.agent, "tuning": tuning, "game": self.game}
-        games = "generated" if any(each in PRACTICE or each.startswith("tw-") for each in self.games) else "benchmark"
+        games = "generated" if any(each in PRACTICE or is_textworld(each) for each in self.games) else "benchmark"
         if not (story := self.games[self.game]):
             missing = {"model": "", "not_run": NO_STORY, "games": games, "run": ""}
             return pd.DataFrame([who | dict.fromkeys(_CURVE + _AT_THE_END) | missing])
@@ -163,8 +164,10 @@ class JerichoExperiment:
         work: Any = train
         encoder, tuning, cost, about = self.agent, None, settings.steps, {}
         if self.agent in ("unseen", NO_NETWORK):
-            work, terms = explore, {"ours": replace(settings.unseen, other_seeds=0)}  # That setting changes no run.
-            encoder, cost = settings.unseen.encoder, settings.unseen.steps * (1 + (self.game == next(iter(self.games))))
+            ours = settings.unseen
+            exploration = Exploration(ours.steps, ours.total_steps, ours.episode_steps, ours.breadth, ours.trust)
+            work, terms = explore, {"ours": exploration}
+            encoder, cost = ours.encoder, ours.steps * (1 + (self.game == next(iter(self.games))))
         elif bursts := self.finetuning:
             tuning = Tuning(bursts.learning_rate, bursts.bursts, bursts.updates, bursts.batch)
             words = list(dict.fromkeys([*drift.WORDS, *settings.words]))
@@ -174,7 +177,7 @@ class JerichoExperiment:
         if self.agent != NO_NETWORK:
             source = located(self.workspace, model := self.workspace.params.twc.models[encoder])
             about = {"model": model, "revision": identity(source)}
-        stored = {key: asdict(value) if is_dataclass(value) else value for key, value in terms.items()}  # type: ignore[arg-type]
+        stored = {key: asdict(each) if isinstance(each, _SETTINGS) else each for key, each in terms.items()}
         if self.perturbed and work is train and (episodes := settings.perturbed_episodes):
             terms |= {"perturbed_episodes": episodes, "perturbations": Perturbations.of(self.workspace)}
             stored |= {"perturbed_episodes": episodes, "perturbations": terms["perturbations"].identity}

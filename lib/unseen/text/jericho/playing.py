@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from unseen.config.schema import JerichoUnseen, TextAgent
+from unseen.config.schema import TextAgent
 from unseen.config.seeds import derive_seed, generator
-from unseen.envs.jericho.admissible import rules_of
+from unseen.config.story_files import rules_of
 from unseen.envs.jericho.game import Interpreter, JerichoGame, open_game
 from unseen.errors import UnseenError
 from unseen.files import checksum
@@ -47,6 +47,17 @@ class JerichoEnvironment:
     @property
     def identity(self) -> list[object]:
         return [*map(checksum, [self.story, *rules_of(self.story)]), self.seed]
+
+
+@dataclass(frozen=True)
+class Exploration:
+    """The settings of `jericho.unseen` that decide one run."""
+
+    steps: int  # Those that the agent chooses.
+    total_steps: int  # With the replayed ones.
+    episode_steps: int
+    breadth: float
+    trust: float
 
 
 def learning_curve(rounds: Iterator[float], games: Sequence[JerichoGame]) -> Iterator[dict[str, Any]]:
@@ -95,7 +106,7 @@ def play_at_random(environment: JerichoEnvironment, budget: int, limit: int, at_
     return {"curve": curve, "phrases": sorted(phrases)}
 
 
-def explore(environment: JerichoEnvironment, source: str | None, agent: TextAgent, ours: JerichoUnseen) -> Result:
+def explore(environment: JerichoEnvironment, source: str | None, agent: TextAgent, ours: Exploration) -> Result:
     """`unseen`, which has no network if it has no `source`. No other run can touch its actions or its vectors."""
     seed, explorer = environment.seed, Explorer(ours.breadth, generator("returns", environment.seed))
 

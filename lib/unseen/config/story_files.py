@@ -1,0 +1,13 @@
+"""Which story files TextWorld made, and what goes with one. Each interpreter's process imports this, so it is light."""
+
+from pathlib import Path
+
+
+def is_textworld(name: str) -> bool:
+    """Jericho knows such a story by the start of its file's name."""
+    return name.startswith("tw-")
+
+
+def rules_of(story: Path) -> list[Path]:
+    """TextWorld's file, if this story has one."""
+    return [path for path in [story.with_suffix(".json")] if path.is_file()] if is_textworld(story.name) else []
