@@ -35,6 +35,10 @@ def test_a_switch_of_the_recipe_can_be_set_for_the_papers_model(edited):
     assert edited("    steps: 200 ", "    positions: ALiBi\n    steps: 200 ").headline.paper.positions == "alibi"
 
 
+def test_a_comment_may_have_any_kind_of_space(edited):
+    assert edited("workers: 0", "workers: 3  # 8\u00a0GB").workers == 3
+
+
 def test_exponents_are_numbers(edited):
     assert edited("learning_rate: 2e-3", "learning_rate: 1e-4").headline.paper.learning_rate == 0.0001
     assert repr(edited("levels: 800", "levels: 1e4").headline.data.levels) == "10000"
@@ -68,6 +72,10 @@ def test_exponents_are_numbers(edited):
         ("algorithm: td", "algorithm: dqn", "twc.agent.algorithm: should be 'td' or 'actor_critic', not 'dqn'."),
         ("lora_rank:", "lora_rnak:", "twc.finetuning.lora_rnak: unknown key. Did you mean 'lora_rank'?"),
         ("words: {words}", "words:", "twc.paraphrase: prompt needs {text} or {words}"),
+        ("words: {words}", "words:\u00a0{words}", "has a no-break space (U+00A0). Type the line again"),
+        ("words: {words}", "words #1:\u202f{words}", "has a narrow no-break space"),
+        ("workers: 0", "workers:\u00a00", "params.yaml: line 5 has a no-break space"),
+        ("hash: hash", "hash: hash\u200b", "has a zero width space"),
         ("workers: 0", "", "workers: missing."),
         ("workers: 0", "workers: 0\nworkers: 1", 'duplicate key "workers"'),
         ("workers: 0", "workers: [", "is not valid YAML"),

@@ -1,8 +1,10 @@
 """Reading params.yaml: the chosen profile laid over the settings above it, and checked."""
 
 import dataclasses
+import re
 import reprlib
 import typing
+import unicodedata
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,6 +17,7 @@ from unseen.errors import UnseenError, suggest
 
 _MAX_BYTES = 100_000
 _MAX_DEPTH = 12
+_BEFORE_COMMENT = re.compile(r"""("[^"]*"|'[^']*'|(?<=\S)#|[^#])*""")
 _Config = TypeVar("_Config")
 
 
@@ -60,6 +63,7 @@ def _read_yaml(path: Path) -> dict[Any, Any]:
         if path.stat().st_size > _MAX_BYTES:
             raise UnseenError(f"{path} is larger than {_MAX_BYTES:,} bytes, the limit for params.")
         text = path.read_text(encoding="utf-8-sig")
+        _require_plain_spaces(path, text)
         depth = 0
         for event in YAML(typ="safe", pure=True).parse(text):
             depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
@@ -75,6 +79,18 @@ def _read_yaml(path: Path) -> dict[Any, Any]:
     if not isinstance(document, dict):
         raise UnseenError(f"{path} should hold `key: value` settings. `unseen init` writes a fresh one.")
     return document
+
+
+def _require_plain_spaces(path: Path, text: str) -> None:
+    """Text from a web page may have others, which look the same, and which YAML takes for part of a key or a value."""
+    for number, line in enumerate(text.split("\n"), 1):
+        setting = "" if line.isascii() else next(_BEFORE_COMMENT.finditer(line))[0]
+        for each in setting:
+            if each != " " and unicodedata.category(each) in ("Zs", "Cf"):
+                raise UnseenError(
+                    f"{path}: line {number} has a {unicodedata.name(each).lower()} (U+{ord(each):04X}). "
+                    "Type the line again, with ordinary spaces."
+                )
 
 
 def _overlaid(base: dict[Any, Any], overlay: dict[Any, Any]) -> dict[Any, Any]:
