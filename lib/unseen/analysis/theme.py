@@ -69,7 +69,8 @@ def use_theme() -> None:
     import seaborn  # Slow to import, and the widgets need only the colours.
 
     spines = {"axes.spines.top": False, "axes.spines.right": False}
-    seaborn.set_theme(style="ticks", palette="colorblind", font_scale=0.9, rc=spines)
+    fonts = {"font.sans-serif": ["DejaVu Sans", "Arial", "sans-serif"]}  # Matplotlib brings the first to every machine.
+    seaborn.set_theme(style="ticks", palette="colorblind", font_scale=0.9, rc=spines | fonts)
 
 
 def save_figure(figure: Figure, path: Path) -> None:
