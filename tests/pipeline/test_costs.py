@@ -1,9 +1,13 @@
 import subprocess
 import sys
 
+import pytest
+
 from unseen.cli.init import init
 from unseen.config.workspace import Workspace
-from unseen.pipeline.costs import Meter, write_cost
+from unseen.files import write_json, write_text
+from unseen.pipeline import costs
+from unseen.pipeline.costs import Meter, attempt, read_cost, write_cost
 from unseen.report.provenance import Origins
 
 
@@ -26,3 +30,67 @@ def test_the_report_sums_the_times_and_takes_the_largest_memory(smoke, tmp_path)
     table, sentence = Origins(workspace).costs()
     assert sentence.startswith("2 of the") and sentence.endswith("they took 2 min 5 s, and at most 2.0 GB.")
     assert table.set_index("stage").loc[["collect", "evaluate"], "time"].tolist() == ["1 min 40 s", "not recorded"]
+
+
+PLAN, REPLOTTED = {"params": {"seeds": [0]}, "code": "a"}, {"params": {"seeds": [0]}, "code": "b"}
+
+
+@pytest.fixture
+def stage(smoke, tmp_path):
+    """A workspace, and the notebook of a stage in `foreach` that writes a table, a run and a figure."""
+    outs = ["reports/${key}.csv", {"artifacts/${key}": {"persist": True}}, "reports/${key}.png"]
+    do = {"cmd": "unseen stage notebooks/${item.notebook}.ipynb", "outs": outs}
+    write_json(tmp_path / "dvc.yaml", {"stages": {"each": {"foreach": {"one": {"notebook": "mine"}}, "do": do}}})
+    for name in ("reports/one.csv", "artifacts/one/seed-0/result.json", "reports/one.png"):
+        write_text(tmp_path / name, "1")
+    return Workspace(tmp_path, smoke), tmp_path / "notebooks/mine.ipynb"
+
+
+def record(stage, seconds, reused, plan):
+    meter = Meter()
+    meter.seconds, meter.peak = seconds, 10 * seconds
+    write_cost(*stage, meter, reused, plan)
+    return read_cost(*stage)
+
+
+@pytest.mark.parametrize("reused", [False, True])
+def test_a_run_that_repeats_the_recorded_one_changes_nothing(stage, monkeypatch, reused):
+    first = record(stage, 600, False, PLAN)
+    for name in ("machine", "commit"):
+        monkeypatch.setattr(costs, name, lambda: "another")
+    assert record(stage, 700, reused, PLAN) == first
+
+
+@pytest.mark.parametrize(
+    ("changed", "reused", "plan", "expected"),
+    [
+        ("reports/one.png", True, REPLOTTED, (600, 6000, False)),
+        ("reports/one.png", False, REPLOTTED, (5, 50, False)),
+        ("reports/one.csv", True, REPLOTTED, (5, 50, True)),
+        ("artifacts/one/seed-1/result.json", True, REPLOTTED, (5, 50, True)),
+        ("reports/one.csv", False, PLAN, (5, 50, False)),
+    ],
+)
+def test_the_time_of_a_full_run_stays_while_its_results_do(stage, tmp_path, changed, reused, plan, expected):
+    record(stage, 600, False, PLAN)
+    write_text(tmp_path / changed, "2")
+    found = record(stage, 5, reused, plan)
+    assert ((found["seconds"], found["peak_bytes"], found["reused"]), found["plan"]) == (expected, plan)
+
+
+def test_a_full_run_replaces_the_time_of_one_that_found_work_done(stage):
+    record(stage, 5, True, PLAN)
+    assert record(stage, 600, False, PLAN)["seconds"] == 600
+
+
+@pytest.mark.parametrize(
+    ("reused", "plan", "expected"), [(True, REPLOTTED, 205), (False, PLAN, 5), (True, {"params": {"seeds": [1]}}, 5)]
+)
+def test_failed_attempts_count_once_for_the_run_that_finishes_their_work(stage, tmp_path, reused, plan, expected):
+    for _ in range(2):
+        with pytest.raises(KeyboardInterrupt), attempt(*stage, PLAN) as meter:
+            meter._start -= 100
+            raise KeyboardInterrupt
+    assert record(stage, 5, reused, plan)["seconds"] == pytest.approx(expected, abs=3)
+    write_text(tmp_path / "reports/one.csv", "2")
+    assert record(stage, 7, True, plan)["seconds"] == 7

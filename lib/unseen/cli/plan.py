@@ -35,10 +35,13 @@ def plan() -> None:
 
 def _watch(workspace: Workspace, settings: Iterable[str]) -> None:
     """A folder of links to each file that params name. It is an output, so DVC plans again when one changes."""
+    root = workspace.root.resolve()
     files = {file.resolve() for name in settings for path in custom.paths_of(name) for file in files_in(path)}
     with atomic(workspace.root / ".cache" / "watched") as scratch:
         # DVC stops at a broken link, before this code can run. Its message shows the path, so that holds the advice.
         (folder := scratch / "if this file has moved, run `unseen plan`").mkdir(parents=True)
         for file in files:
-            if not file.is_relative_to((workspace.root / custom.FOLDER).resolve()):  # That is a dependency already.
-                (folder / f"{fingerprint(str(file))}-{file.name}").symlink_to(file)
+            if not file.is_relative_to((root / custom.FOLDER).resolve()):  # That is a dependency already.
+                # dvc.lock holds the links' names, so they must be the same wherever the workspace is.
+                place = file.relative_to(root) if file.is_relative_to(root) else file
+                (folder / f"{fingerprint(str(place))}-{file.name}").symlink_to(file)

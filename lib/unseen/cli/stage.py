@@ -8,28 +8,18 @@ import sys
 import threading
 import time
 from pathlib import Path
-from urllib.parse import quote
 
-import nbformat
 import papermill
 import psutil
 from filelock import FileLock, Timeout
 
 from unseen.config.workspace import MODE, PARAMS, Workspace, require_as_real
 from unseen.errors import UnseenError
-from unseen.files import atomic, write_json
-from unseen.pipeline.costs import Meter, read_cost, write_cost
-from unseen.pipeline.notebooks import (
-    code_cells,
-    executed_path,
-    fill_parameters,
-    notebook_paths,
-    plan_of,
-    plan_path,
-    read_notebook,
-    tagged,
-)
-from unseen.pipeline.progress import tells_of_reuse, without_progress
+from unseen.files import write_json
+from unseen.pipeline.costs import attempt, read_cost, write_cost
+from unseen.pipeline.executed import store
+from unseen.pipeline.notebooks import code_cells, fill_parameters, notebook_paths, plan_of, plan_path, read_notebook
+from unseen.pipeline.progress import tells_of_reuse
 
 
 def stage(notebook: Path, from_tables: bool = False) -> None:
@@ -55,6 +45,7 @@ def stage(notebook: Path, from_tables: bool = False) -> None:
 
 def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) -> None:
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # The kernel is this environment's Python.
+    os.environ["PYTHONHASHSEED"] = "0"  # It goes through a set of strings in the same order each time.
     if line := _line_from_dvc():
         threading.Thread(target=_exit_with_dvc, args=(line,), daemon=True).start()
     written = read_notebook(source)
@@ -66,7 +57,7 @@ def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) 
     if last := not from_tables and read_cost(workspace, source):
         require_as_real([workspace.params.profile], [last["profile"]], f"the stage of {notebook}")
     try:
-        with Meter() as meter:
+        with attempt(workspace, source, plan) as meter:
             executed = papermill.execute_notebook(
                 written,
                 None,
@@ -86,31 +77,13 @@ def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) 
     outputs = [output for cell in code_cells(executed) for output in cell.outputs]
     if any(output.output_type == "error" for output in outputs):  # papermill takes sys.exit(0) for success.
         raise UnseenError(f"{notebook} stopped before its end.")
-    reused = any(tells_of_reuse(output.get("text", "")) for output in outputs)
-    _store(executed, executed_path(workspace, source), workspace.reports / "figures")
+    reused = tells_of_reuse("".join(output.text for output in outputs if output.get("name") == "stdout"))
+    store(workspace, source, executed, same_plan=bool(last and last.get("plan") == plan))
     if not from_tables:
         write_cost(workspace, source, meter, reused, plan)
         # DVC now records this file, so it must say what did run. The next plan differs from one with `retry`.
         retry = any(output.get("metadata", {}).get("unseen", {}).get("provisional") for output in outputs)
         write_json(plan_path(workspace, source), plan | ({"retry": True} if retry else {}))
-
-
-def _store(executed: nbformat.NotebookNode, path: Path, figures: Path) -> None:
-    """Small enough to commit: it links to its figures, and holds no progress lines or times."""
-    executed.cells = [cell for cell in executed.cells if cell not in tagged(executed, "injected-parameters")]
-    executed.metadata.pop("papermill", None)
-    for cell in executed.cells:
-        cell.metadata = {"tags": cell.metadata.tags} if cell.metadata.get("tags") else {}
-    for cell in code_cells(executed):
-        for output in cell.outputs:
-            if output.output_type == "stream":
-                output.text = without_progress(output.text)
-            elif file := output.get("metadata", {}).get("unseen", {}).get("file"):
-                link = quote(os.path.relpath(figures / file, path.parent))
-                output.data["text/html"] = re.sub(r'src="data:[^"]*"', f'src="{link}"', output.data["text/html"])
-        cell.outputs = [output for output in cell.outputs if output.get("text") != ""]
-    with atomic(path) as scratch:
-        nbformat.write(executed, scratch)
 
 
 def _line_from_dvc() -> dict[psutil.Process, int]:

@@ -1,10 +1,11 @@
-"""Time and memory: what each stage's last run took, and from what it was made; and what work to come will need."""
+"""Time and memory: what each stage's results took to make, and from what; and what work to come will need."""
 
 import contextlib
 import platform
 import re
 import threading
 import time
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -12,9 +13,11 @@ from typing import Any, NamedTuple, Self
 import psutil
 
 from unseen.config.workspace import Workspace
-from unseen.files import read_manifest, write_json
+from unseen.errors import UnseenError
+from unseen.files import checksum, files_in, read_manifest, write_json
 from unseen.pipeline.jobs import Needs, available_cores
-from unseen.provenance import builds, commit
+from unseen.pipeline.notebooks import executed_path, stage_outputs
+from unseen.provenance import builds, commit, fingerprint
 
 VERSION = 1
 
@@ -66,11 +69,37 @@ def machine() -> str:
     return f"{available_cores()} cores of {named[1] if named else platform.machine()}"
 
 
+@contextlib.contextmanager
+def attempt(workspace: Workspace, notebook: Path, plan: dict[str, Any]) -> Iterator[Meter]:
+    """Measures a stage. If it fails or is interrupted, its cost is kept for the run that finishes its work."""
+    meter = Meter()
+    try:
+        with meter:
+            yield meter
+    except BaseException:
+        if plan:
+            spent = _with_attempts(workspace, notebook, meter, plan) | {"params": plan["params"]}
+            with contextlib.suppress(OSError):  # The disk may be full.
+                write_json(_attempts_path(workspace, notebook), {"format": "unseen-attempts", "version": 1} | spent)
+        raise
+
+
 def write_cost(workspace: Workspace, notebook: Path, meter: Meter, reused: bool, plan: dict[str, Any]) -> None:
-    """`reused` says that some of the work was found done, so that a run from nothing takes longer."""
-    cost = {"seconds": round(meter.seconds, 1), "peak_bytes": meter.peak, "reused": reused}
-    origin = {"profile": workspace.params.profile, "machine": machine(), "commit": commit(), "versions": builds()}
-    run = {"ended": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC", "plan": plan}
+    """`reused` says that some of the work was found done, so that a run from nothing takes longer.
+
+    A run that only repeats the recorded one leaves the file as it is, unless it is the first to do all of the work.
+    One that finds the recorded results done, as after an edit of a plot, keeps the time that it took to make them.
+    """
+    cost = _with_attempts(workspace, notebook, meter, plan) if reused else _measured(meter)
+    cost |= {"reused": reused, "machine": machine()}
+    run = {"profile": workspace.params.profile, "plan": plan, "results": _results_key(workspace, notebook)}
+    last = read_cost(workspace, notebook) or {}
+    _attempts_path(workspace, notebook).unlink(missing_ok=True)
+    if all(last.get(name) == value for name, value in run.items()) and (reused or not last.get("reused")):
+        return
+    if reused and last.get("results") == run["results"] and last["seconds"] > cost["seconds"]:
+        cost = {name: last[name] for name in cost}
+    origin = {"commit": commit(), "versions": builds(), "ended": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"}
     write_json(_path(workspace, notebook), {"format": "unseen-cost", "version": VERSION} | origin | run | cost)
 
 
@@ -82,3 +111,28 @@ def read_cost(workspace: Workspace, notebook: Path) -> dict[str, Any] | None:
 
 def _path(workspace: Workspace, notebook: Path) -> Path:
     return workspace.reports / "costs" / notebook.relative_to(workspace.root / "notebooks").with_suffix(".json")
+
+
+def _results_key(workspace: Workspace, notebook: Path) -> str:
+    """Of a stage's tables, and of the JSON that describes each of its runs. With neither, of its executed notebook."""
+    written = (file for out in stage_outputs(workspace, notebook) for file in files_in(out))
+    results = [file for file in written if file.suffix in (".csv", ".json")]
+    return fingerprint(list(map(checksum, results or files_in(executed_path(workspace, notebook)))))
+
+
+def _measured(meter: Meter) -> dict[str, Any]:
+    return {"seconds": round(meter.seconds, 1), "peak_bytes": meter.peak}
+
+
+def _with_attempts(workspace: Workspace, notebook: Path, meter: Meter, plan: dict[str, Any]) -> dict[str, Any]:
+    """Together with those since the stage last finished, if they had the same params."""
+    with contextlib.suppress(UnseenError):
+        spent = read_manifest(_attempts_path(workspace, notebook), "attempts", 1, seconds=float, peak_bytes=float)
+        if spent.get("params") == plan.get("params"):
+            seconds = round(spent["seconds"] + meter.seconds, 1)
+            return {"seconds": seconds, "peak_bytes": max(spent["peak_bytes"], meter.peak)}
+    return _measured(meter)
+
+
+def _attempts_path(workspace: Workspace, notebook: Path) -> Path:
+    return workspace.root / ".cache" / "attempts" / _path(workspace, notebook).relative_to(workspace.reports / "costs")

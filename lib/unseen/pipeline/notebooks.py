@@ -26,19 +26,33 @@ def notebook_paths(workspace: Workspace) -> list[Path]:
 
 def stage_notebooks(workspace: Workspace) -> dict[str, Path]:
     """Each stage of dvc.yaml that runs a notebook, in order."""
-    found = {}
+    return {name: notebook for name, notebook, _ in _stages(workspace)}
+
+
+def stage_outputs(workspace: Workspace, source: Path) -> list[Path]:
+    """The files and folders that dvc.yaml says a notebook writes."""
+    return [path for _, notebook, outs in _stages(workspace) if notebook == source for path in outs]
+
+
+def _stages(workspace: Workspace) -> Iterator[tuple[str, Path, list[Path]]]:
     for name, stage in YAML(typ="safe").load(workspace.root / "dvc.yaml")["stages"].items():
-        commands = {name: stage.get("cmd")}
+        variants: dict[str, dict[str, Any]] = {name: {}}  # The values of each one's ${...}.
         if isinstance(items := stage.get("foreach"), dict):
-            commands = {
-                f"{name}@{key}": stage["do"]["cmd"].replace("${item.notebook}", item["notebook"])
+            stage = stage["do"]
+            variants = {
+                f"{name}@{key}": {"key": key, "item.notebook": item["notebook"]}
                 for key, item in items.items()
                 if isinstance(item, dict) and "notebook" in item
             }
-        for title, command in commands.items():
-            if match := re.fullmatch(r"unseen stage (notebooks/\S+)", str(command)):
-                found[title] = workspace.root / match[1]
-    return found
+        outs = [out if isinstance(out, str) else next(iter(out)) for out in stage.get("outs", [])]
+        for title, values in variants.items():
+            command, *paths = (_interpolated(text, values) for text in (str(stage.get("cmd")), *outs))
+            if match := re.fullmatch(r"unseen stage (notebooks/\S+)", command):
+                yield title, workspace.root / match[1], [workspace.root / path for path in paths]
+
+
+def _interpolated(text: str, values: dict[str, Any]) -> str:
+    return re.sub(r"\$\{(.*?)\}", lambda found: str(values.get(found[1], found[0])), text)
 
 
 def executed_path(workspace: Workspace, source: Path) -> Path:
@@ -46,10 +60,16 @@ def executed_path(workspace: Workspace, source: Path) -> Path:
 
 
 def read_notebook(path: Path) -> NotebookNode:
+    """A cell with no id of its own gets its number, where nbformat would draw one at random."""
     try:
-        return nbformat.reads(path.read_text(encoding="utf-8-sig"), as_version=4)
+        text = path.read_text(encoding="utf-8-sig")
+        notebook = nbformat.v4.upgrade(nbformat.reads(text, as_version=4))
     except (ValueError, AttributeError, nbformat.ValidationError) as error:
         raise UnseenError(f"{path} is not a valid notebook: {str(error)[:200]}") from None
+    for number, cell in enumerate(notebook.cells):
+        if f'"{cell.get("id")}"' not in text:
+            cell.id = f"unnamed-{number}"
+    return notebook
 
 
 def code_cells(notebook: NotebookNode) -> list[NotebookNode]:
