@@ -85,6 +85,15 @@ def test_a_smoke_table_decides_nothing_and_a_missing_seed_does_not_count():
     assert study.judge("C1", "It helps", [0.5, 0.6, 0.7], margin=0.1).verdict == "inconclusive"
 
 
+def test_a_claims_evidence_is_the_first_figure_that_repeats_the_papers_unless_it_names_another():
+    study = opened()
+    study.load_table("scores")
+    study.figure("ours", None, "Not run.", tables=["other"])
+    study.figure("theirs", None, "Not run.", paper="figure 1")
+    claims = [study.judge("C1", "It helps", [1, 2], figure=figure) for figure in ("", "ours")]
+    assert [(claim.figure, claim.tables) for claim in claims] == [("theirs", ("scores",)), ("ours", ("other",))]
+
+
 def test_filling_a_cell_keeps_its_comments():
     cell = "# é\na = [  # params.yaml: x.a\n    1,\n]\nb = 'é'  # params.yaml: b\nc = 3  # Ours.\n"
     assert filled(cell, {"a": [1], "b": "é"}) == cell

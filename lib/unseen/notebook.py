@@ -25,7 +25,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from unseen.analysis import stats, theme
 from unseen.analysis.claims import Claim
-from unseen.analysis.tables import as_csv, as_latex, read_table, write_table
+from unseen.analysis.tables import as_csv, read_table, write_table
 from unseen.config.loading import replace_settings
 from unseen.config.workspace import MODE, Workspace, require_as_real
 from unseen.errors import UnseenError, suggest
@@ -44,6 +44,8 @@ class Study(Workspace):
     claims: list[Claim] = field(default_factory=list, compare=False)
     _written: set[Path] = field(default_factory=set, compare=False, repr=False)
     _profiles: dict[str, None] = field(default_factory=dict, compare=False, repr=False)  # Of the tables loaded.
+    _tables: dict[str, None] = field(default_factory=dict, compare=False, repr=False)  # Those loaded or saved.
+    _figures: dict[str, dict[str, Any]] = field(default_factory=dict, compare=False, repr=False)  # Their facts.
 
     @classmethod
     def open(cls, name: str = "notebook", namespace: dict[str, Any] | None = None) -> Self:
@@ -114,6 +116,7 @@ class Study(Workspace):
             new = table["profile"].fillna(self.params.profile) if "profile" in table else [self.params.profile]
             require_as_real(new, self._stored(name).get("profile", []), f"reports/tables/{name}.csv")
         self._written.add(path)
+        self._tables[name] = None
         write_table(path, table, self.params.profile)
 
     def go_without(self, reason: str, table: str, real_rows: str) -> None:
@@ -135,6 +138,7 @@ class Study(Workspace):
     def load_table(self, name: str, part: Part = None) -> pd.DataFrame:
         """What this run saved under that name, and else the study's table."""
         table = self._read(name, part)
+        self._tables[name] = None
         self._profiles.update(dict.fromkeys(table["profile"].unique()))
         return table
 
@@ -158,10 +162,11 @@ class Study(Workspace):
         table = read_table(path)
         return table[table[part[0]] == part[1]].reset_index(drop=True) if part else table
 
-    def figure(self, name: str, drawn: Any, caption: str, paper: str = "") -> None:
+    def figure(self, name: str, drawn: Any, caption: str, paper: str = "", tables: Iterable[str] = ()) -> None:
         """Save a Matplotlib figure or a seaborn grid, and show it. `paper` names the paper's figure that it repeats.
 
-        With None, `caption` says why there is no figure.
+        With None, `caption` says why there is no figure. The report links it to `tables`, or else to all that this run
+        has loaded or saved so far.
         """
         figure = Figure(figsize=(9, 0.8)) if drawn is None else drawn.figure
         if drawn is None:
@@ -173,7 +178,8 @@ class Study(Workspace):
             for suffix in ("png", "svg"):
                 theme.save_figure(figure, self.output(f"figures/{name}.{suffix}"))
         pyplot.close(figure)
-        facts = {"figure": name, "paper": paper, "caption": caption, "drawn": drawn is not None}
+        facts: dict[str, Any] = {"figure": name, "paper": paper, "caption": caption, "drawn": drawn is not None}
+        self._figures[name] = facts = facts | {"tables": list(tables or self._tables)}
         if drawn is None:
             _display({"text/html": f'<p id="{html.escape(name)}">{_prose(caption)}</p>'}, caption, **facts)
         else:
@@ -195,8 +201,7 @@ class Study(Workspace):
     def show(self, table: pd.DataFrame, name: str, caption: str = "", index: bool = True) -> None:
         """Show a table, which the report offers as NAME.csv and NAME.tex."""
         shown = table.to_html(border=0, index=index, na_rep="") + f"<p>{_prose(caption)}</p>" * bool(caption)
-        copies = {"csv": as_csv(table, index), "tex": as_latex(table, index)}
-        _display({"text/html": shown}, caption or name, table=name, **copies)
+        _display({"text/html": shown}, caption or name, table=name, csv=as_csv(table, index))
 
     def say(self, markdown: str) -> None:
         """Show computed prose. HTML in it stays text."""
@@ -217,12 +222,18 @@ class Study(Workspace):
         part: str = "",
         scale: str = "",
         verdict: str = "",
+        unit: str = "",
+        figure: str = "",
+        tables: Iterable[str] = (),
     ) -> Claim:
         """State a claim, judge it by `stats.verdict`, and record it for the report.
 
         `effect` has a value for each seed, signed so that the paper predicts a positive one. A seed with a missing
         value does not count, and with no value at all the claim is "not run". `verdict` is for a claim that no
-        interval can judge. The smoke profile decides nothing.
+        interval can judge. The smoke profile decides nothing. If another notebook states the claim, `statement` is "".
+
+        `unit` is that of the effect, with its game. The report links the claim to `figure`, by default the first that
+        repeats one of the paper's, and to `tables`, by default that figure's.
         """
         if verdict and verdict not in stats.VERDICTS:
             raise UnseenError(f"unknown verdict '{verdict}'. {suggest(verdict, stats.VERDICTS)}")
@@ -238,7 +249,10 @@ class Study(Workspace):
             scale = scale or f"{self.profile} profile" + f", {len(values)} seed{'s' * (len(values) > 1)}" * bool(values)
             if self.profile == "smoke":
                 verdict, reason = "inconclusive", f"{reason} The smoke profile decides nothing.".strip()
-        claim = Claim(id, statement, verdict, reason, found, paper, model, scale, part, self.profile)
+        figure = figure or min(self._figures, key=lambda name: not self._figures[name]["paper"], default="")
+        data = tuple(tables or self._figures.get(figure, {}).get("tables", self._tables))
+        about = (paper, model, scale, part, self.profile, float(margin), kind, unit, figure, data)
+        claim = Claim(id, statement, verdict, reason, found, *about)
         self.claims.append(claim)
         text = claim.in_markdown()
         record = asdict(claim) | {"effect": found and [None if math.isnan(x) else x for x in asdict(found).values()]}

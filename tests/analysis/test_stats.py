@@ -14,6 +14,12 @@ def test_the_interval_matches_a_t_table():
     assert t_interval([1.0, 2.0, 3.0]) == (found.low, found.high)
 
 
+def test_what_rounds_to_zero_has_no_sign():
+    found = Estimate(-0.004, -0.2, -0.0004)
+    assert (f"{found:.2f}", f"{found:.0%}") == ("0.00 [−0.20, 0.00]", "0% [−20%, 0%]")
+    assert str(found) == "−0.004 [−0.200, 0.000]"
+
+
 @given(st.lists(st.floats(-10, 10), min_size=2, max_size=8), st.floats(-10, 10))
 def test_shifting_the_values_shifts_the_interval(values, shift):
     before, after = estimate(values), estimate(value + shift for value in values)

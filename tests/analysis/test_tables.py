@@ -4,8 +4,9 @@ import pytest
 import unseen
 from unseen.analysis.claims import Claim, gather
 from unseen.analysis.stats import Estimate
-from unseen.analysis.tables import as_csv, as_latex, read_table, write_table
+from unseen.analysis.tables import as_csv, read_table, write_table
 from unseen.errors import UnseenError
+from unseen.report.downloads import as_latex
 
 
 def test_a_committed_table_is_loaded_by_name(root, monkeypatch):
@@ -46,6 +47,21 @@ def test_a_claim_takes_its_numbers_from_its_first_part_that_ran():
     assert table["id"].tolist() == ["A2", "A10"]
     assert table.loc[0, ["verdict", "ours", "low", "high", "model"]].tolist() == ["mixed", 2, 1, 3, "m"]
     assert table.loc[0, "reason"].startswith("one: not run. No game. two: reproduced, with an effect of 2.000")
+
+
+def test_a_claim_is_stated_by_one_part_and_names_the_part_whose_numbers_it_shows():
+    zork = Claim("B1", "", "contradicted", effect=Estimate(-8, -14, -2), part="Zork", margin=5, unit="points")
+    (row,) = gather([zork, Claim("B1", "It helps", "not run", paper="figure 2")]).to_dict("records")
+    assert [row[name] for name in ("claim", "paper", "part", "unit", "margin")] == [
+        "It helps",
+        "figure 2",
+        "Zork",
+        "points",
+        5,
+    ]
+    assert zork.in_markdown() == (
+        "Claim B1 (Zork) is **contradicted**. The effect, in points, is −8.000 [−14.000, −2.000], and the margin is 5."
+    )
 
 
 def test_a_name_that_looks_like_a_missing_value_or_a_number_stays_a_name(tmp_path):

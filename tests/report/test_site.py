@@ -1,6 +1,7 @@
 """The report that the committed notebooks give: whole, partial, stale, and in a browser."""
 
 import contextlib
+import re
 import shutil
 from dataclasses import replace
 
@@ -62,6 +63,50 @@ def test_the_front_page_links_each_claim_to_its_notebook_and_offers_them_for_dow
 
 
 @pytest.mark.slow
+def test_each_claim_its_figure_its_data_and_its_notebook_are_one_click_apart(whole, read_site):
+    pages = read_site(whole.root)
+    for name in pd.read_csv(whole.reports / "claims.csv")["id"]:
+        row = pages["index.html"].split(f'id="{name}"')[1].split("</tr>")[0]
+        for result in row.split('class="result"')[1:]:
+            figure, data, _, reason = re.findall(
+                r'(?:Figure: |Data: |Notebook: |<a class="nowrap" )(?:<a )?href="([^"]*)"', result
+            )
+            page, place = figure.split("#")
+            links = pages[page].split(f'id="{place}"')[1].split("</figure>")[1].split("</p>")[0]
+            assert f'href="index.html#{name}"' in links and f'href="{data}"' in links, name
+            assert reason == f"{page}#{name}"
+    row = pages["data.html"].split("tables/jericho_pairs.csv")[1].split("</tr>")[0]
+    assert re.findall('href="([^"]*)"', row)[:2] == ["index.html#B5", "text-10_zork.html#jericho_pairs"]
+    assert '<a href="in_context-06_train.html">06_train</a>' in pages["in_context-07_curves.html"]
+
+
+@pytest.mark.slow
+def test_each_effect_is_drawn_in_units_of_its_own_margin_and_names_its_game(whole, read_site):
+    pages, effects = read_site(whole.root), pd.read_csv(whole.reports / "site/downloads/effects.csv")
+    assert effects["id"].nunique() == 18 and effects["unit"].notna().all()
+    picture = pages["index.html"].split('id="effects"')[1].split("</figure>")[0]
+    zero, one = (float(re.search(rf'x="([\d.]+)%" y="15">{tick}<', picture)[1]) for tick in (0, 1))
+    drawn = re.findall(r'<line x1="([\d.]+)%" x2="([\d.]+)%".*\s*<circle.* cx="([\d.]+)%"', picture)
+    expected = effects[["effect, low", "effect, high", "effect"]].div(effects["margin"], axis=0)
+    assert ((pd.DataFrame(drawn, dtype=float) - zero) / (one - zero)).to_numpy() == pytest.approx(expected, abs=0.04)
+
+    on_zork = pages["text-08_stories.html"].split('id="B1"')[1].split("</section>")[0]
+    assert "Text agents learn faster" in on_zork and "in points on zork1" in on_zork and "Commonsense" not in on_zork
+
+
+@pytest.mark.slow
+def test_a_new_folder_of_notebooks_needs_only_its_stage(tmp_path, read_site):
+    workspace = workspace_at(tmp_path)
+    cells = [nbformat.v4.new_markdown_cell("# Is it new?"), nbformat.v4.new_code_cell("x = 1")]
+    for folder in (tmp_path, workspace.reports):
+        (folder / "notebooks/mine").mkdir(parents=True)
+        nbformat.write(nbformat.v4.new_notebook(cells=cells), folder / "notebooks/mine/01_new.ipynb")
+    write_json(tmp_path / "dvc.yaml", {"stages": {"new": {"cmd": "unseen stage notebooks/mine/01_new.ipynb"}}})
+    build_site(workspace)
+    assert '<a href="mine-01_new.html">Is it new?</a>' in read_site(tmp_path)["notebooks.html"]
+
+
+@pytest.mark.slow
 def test_in_a_browser_each_page_is_offline_whole_and_no_wider_than_the_screen(whole):
     from playwright.sync_api import sync_playwright
 
@@ -82,6 +127,14 @@ def test_in_a_browser_each_page_is_offline_whole_and_no_wider_than_the_screen(wh
                 assert page.evaluate("document.documentElement.scrollWidth") <= width, path.name
         page.goto((site / "in_context-04_headline.html").as_uri())
         assert page.inner_text("main").count(HOSTILE) == 2
+
+        phone = browser.new_page(offline=True, java_script_enabled=False, viewport={"width": 375, "height": 800})
+        phone.goto((site / "in_context-08_burstiness.html").as_uri())
+        picture = phone.locator("#ablation_burstiness img")
+        assert picture.bounding_box()["width"] <= 375
+        picture.click()
+        assert picture.bounding_box()["width"] > 1000  # Its labels are then over 10 pixels high.
+        assert phone.locator("#ablation_burstiness figcaption").bounding_box()["width"] <= 375
     assert faults == []
     assert {link.partition("#")[0] for link in links} <= {path.as_uri() for path in site.rglob("*")}
 

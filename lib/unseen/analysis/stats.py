@@ -24,7 +24,8 @@ class Estimate:
     high: float
 
     def __format__(self, digits: str) -> str:
-        mean, low, high = (format(each, digits or ".3f") for each in (self.mean, self.low, self.high))
+        """`digits` is a precision and a type, such as ".2f" or ".0%". What rounds to zero has no sign."""
+        mean, low, high = (format(each, f"z{digits or '.3f'}") for each in (self.mean, self.low, self.high))
         return f"{mean} [{'no interval' if math.isnan(self.low) else f'{low}, {high}'}]".replace("-", "−")
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""Result tables: tidy CSV files, each row marked with its profile and the format's version; and copies for readers."""
+"""Result tables: tidy CSV files, each row marked with its profile and the format's version."""
 
 import codecs
 import re
@@ -13,12 +13,6 @@ from unseen.files import write_text
 
 VERSION = 1
 _NAMES = ("agent", "encoder", "task", "game")  # Users choose these, so "null", "true" and "905" stay text.
-_LATEX = str.maketrans(
-    {each: f"\\{each}" for each in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "\n": " "}
-    | {"[": "{[}", "*": "{*}"}  # At the start of a row, either would be taken for an option of the line break.
-    | {"−": "$-$", "×": r"$\times$", "±": r"$\pm$", "→": r"$\to$", "<": "$<$", ">": "$>$", "|": "$|$"}
-)
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
@@ -72,20 +66,8 @@ def load_table(name: str) -> pd.DataFrame:
 
 
 def as_csv(table: pd.DataFrame, index: bool = False) -> str:
+    """Any table, with one row of headings."""
     return _flat(table, index).map(_inert).rename(columns=_inert).to_csv(index=False, lineterminator="\n")
-
-
-def as_latex(table: pd.DataFrame, index: bool = False) -> str:
-    """A tabular for the package booktabs. A column of long text wraps."""
-    table = _flat(table, index)
-    cells = table.astype(object).where(table.notna(), "").map(str)
-    shape = "".join("p{5cm}" if column.str.len().max() > 45 else "l" for _, column in cells.items())
-    head, *body = (
-        " & ".join(str(each).translate(_LATEX) for each in row) + r" \\" for row in [cells, *cells.to_numpy()]
-    )
-    return "\n".join(
-        [rf"\begin{{tabular}}{{{shape}}}", r"\toprule", head, r"\midrule", *body, r"\bottomrule", "\\end{tabular}\n"]
-    )
 
 
 def _inert(cell: object) -> object:
