@@ -349,6 +349,8 @@ stages:
       - reports/notebooks/99_closing.ipynb: {cache: false, persist: true}
       - reports/figures/factors.png: {cache: false, persist: true}
       - reports/figures/factors.svg: {cache: false, persist: true}
+      - reports/figures/findings.png: {cache: false, persist: true}
+      - reports/figures/findings.svg: {cache: false, persist: true}
 
   report:
     cmd: unseen report

@@ -54,3 +54,26 @@ def test_a_part_that_could_not_run_gives_its_reason(run_notebook, root):
         "TextWorld Commonsense": "Run `dvc repro twc`.",
         "Zork": "No story file.",
     }
+
+
+def test_the_five_findings_have_the_numbers_of_the_claims(run_notebook, root):
+    ran, claims = run_notebook("99_closing"), pd.read_csv(root / "reports/claims.csv", index_col="id")["ours"]
+    assert list(ran["findings"])[:5] == ["learning", "route", "pixels", "fine-tuning", "words"]
+    assert "`homing`" in ran["findings"]["route"]
+    effects = [ran["harm"].mean(), ran["closer"].mean()]
+    assert effects == pytest.approx(claims[["B4", "B5"]].tolist(), abs=1e-4)
+    assert f"costs {claims['B4']:.2f} of the maximum" in ran["findings"]["fine-tuning"]
+    models, _, hashed, _ = ran["panels"]["Tidying game, new objects", "normalized score"].values()
+    assert (models - hashed).mean() == pytest.approx(claims["B3"], abs=1e-4)
+
+
+def test_a_findings_wording_follows_its_numbers(run_notebook, root):
+    def made_up(table):
+        gains = {"minilm_continuous": 0.2, "minilm_retrained": -0.1, "simple": -0.3}
+        return table.assign(score=0.5 + table["agent"].map(gains).fillna(0), games="generated")
+
+    findings = run_notebook("99_closing", only(root, twc=lambda table: table, twc_sampled=made_up))["findings"]
+    assert list(findings) == ["fine-tuning", "words"]
+    assert "speeds up a text agent's learning:**" in findings["fine-tuning"]
+    assert "in games of our own, it costs −0.20" in findings["fine-tuning"]
+    assert "is better than plain word vectors" in findings["words"]
