@@ -123,4 +123,4 @@ def test_b4_is_judged_with_the_arm_tuned_at_every_update_and_its_controls_stand_
     sampled["score"] += sampled["agent"].map({"minilm_continuous": 0.1, "minilm_rotated": 0.3}).fillna(0)
     b4 = run_notebook("text/07_results", tables)["b4"]
     assert b4.effect.mean == pytest.approx(0.2)
-    assert "in bursts, 0.300" in b4.reason and "rotated as far, 0.000" in b4.reason.replace("−", "")
+    assert "in bursts, 0.300" in b4.reason and "rotated as far, 0.000" in b4.reason
