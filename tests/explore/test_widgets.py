@@ -27,8 +27,11 @@ def run(tmp_path_factory):
         yield run
 
 
-def test_the_first_notebook_says_what_a_new_workspace_must_run(run, capsys):
-    assert "Run `dvc repro headline`" in run("00_start_here")["figure"]("headline", "headline").data
+@pytest.mark.slow
+def test_the_first_notebook_measures_the_shipped_model_and_says_what_a_new_workspace_must_run(run, capsys):
+    names = run("00_start_here")
+    assert names["success"]["the model above"].tolist() == pytest.approx([0, 1], abs=0.1)
+    assert "Run `dvc repro headline`" in names["figure"]("headline", "headline").data
     assert "Run `dvc repro report`" in capsys.readouterr().out
 
 

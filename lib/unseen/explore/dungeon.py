@@ -1,185 +1,186 @@
-"""Widgets for MiniHack: step through our model's play and attention, after the planner's demonstrations or your own."""
+"""Widgets for MiniHack: step through a model's play and attention, after the planner's demonstrations or your own."""
 
-import html
+import contextlib
+import functools
 import io
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import ipywidgets as widgets
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw
+from PIL import Image, ImageDraw
 
-from unseen.analysis.theme import AGENTS
+from unseen.analysis.player import Key, legend_html
+from unseen.analysis.theme import colour
 from unseen.config.schema import SPLITS
-from unseen.config.workspace import Workspace
-from unseen.envs.tasks import short_name
-from unseen.errors import UnseenError
-from unseen.explore.replays import COLOURS, GROUND, Replay, replay
-from unseen.in_context import terrain
-from unseen.in_context.checkpoints import load_checkpoint
+from unseen.envs.tasks import make_navigation, short_name
+from unseen.explore.maps import Painter, Replay, Scene, replay
+from unseen.explore.panel import Action, Panel
+from unseen.in_context.checkpoints import load_checkpoint, read_config
 from unseen.in_context.demonstrations import relive
 from unseen.in_context.episodes import MOVES, Episode
 from unseen.in_context.evaluation import agent_of, demonstrations_for, digits
-from unseen.in_context.headline import checkpoint_path, collect_training_set
 from unseen.in_context.minihack.attention import attend
 from unseen.in_context.models.transformer import Policy
 from unseen.in_context.rollouts import Trial, play
-from unseen.in_context.training import TrainingRun, train_runs
 
 _LEVELS = SPLITS["validation"]  # So that looking tunes nothing on the test levels.
-_ARROWS = "↑→↓←↗↘↙↖"  # In the order of MOVES.
-_CELL, _MOST_STEPS = 16, 400
-_PALETTE = np.array(
-    [ImageColor.getrgb("white" if kind == terrain.BLANK else COLOURS.get(kind, GROUND)) for kind in range(256)],
-    np.uint8,
-)
+_ARROWS = "↑→↓←↗↘↙↖"  # In the order of MOVES, as are their keys.
+_MOVE_KEYS = "ArrowUp", "ArrowRight", "ArrowDown", "ArrowLeft", "e", "c", "z", "q"
+_CELL, _MOST_STEPS = 18, 400
+_SHOWN, _ATTENTION = Key("demonstrated path", "#888888", is_round=True), Key("attention", "#f0c000", is_round=True)
 
 
-def trained_model(workspace: Workspace) -> Policy:
-    """The headline's `unseen`. If it is missing, it is trained."""
-    seed, dataset = workspace.params.seeds[0], collect_training_set(workspace)
-    run = TrainingRun("unseen", workspace.params.headline.unseen, False, seed, (dataset.path,))
-    train_runs("train", {(path := checkpoint_path(workspace, "unseen", seed)): run}, workspace.executor)
-    return load_checkpoint(path)
-
-
-@dataclass(frozen=True)
 class Watched:
-    shown: list[Replay]
-    played: Replay
-    heat: np.ndarray  # (steps, heads, steps shown): the attention on each demonstrated step.
+    """A model's episode after some demonstrations, with its attention on them."""
 
-    @classmethod
-    def play(cls, model: Policy, task: str, level: int, shown: Sequence[Episode], sticky: float) -> Self:
+    def __init__(
+        self, model: Policy, name: str, task: str, level: int, shown: Sequence[Episode], sticky: float
+    ) -> None:
         (outcome,) = play(agent_of(model), task, [Trial(level, 0, shown)], sticky, 0, _MOST_STEPS)
         played = relive(task, level, digits(outcome.executed), digits(outcome.chosen))
-        heat = attend(model, shown, played)[..., : sum(map(len, shown))].swapaxes(0, 1)
-        *replays, last = (replay(task, level, digits(each.steps["executed"])) for each in (*shown, played))
-        return cls(replays, last, heat)
+        # (steps, heads, steps shown): the attention on each demonstrated step.
+        self.heat = attend(model, shown, played)[..., : sum(map(len, shown))].swapaxes(0, 1)
+        *self.shown, self.played = (replay(task, level, each.steps["executed"]) for each in (*shown, played))
+        self._scene, self._colour = Scene([*self.shown, self.played]), colour(name)
+        self._painter = Painter([self._scene], _CELL)
+        marks = [Key(name, self._colour, is_round=True), *([_SHOWN, _ATTENTION] if shown else [])]
+        self.legend = [*marks, *self._painter.legend]
 
-    def picture(self, step: int) -> bytes:
+    def picture(self, step: int) -> Image.Image:
         """The map as the agent knows it. A disc's area is the most that any head gives to that demonstrated cell."""
-        image = _draw_map(self.played.maps[step])
-        pen = ImageDraw.Draw(image, "RGBA")
+        image = self._painter.draw(self._scene, self.played, step, self._colour).convert("RGB")
+        pen, centres = ImageDraw.Draw(image, "RGBA"), functools.partial(self._painter.centres, self._scene)
         for each in self.shown:
-            pen.line(_centres(each.places).ravel().tolist(), "#00000060", 1)
+            pen.line((centres(each.places) + 3).ravel().tolist(), _SHOWN.colour, 1)
         if self.shown and step < len(self.heat):
             cells, which = np.unique(np.concatenate([s.places[:-1] for s in self.shown]), axis=0, return_inverse=True)
             weights = np.max([np.bincount(which.ravel(), head) for head in self.heat[step]], axis=0)
-            for centre, weight in zip(_centres(cells).tolist(), weights.tolist(), strict=True):
+            for centre, weight in zip(centres(cells).tolist(), weights.tolist(), strict=True):
                 if weight > 0.01:
-                    pen.circle(centre, 0.8 * _CELL * weight**0.5, "#E69F00C0")
-        _draw_player(image, self.played.places[: step + 1])
-        everything = [*self.shown, self.played]
-        return _as_png(image, np.any([(each.maps != terrain.BLANK).any(axis=0) for each in everything], axis=0))
+                    pen.circle(centre, 0.8 * _CELL * weight**0.5, f"{_ATTENTION.colour}c0")
+            pen.circle(centres(self.played.places[step]).tolist(), 0.3 * _CELL, self._colour, "white")
+        return image
 
 
-def _draw_map(kinds: np.ndarray) -> Image.Image:
-    return Image.fromarray(_PALETTE[kinds].repeat(_CELL, 0).repeat(_CELL, 1))
-
-
-def _draw_player(image: Image.Image, trail: np.ndarray) -> None:
-    pen, points, colour = ImageDraw.Draw(image), _centres(trail), AGENTS["unseen"][1]
-    pen.line([*points[0].tolist(), *points.ravel().tolist()], colour, 2)
-    pen.circle(points[-1].tolist(), _CELL // 4, colour)
-
-
-def _as_png(image: Image.Image, known: np.ndarray) -> bytes:
-    """Cut down to the known cells, with a margin."""
-    rows, columns = np.nonzero(known)
-    box = np.array([columns.min() - 1, rows.min() - 1, columns.max() + 2, rows.max() + 2]) * _CELL
-    image.crop(tuple(box.clip(0, image.size * 2).tolist())).save(buffer := io.BytesIO(), "png")
-    return buffer.getvalue()
-
-
-def _centres(places: np.ndarray) -> np.ndarray:
-    return places * _CELL + _CELL // 2
-
-
-class _Stage(widgets.VBox):
+class _Stage(Panel):
     """A choice of task and level, and a slider over the model's episode there."""
 
-    def __init__(self, model: Policy, tasks: Sequence[str], sticky: float) -> None:
-        super().__init__()
-        self._model, self._sticky = model, sticky
+    def __init__(
+        self, checkpoint: Path, tasks: Sequence[str], sticky: float, keys: Mapping[str, Action], takes_focus: bool
+    ) -> None:
+        super().__init__(keys, takes_focus=takes_focus)
+        self._model, self._name, self._sticky = load_checkpoint(checkpoint), read_config(checkpoint)["agent"], sticky
         self.watched: Watched | None = None
         self.task = widgets.Dropdown(options=[(short_name(each), each) for each in tasks], description="task")
         self.level = widgets.BoundedIntText(0, min=0, max=len(_LEVELS) - 1, description="level")
         self.step, self.note = widgets.IntSlider(description="step", max=0), widgets.HTML()
         self.picture = widgets.Image(layout={"object_fit": "contain", "align_self": "flex-start"})
-        self._player = widgets.Play(interval=150, max=0)
+        self.legend, self._player = widgets.HTML(), widgets.Play(interval=150, max=0, show_repeat=False)
         self._timeline = widgets.HBox([self._player, self.step])
-        widgets.link((self._player, "value"), (self.step, "value"))
-        self.step.observe(self._draw, "value")
+        # Linked in the browser: through a busy kernel, late echoes would pull the slider back.
+        widgets.jslink((self._player, "value"), (self.step, "value"))
+        self._on_change(self._draw, self.step)
+
+    def _clear(self, note: str = "") -> None:
+        self.watched, self._player.playing, self.note.value, self.legend.value = None, False, note, ""
+        self._timeline.layout.display = self.picture.layout.display = "none"
 
     def _watch(self, shown: Sequence[Episode]) -> None:
-        self.watched = Watched.play(self._model, self.task.value, _LEVELS[self.level.value], shown, self._sticky)
-        played, self.step.value = self.watched.played, 0
-        self.step.max = self._player.max = len(played.maps) - 1
-        ending = "reached the stairs" if played.success else "failed"
-        self.note.value = f"The model {ending} after {self.step.max} steps, with a return of {played.reward:.2f}."
+        level = _LEVELS[self.level.value]
+        watched = Watched(self._model, self._name, self.task.value, level, shown, self._sticky)
+        played, self.step.value, self._player.value = watched.played, 0, 0
+        self.watched, self._timeline.layout.display = watched, "flex"
+        self.step.max = self._player.max = len(played)
+        ending = "solved the level" if played.success else played.ending or "was stopped"
+        self.note.value = f"The model {ending} after {len(played)} steps, with a return of {played.reward:z.2f}."
+        self.legend.value = legend_html(watched.legend)
         self._draw()
 
-    def _draw(self, _: object = None) -> None:
+    def _draw(self) -> None:
         if self.watched:
-            self.picture.value = self.watched.picture(self.step.value)
+            self._show(self.watched.picture(self.step.value))
+
+    def _show(self, image: Image.Image) -> None:
+        image.save(buffer := io.BytesIO(), "png", compress_level=1)
+        self.picture.value, self.picture.layout.display = buffer.getvalue(), "block"
 
 
 class Viewer(_Stage):
-    def __init__(self, model: Policy, tasks: Sequence[str], sticky: float) -> None:
-        super().__init__(model, tasks, sticky)
-        self.shots = widgets.IntSlider(1, 0, 7, description="shown", continuous_update=False)
-        self.children = self.task, self.level, self.shots, self.note, self._timeline, self.picture
-        for control in self.children[:3]:
-            control.observe(self._play, "value")
-        self._play()
+    """The model plays after the planner's demonstrations. The left and right keys step through its episode."""
 
-    def _play(self, _: object = None) -> None:
-        level, self.note.value = _LEVELS[self.level.value], "Playing..."
+    def __init__(self, checkpoint: Path, tasks: Sequence[str], sticky: float) -> None:
+        keys = {"ArrowLeft": lambda: self._seek(-1), "ArrowRight": lambda: self._seek(1)}
+        super().__init__(checkpoint, tasks, sticky, keys, takes_focus=False)
+        self.shots = widgets.IntSlider(1, 0, 7, description="shots", continuous_update=False)
+        choices = self.task, self.level, self.shots
+        self._lay_out(*choices, self.error, self.note, self._timeline, self.picture, self.legend)
+        self._on_change(self._play, *choices)
+        self.attempt(self._play)
+
+    def _seek(self, steps: int) -> None:
+        if not self.watched:
+            self._play()  # It could not play, and says why again.
+            return
+        self._player.playing = False
+        self.step.value += steps
+
+    def _play(self) -> None:
+        self._clear("The model is playing…")
+        task, level = self.task.value, _LEVELS[self.level.value]
         try:
-            shown = demonstrations_for(self.task.value, range(level, level + 1), self.shots.value, self._sticky, 0)
-            self._watch(shown[level])
-        except UnseenError as error:
-            self.watched, self.picture.value, self.note.value = None, b"", html.escape(str(error))
+            self._watch(demonstrations_for(task, [level], self.shots.value, self._sticky, 0)[level])
+        except Exception:
+            self._clear()
+            raise
 
 
 class Recorder(_Stage):
-    """You play without stickiness. When you reach the stairs, the model is shown your episode."""
+    """You play without stickiness. When you solve the level, the model is shown your episode."""
 
-    def __init__(self, model: Policy, tasks: Sequence[str], sticky: float) -> None:
-        super().__init__(model, tasks, sticky)
-        self.moves = [widgets.Button(description=arrow, layout={"width": "44px"}) for arrow in _ARROWS]
-        self.again = widgets.Button(description="↺", tooltip="Start again", layout={"width": "44px"})
+    def __init__(self, checkpoint: Path, tasks: Sequence[str], sticky: float) -> None:
+        keys = {key: functools.partial(self._move, move) for move, key in enumerate(_MOVE_KEYS)}
+        super().__init__(checkpoint, tasks, sticky, {**keys, "r": self._start}, takes_focus=True)
+        narrow = {"width": "44px"}
+        self.moves = [self._button(arrow, key, layout=narrow) for arrow, key in zip(_ARROWS, _MOVE_KEYS, strict=True)]
+        self.again = self._button("↺", "r", tooltip="Start again", layout=narrow)
         pad = [self.moves[MOVES.index((x, y))] if x or y else self.again for y in (-1, 0, 1) for x in (-1, 0, 1)]
         arrows = widgets.GridBox(pad, layout={"grid_template_columns": "repeat(3, 48px)"})
-        self.children = self.task, self.level, arrows, self.note, self._timeline, self.picture
-        for button in self.moves:
-            button.on_click(self._move)
-        self.again.on_click(self._start)
-        for control in (self.task, self.level):
-            control.observe(self._start, "value")
-        self._start()
+        self._lay_out(self.task, self.level, arrows, self.error, self.note, self._timeline, self.picture, self.legend)
+        self._game = contextlib.ExitStack()
+        self._on_change(self._start, self.task, self.level)
+        self.attempt(self._start)
 
-    def _start(self, _: object = None) -> None:
-        self.watched, self._actions = None, ""
-        self._show()
-
-    def _move(self, button: widgets.Button) -> None:
-        if not button.disabled:
-            self._actions += str(self.moves.index(button))
-            self._show()
-
-    def _show(self) -> None:
+    def _start(self) -> None:
+        self._clear()
+        self._game.close()
+        self._mine: Replay | None = None
+        self._taken: list[int] = []
         task, level = self.task.value, _LEVELS[self.level.value]
-        mine = replay(task, level, self._actions)
+        self._env = self._game.enter_context(make_navigation(task, 0.0))
+        self._mine = Replay(task, level, self._env.reset(seed=level)[0])
+        self._update(self._mine)
+
+    def _move(self, move: int) -> None:
+        if (mine := self._mine) is None:
+            self._start()  # It could not start, and says why again.
+        elif not mine.ending:
+            self._taken.append(move)
+            mine.add(move, self._env.step(move))
+            self._update(mine)
+        elif mine.success and not self.watched:
+            self._update(mine)  # Likewise, the model could not play.
+
+    def _update(self, mine: Replay) -> None:
         for button in self.moves:
-            button.disabled = mine.ended
-        self._timeline.layout.display = "flex" if mine.success else "none"
-        if mine.success:
-            self._watch([relive(task, level, self._actions, self._actions)])
-            return
-        _draw_player(image := _draw_map(mine.maps[-1]), mine.places)
-        self.picture.value = _as_png(image, np.any(mine.maps != terrain.BLANK, axis=0))
-        going = f"Find the green stairs. You have taken {len(self._actions)} steps."
-        self.note.value = "The episode ended before the stairs. Press ↺." if mine.ended else going
+            button.disabled = bool(mine.ending)
+        painter = Painter([scene := Scene([mine])], _CELL)
+        self._show(painter.draw(scene, mine, len(mine), "#000000"))
+        self.legend.value = legend_html([Key("you", "#000000", is_round=True), *painter.legend])
+        if not mine.ending:
+            self.note.value = f"Find the green stairs. Steps taken: {len(mine)}."
+        elif not mine.success:
+            self.note.value = f"You {mine.ending} after {len(mine)} steps. Press R to start again."
+        else:
+            self.note.value = "You solved the level. Now the model plays it."
+            self._watch([relive(mine.task, mine.level, digits(self._taken), digits(self._taken))])

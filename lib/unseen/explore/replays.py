@@ -1,85 +1,84 @@
-"""Animations of a demonstration beside the episodes that followed it, replayed in the real game."""
+"""Animations of MiniHack demonstrations beside the episodes that followed them, replayed in the real game."""
 
-from dataclasses import dataclass
+import itertools
+import math
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image
 
-from unseen.analysis.theme import AGENTS
-from unseen.envs import make
-from unseen.files import atomic
-from unseen.in_context import terrain
+from unseen.analysis.player import Key, write_gif
+from unseen.analysis.theme import colour, label
+from unseen.explore.maps import Painter, Replay, Scene, replay
 
-_CELL, _MARGIN, _HEADER, _NARROWEST = 13, 12, 44, 230  # Pixels.
-_MOST_FRAMES = 200
-FONT = ImageFont.load_default(13)
-_UNSEEN, _WALL, GROUND = "#ffffff", "#55585e", "#dcdee2"
-COLOURS = {
-    terrain.BLOCKED: _WALL,
-    terrain.BOULDER: "#8c6d46",
-    terrain.WATER: "#a6d5f2",
-    terrain.LAVA: "#D55E00",
-    terrain.SHUT_DOOR: "#E69F00",
-    terrain.STAIRS: "#009E73",
-} | dict.fromkeys((terrain.PREY, terrain.MENACE), "#CC79A7")
+__all__ = ["animate", "replay"]
+
+_MARGIN, _HEADER, _NARROWEST, _WIDEST = 8, 42, 250, 930  # Pixels. The last is the width at which panels wrap.
+_SMALLEST_CELL, _LARGEST_CELL = 11, 22
+_FIRST_STEPS, _LAST_STEPS = 200, 10  # Of a long episode, only these are shown.
+
+Panel = tuple[str, Replay]  # An agent's name, which is `expert` for a demonstration, and its episode.
 
 
-@dataclass(frozen=True)
-class Replay:
-    maps: np.ndarray  # (steps + 1, 21, 79) kinds of terrain, as the player saw them.
-    places: np.ndarray  # (steps + 1, 2) x and y.
-    reward: float
-    success: bool
-    ended: bool
+def animate(panels: Sequence[Panel], path: Path, about: str = "", in_turn: bool = False) -> None:
+    """Write a GIF with a panel for each episode, each in its own task and level. `about` is added to its caption.
+
+    The episodes run together, or with `in_turn` one after another.
+    """
+    levels = [(episode.task, episode.level) for _, episode in panels]
+    scenes = {level: Scene([each for _, each in panels if (each.task, each.level) == level]) for level in levels}
+    across, down = (max(sizes) for sizes in zip(*(scene.size for scene in scenes.values()), strict=True))
+    cell = min(max((_WIDEST // min(len(panels), 3) - 2 * _MARGIN) // across, _SMALLEST_CELL), _LARGEST_CELL)
+    width, height = max(across * cell, _NARROWEST) + 2 * _MARGIN, _HEADER + down * cell + _MARGIN
+    rows = math.ceil(len(panels) / max(_WIDEST // width, 1))
+    columns = math.ceil(len(panels) / rows)
+
+    painter, titles = Painter(scenes.values(), cell), _titles(panels, len(scenes) > 1)
+    moments = _moments([len(episode) for _, episode in panels], in_turn)
+    frame, frames = Image.new("P", (width * columns, height * rows)), []
+    for before, steps in itertools.pairwise([[-1] * len(panels), *moments]):
+        for place, ((agent, episode), step) in enumerate(zip(panels, steps, strict=True)):
+            if step != before[place]:
+                left, top = place % columns * width + _MARGIN, place // columns * height
+                header = f"{titles[place]}\n{_state(episode, step)}"
+                frame.paste(painter.text(header, (width - _MARGIN, _HEADER)), (left, top))
+                frame.paste(painter.draw(scenes[levels[place]], episode, step, colour(agent)), (left, top + _HEADER))
+        frames.append(painter.coloured(frame.copy()))
+
+    jumps = [max(b - a for a, b in zip(*pair, strict=True)) > 1 for pair in itertools.pairwise(moments)]
+    usual = 350 if len(moments) < 15 * (len(panels) if in_turn else 1) else 120
+    milliseconds = [*(1200 if jump else usual for jump in jumps), 3000]
+    players = [Key(_who(agent), colour(agent), is_round=True) for agent in dict.fromkeys(name for name, _ in panels)]
+    notes = [about, "A disc is a player, and a line is its path."]
+    notes += ["The stairs are drawn even before the player sees them."] * any(s.hides_stairs for s in scenes.values())
+    notes += ["The replay skips to the last steps of a long episode."] * any(jumps)
+    write_gif(path, frames, milliseconds, " ".join(filter(None, notes)), [*players, *painter.legend])
 
 
-def replay(task: str, level: int, executed: str) -> Replay:
-    """Play an episode again, from the digits of the actions that the game received."""
-    with make(task) as env:
-        seen, total, info, ends = [env.reset(seed=level)[0]], 0.0, {"success": False}, [False]
-        for action in executed:
-            observation, reward, *ends, info = env.step(int(action))
-            seen.append(observation)
-            total += float(reward)
-    maps, places = terrain.KINDS[[each["glyphs"] for each in seen]], np.array([each["blstats"][:2] for each in seen])
-    maps[np.arange(len(seen)), places[:, 1], places[:, 0]] = terrain.FLOOR  # The player is drawn apart.
-    return Replay(maps, places, total, info["success"], any(ends))
+def _moments(lengths: Sequence[int], in_turn: bool) -> list[list[int]]:
+    """For each frame, the step of each episode. Played together, they run until the first two are done."""
+
+    def steps(until: int, last: int) -> list[int]:
+        return sorted({*range(min(until, _FIRST_STEPS) + 1), *range(max(last - _LAST_STEPS, 0), last + 1)})
+
+    if not in_turn:
+        return [[min(step, length) for length in lengths] for step in steps(max(lengths[:2]), max(lengths))]
+    return [[0] * len(lengths)] + [
+        [*lengths[:place], step, *[0] * (len(lengths) - place - 1)]
+        for place, length in enumerate(lengths)
+        for step in steps(length, length)[1:]
+    ]
 
 
-def animate(panels: dict[str, Replay], path: Path) -> None:
-    """Write a GIF with a panel for each agent. It runs until the first two are done; the last frame shows every end."""
-    rows, columns = np.nonzero(np.any([(each.maps != terrain.BLANK).any(axis=0) for each in panels.values()], axis=0))
-    window = slice(rows.min(), rows.max() + 1), slice(columns.min(), columns.max() + 1)
-    width = max((int(np.ptp(columns)) + 1) * _CELL, _NARROWEST) + 2 * _MARGIN
-    height = (int(np.ptp(rows)) + 1) * _CELL + _HEADER + _MARGIN
-    running = min(max(len(each.maps) for each in list(panels.values())[:2]), _MOST_FRAMES)
-    frames = []
-    for step in [*range(running), max(len(each.maps) for each in panels.values())]:
-        frame = Image.new("RGB", (width * len(panels), height), _UNSEEN)
-        for place, (name, episode) in enumerate(panels.items()):
-            _draw(ImageDraw.Draw(frame), place * width + _MARGIN, name, episode, step, window)
-        frames.append(frame)
-    palette = frames[-1].quantize(64)
-    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
-    with atomic(path) as scratch:
-        durations = [120] * (running - 1) + [1200, 3000]
-        first.save(scratch, "GIF", save_all=True, append_images=rest, loop=0, duration=durations)
+def _who(agent: str) -> str:
+    return "demonstration" if agent == "expert" else label(agent)
 
 
-def _draw(
-    draw: ImageDraw.ImageDraw, left: int, name: str, episode: Replay, step: int, window: tuple[slice, slice]
-) -> None:
-    last = len(episode.maps) - 1
-    step, (title, colour) = min(step, last), AGENTS[name]
-    ending = f"{'solved' if episode.success else 'failed'} after {last} steps, return {episode.reward:.2f}"
-    draw.text((left, 4), "demonstration (planner)" if name == "expert" else title, "#000000", FONT)
-    draw.text((left, 22), ending if step == last else f"step {step}", _WALL, FONT)
-    cells = episode.maps[step][window]
-    for row, column in np.argwhere(cells != terrain.BLANK).tolist():
-        x, y = left + column * _CELL, _HEADER + row * _CELL
-        draw.rectangle((x, y, x + _CELL - 1, y + _CELL - 1), COLOURS.get(cells[row, column], GROUND))
-    corner = np.array([window[1].start, window[0].start])
-    trail = (episode.places[: step + 1] - corner) * _CELL + np.array([left, _HEADER]) + _CELL // 2
-    draw.line(trail.ravel().tolist() * (1 if step else 2), colour, 2)
-    draw.circle(tuple(trail[-1].tolist()), _CELL // 2 - 1, colour)
+def _titles(panels: Sequence[Panel], with_levels: bool) -> list[str]:
+    return [_who(agent) + f", level {episode.level}" * with_levels for agent, episode in panels]
+
+
+def _state(episode: Replay, step: int) -> str:
+    if step < len(episode):
+        return f"step {step}"
+    return f"{episode.ending or 'stopped'} after {step} step{'s' * (step != 1)}, return {episode.reward:z.2f}"
