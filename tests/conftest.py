@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+from unseen.analysis.player import SCRIPT
 from unseen.config.loading import load_params
 from unseen.envs.downloads import Pinned, UnreachableError
 from unseen.envs.jericho.stories import practice_story
@@ -132,7 +133,7 @@ def read_site():
         site = folder / "reports/site"
         pages = {page.name: page.read_text() for page in site.glob("*.html")}
         for name, text in pages.items():
-            assert "<script" not in text
+            assert "<script" not in text.replace(SCRIPT, "")  # A replay shows without its player, too.
             for link in re.findall(r'<[^<>]* (?:src|href)="(?!data:)([^"]*)"', text):
                 file, _, place = unquote(link).partition("#")
                 assert f'id="{place}"' in pages[file or name] if place else (site / file).is_file(), (name, link)

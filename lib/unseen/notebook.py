@@ -25,6 +25,7 @@ from ruamel.yaml import YAML, YAMLError
 
 from unseen.analysis import stats, theme
 from unseen.analysis.claims import Claim
+from unseen.analysis.player import player_html
 from unseen.analysis.tables import as_csv, read_table, write_table
 from unseen.config.loading import replace_settings
 from unseen.config.workspace import MODE, Workspace, require_as_real
@@ -186,9 +187,9 @@ class Study(Workspace):
             self._image(f"{name}.png", caption, name, **facts)
 
     def animation(self, name: str, caption: str) -> None:
-        """Show a GIF of reports/figures."""
-        if self.input(f"figures/{name}").exists():
-            self._image(name, caption, name)
+        """Show a GIF of reports/figures, with its legend, a pause and a step control."""
+        if (path := self.input(f"figures/{name}")).exists():
+            _display({"text/html": player_html(path, name, caption, _prose(caption))}, caption, file=name)
         else:
             self.say(f"{caption} This animation is not drawn yet.")
 
