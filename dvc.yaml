@@ -202,6 +202,36 @@ stages:
       - reports/figures/procgen_training_games.png: {cache: false, persist: true}
       - reports/figures/procgen_training_games.svg: {cache: false, persist: true}
 
+  # Hidden rules. `dvc repro rules` runs this part alone. Its stages share their runs in artifacts/rules/shared.
+  rules_tasks:
+    cmd: unseen stage notebooks/rules/01_tasks.ipynb
+    deps: [artifacts/plan/rules/01_tasks.json]
+    outs:
+      - reports/notebooks/rules/01_tasks.ipynb: {cache: false, persist: true}
+      - reports/tables/rules_scripts.csv: {cache: false, persist: true}
+      - reports/figures/rules_tasks.png: {cache: false, persist: true}
+      - reports/figures/rules_tasks.svg: {cache: false, persist: true}
+
+  rules_inference:
+    cmd: unseen stage notebooks/rules/02_inference.ipynb
+    deps: [artifacts/plan/rules/02_inference.json, reports/tables/rules_scripts.csv]
+    outs:
+      - artifacts/rules/train: {persist: true}
+      - reports/notebooks/rules/02_inference.ipynb: {cache: false, persist: true}
+      - reports/tables/rules.csv: {cache: false, persist: true}
+      - reports/figures/rules_demonstrations.png: {cache: false, persist: true}
+      - reports/figures/rules_demonstrations.svg: {cache: false, persist: true}
+      - reports/figures/rules_replays: {cache: false, persist: true}
+
+  rules:
+    cmd: unseen stage notebooks/rules/03_counts.ipynb
+    deps: [artifacts/plan/rules/03_counts.json, reports/notebooks/rules/02_inference.ipynb]
+    outs:
+      - reports/notebooks/rules/03_counts.ipynb: {cache: false, persist: true}
+      - reports/tables/rules_counts.csv: {cache: false, persist: true}
+      - reports/figures/rules_counts.png: {cache: false, persist: true}
+      - reports/figures/rules_counts.svg: {cache: false, persist: true}
+
   # TextWorld Commonsense. `dvc repro twc` runs this part alone.
   twc_games:
     cmd: unseen stage notebooks/text/01_games.ipynb

@@ -77,6 +77,7 @@ headline:                       # claim A1: learn a new task from one demonstrat
     final_learning_rate: 1e-4
     reward_tokens: false
     # The switches of the recipe. One that is left out takes the value in brackets, which is the paper's.
+    actions: 8                  # it has a task's first so many; raise it for a dataset with more than the moves [8]
     encoder: linear             # of a state: a linear map of the view [nethack: convolutions, status and message]
     view: 4                     # the linear encoder reads the cells up to this far from the player; at most 5
     coordinates: 0.7            # the spread, in radians a cell, of random Fourier features of x and y [0: none]
@@ -445,6 +446,64 @@ procgen:                        # claim A3: new games, from pixels
     shots: [0, 1, 2, 4]         # the training games get the first and the last
     training_levels: 2          # new levels of each training game, for each seed
 
+rules:                          # past both papers: infer a hidden rule from demonstrations of other levels
+  kinds: [controls, goal, hazard, cue]
+  data:                         # of each kind, shared by all seeds
+    rules: 192                  # training rules; `hazard` has only 6
+    episodes: 3072              # split evenly among them, each in a level of its own
+
+  transformer:                  # with a token for each object in view; keys as in headline.transformer
+    layers: 3                   # an odd number: every other one reads the demonstrations
+    width: 64
+    heads: 4
+    glyph_width: 24             # the part of a token that is its glyph's fixed random embedding
+    mlp_ratio: 2
+    dropout: 0.0
+    context: 1000               # the most steps in a training sequence
+    temperature: 0.5
+    episodes_per_sequence: 12   # of one rule
+    shots: 8                    # up to so many of them are demonstrations, and it learns from the others
+    burstiness: 0.0
+    relabelled_glyphs: 0.5      # the share of sequences in which objects and terrains look like random monsters
+    batch: 8
+    steps: 1500                 # updates, when it trains on all kinds at once
+    learning_rate: 3e-3
+    final_learning_rate: 1e-4
+    muon_rate: 0.01
+  steps_alone: 400              # updates, when it trains on one kind
+
+  unseen:                       # our route-following model, trained on all kinds; keys as in headline.unseen
+    layers: 1
+    width: 64
+    heads: 4
+    glyph_width: 8
+    dropout: 0.0
+    context: 4096
+    memory: 32
+    temperature: 1.0
+    episodes_per_sequence: 9
+    burstiness: 0.0
+    batch: 8
+    steps: 500
+    learning_rate: 3e-3
+    final_learning_rate: 1e-4
+    view: 5
+    reach: 2
+    wall_dropout: 0.0
+    without: [symmetries]       # they would turn a training rule of `controls` into another, perhaps a test rule
+
+  evaluation:                   # each level is played once, without sticky actions
+    split: test                 # of rules and of levels; use `validation` while you tune
+    rules: 6                    # for each seed and kind
+    levels: 10                  # for each rule
+    shots: [0, 1, 2, 4, 8]      # the last is also tried with a wrong rule, and in the other layout
+
+  counts:                       # where memorizing gives way to inferring
+    kinds: [controls, goal]
+    rules: [6, 24, 192]         # training rules
+
+  agents: {}                    # your own, to play beside ours, such as {follower: "custom/follower.py:Follower"}
+
 twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
   games:
     source: benchmark           # its 45 games if they can be had, else our own; or `generated`, always our own
@@ -641,6 +700,14 @@ profiles:
       paper: {layers: 1, width: 16, heads: 2, channels: 2, episodes_per_sequence: 2, steps: 4}
       unseen: {layers: 1, width: 16, channels: 2, episodes_per_sequence: 2, steps: 4}
       evaluation: {tasks: [procgen-jumper], levels: 2, step_limit: 20, shots: [0, 1, 2], training_levels: 1}
+    rules:
+      kinds: [goal, hazard]
+      data: {rules: 3, episodes: 12}
+      transformer: {width: 16, heads: 2, glyph_width: 8, episodes_per_sequence: 3, shots: 2, batch: 2, steps: 4}
+      steps_alone: 3
+      unseen: {width: 16, heads: 2, episodes_per_sequence: 3, batch: 2, steps: 4}
+      evaluation: {rules: 1, levels: 2, shots: [0, 2]}
+      counts: {kinds: [goal], rules: [1, 3]}
     twc:
       games: {source: generated, difficulties: [easy, medium], per_split: 1, steps: 12, compared_steps: 20}
       focus: easy
@@ -752,6 +819,13 @@ profiles:
         final_learning_rate: 1e-6
       unseen: {layers: 4, width: 128, heads: 4, channels: 32, neighbours: 20, batch: 64, steps: 20000, learning_rate: 1e-3}
       evaluation: {levels: 100, episodes: 5, step_limit: 6000, shots: [0, 1, 2, 3, 4], training_levels: 100}
+    rules:                      # no paper has this part; these are our larger sizes
+      data: {rules: 1920, episodes: 122880}
+      transformer: {layers: 5, width: 128, glyph_width: 48, batch: 64, steps: 20000, learning_rate: 1e-3, muon_rate: 0.005}
+      steps_alone: 10000
+      unseen: {layers: 4, width: 128, batch: 64, steps: 20000, learning_rate: 1e-3, final_learning_rate: 1e-5}
+      evaluation: {rules: 18, levels: 30}
+      counts: {kinds: [controls, goal, cue], rules: [6, 24, 96, 384, 1920]}
     twc:
       models: {simple: "words:glove.6B.300d.txt", mpnet: microsoft/mpnet-base}
       encoders: [hash, simple, albert, roberta, mpnet, xlnet]

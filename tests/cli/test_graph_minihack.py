@@ -27,7 +27,7 @@ from unseen.in_context.training import TrainingRun, train
 
 pytestmark = pytest.mark.graph
 TRAIN = ["unseen", "stage", "notebooks/in_context/02_train.ipynb"]
-PARTS = ("headline", "minihack", "procgen")
+PARTS = ("headline", "minihack", "procgen", "rules")
 
 
 def run(folder, *command):
@@ -182,6 +182,19 @@ def test_procgen_has_every_agent_and_no_frame_of_its_test_game_is_trained_on(fin
     assert sorted(task for each in stored for task in each.tasks) == ["procgen-maze", "procgen-miner"]
 
 
+def test_rules_has_every_agent_and_trains_on_no_rule_that_it_holds_out(finished):
+    table = pd.read_csv(finished / "reports/tables/rules.csv")
+    both_layouts = dict.fromkeys(["transformer", "unseen", "script", "homing", "hashmap", "random"], 2 * 2 * 3 * 2)
+    assert table.groupby("agent").size().to_dict() == both_layouts | {"transformer_alone": 2 * 2 * 3}
+    assert table.query("agent == 'script'").groupby("demonstrations")["success"].mean()["other_levels"] == 1
+    trained = {task for path in finished.glob("artifacts/rules/shared/data/[a-z]*") for task in Dataset(path).tasks}
+    assert trained == {f"rules-{kind}-train-{number}" for kind in ("goal", "hazard") for number in range(3)}
+    assert not trained & set(table["task"])
+    played = ["--task", "rules-goal-test-0", "--levels", "0:2", "--demonstrations", "other_levels", "--out", "rule.csv"]
+    run(finished, "unseen", "evaluate", "--agent", "transformer", *played)
+    assert len(pd.read_csv(finished / "rule.csv")) == 10
+
+
 def test_the_report_is_whole_offline_and_warns_of_smoke(finished, read_site):
     pages = read_site(finished)
     assert all(f"{agent} less homing" in pages["in_context-04_headline.html"] for agent in ("follower", "gru"))
@@ -201,6 +214,11 @@ def test_every_setting_changes_a_run(finished, monkeypatch):
     given = {
         "headline.agents": {"other": "custom/follower.py:Follower"},
         "headline.models": {"other": "custom/gru_model.py:GruModel"},
+        "rules.agents": {"other": "custom/follower.py:Follower"},
+        "rules.kinds": ["goal", "cue"],
+        "rules.counts.kinds": ["cue"],
+        "rules.counts.rules": [2, 3],
+        "rules.transformer.layers": 5,
         "minihack.ablations.dataset_size": [4, 6],
         "minihack.ablations.more_seeds": [2],
         "minihack.ablations.recipe": [["wrong_actions"]],

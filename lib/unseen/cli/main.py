@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from unseen import __version__
-from unseen.config.schema import MOST_LEVELS, MOST_REPEATS, PROFILES
+from unseen.config.schema import LEVELS_PER_SEED, MOST_LEVELS, MOST_REPEATS, PROFILES, SPLIT_SIZE
 from unseen.errors import UnseenError
 
 _LOW_SPACE = 500e6  # Bytes: about the largest file that the laptop profile writes.
@@ -58,7 +58,11 @@ def _parser() -> argparse.ArgumentParser:
         return subparser.add_argument
 
     def playing(add: Callable[..., object]) -> None:
-        add("--task", required=True, help="such as MiniHack-MazeWalk-15x15-v0, procgen-ninja or mine.des")
+        add(
+            "--task",
+            required=True,
+            help="such as MiniHack-MazeWalk-15x15-v0, procgen-ninja, rules-goal-test-0 or mine.des",
+        )
         add("--levels", required=True, type=_levels, metavar="A:B", help="from level A up to, but without, B")
         add("--episodes", type=_at_least(1, MOST_REPEATS), default=5, metavar="N", help="for each level (default: 5)")
         add("--sticky", type=_chance, default=0.1, metavar="P", help="chance of a repeated action (default: 0.1)")
@@ -84,6 +88,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("collect", "cli.play:collect", "record the expert's episodes as a dataset; run again to resume")
     playing(add)
+    add("--expert", default="", metavar="FILE.py:CLASS", help="a class of yours to record, in place of our planner")
     add("--workers", type=_at_least(0), default=0, metavar="N", help="processes (default: one for each core)")
     add("--out", required=True, type=Path, metavar="DIR", help="a new or empty folder")
 
@@ -98,7 +103,14 @@ def _parser() -> argparse.ArgumentParser:
         default="same_level",
         help="where they come from (default: same_level)",
     )
+    add("--dataset", type=Path, metavar="DIR", help="take the demonstrations from it, in place of our expert's")
     add("--seed", type=_at_least(0), default=0, help="of the play, and of a trained agent's name (default: 0)")
+    add("--out", required=True, type=_file, metavar="F.csv")
+
+    add = command("rules", "cli.play:rules", "score an agent on every kind of hidden rule, as the study scores ours")
+    add("--agent", required=True, help="a built-in agent such as script, a trained one, or FILE.py:CLASS")
+    add("--split", type=str.lower, choices=["validation", "test"], default="test", help="(default: test)")
+    add("--seeds", type=_seeds, metavar="S,S", help="each has its own rules and levels (default: the study's)")
     add("--out", required=True, type=_file, metavar="F.csv")
 
     add = command("export", "cli.exchange:to_minari", "write a dataset in Minari's format")
@@ -153,6 +165,10 @@ def _levels(text: str) -> range:
 
 def _shots(text: str) -> list[int]:
     return sorted({_at_least(0, MOST_REPEATS)(part) for part in text.split(",")})
+
+
+def _seeds(text: str) -> list[int]:
+    return sorted({_at_least(0, SPLIT_SIZE // LEVELS_PER_SEED - 1)(part) for part in text.split(",")})
 
 
 def _chance(text: str) -> float:

@@ -1,17 +1,33 @@
-"""`unseen collect` and `unseen evaluate`."""
+"""`unseen collect`, `unseen evaluate` and `unseen rules`."""
 
+import itertools
+from dataclasses import replace
 from pathlib import Path
 
+from unseen.analysis.stats import estimate
 from unseen.analysis.tables import require_ours, write_csv
-from unseen.config.workspace import Executor
+from unseen.config.custom import is_agent
+from unseen.config.schema import Rules
+from unseen.config.workspace import Executor, Workspace, find_root
 from unseen.envs.procgen.games import is_procgen
 from unseen.envs.tasks import check_task
+from unseen.errors import UnseenError
 from unseen.in_context import api, collection
+from unseen.in_context.demonstrations import require_planner
 from unseen.in_context.evaluation import COLUMNS
+from unseen.in_context.expert import ExpertSpec
+from unseen.in_context.rules.evaluation import KEYS, RuleSpec, conditions, play_rule, summarize
+from unseen.pipeline.progress import Progress
 
 
-def collect(task: str, levels: range, episodes: int, sticky: float, workers: int, out: Path) -> None:
-    plan = collection.Collection((check_task(task),), (levels.start, levels.stop), episodes, 0, sticky)
+def collect(task: str, levels: range, episodes: int, sticky: float, workers: int, out: Path, expert: str = "") -> None:
+    check_task(task)
+    if not expert:
+        require_planner(task)
+    elif not is_agent(expert):
+        raise UnseenError(f"--expert should be a class of yours, as FILE.py:CLASS, not '{expert}'.")
+    experts = (ExpertSpec(source=expert),) if expert else ()
+    plan = collection.Collection((task,), (levels.start, levels.stop), episodes, 0, sticky, experts=experts)
     dataset, tried = collection.collect(plan, out, Executor(workers)), len(levels) * episodes
     verb = "scored in" if is_procgen(task) else "solved"
     print(f"The expert {verb} {len(dataset)} of {tried} episodes. They are in {out}.")
@@ -27,10 +43,36 @@ def evaluate(
     seed: int,
     out: Path,
     demonstrations: str = "same_level",
+    dataset: Path | None = None,
 ) -> None:
     require_ours(out, COLUMNS)
     out.parent.mkdir(parents=True, exist_ok=True)  # A folder that cannot be made is reported before the play.
-    table = api.evaluate(agent, task, levels, shots, episodes, sticky, demonstrations, seed)
+    table = api.evaluate(agent, task, levels, shots, episodes, sticky, demonstrations, seed, dataset)
     write_csv(out.resolve(), table)
     print(table.groupby("shots", as_index=False)[["return", "success", "steps"]].mean().round(3).to_string(index=False))
     print(f"A row for each episode is in {out}.")
+
+
+def rules(agent: str, split: str, seeds: list[int] | None, out: Path) -> None:
+    """The rules, levels and demonstrations are those of the workspace's study, or of ours outside a workspace."""
+    require_ours(out, KEYS)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    params, loaded = Workspace.open().params if find_root() else None, api.load_agent(agent)
+    settings = params.rules if params else Rules()
+    played = replace(settings.evaluation, split=split)  # type: ignore[arg-type]
+    specs = [
+        RuleSpec(kind, seed, played)
+        for seed, kind in itertools.product(seeds or (params.seeds if params else range(5)), settings.kinds)
+    ]
+    episodes, progress = [], Progress("evaluate", len(specs))
+    for done, spec in enumerate(specs, 1):
+        for number, rule in enumerate(spec.rules):
+            player = api.player_for(loaded, rule.task, (), spec.seed)
+            episodes += play_rule(loaded.name, player, spec, number, conditions(played.shots))
+        progress.update(done)
+    progress.finish()
+    write_csv(out.resolve(), table := summarize(episodes))
+    by_seed = table.groupby(["demonstrations", "shots", "rule", "seed"])["success"].mean()
+    shown = by_seed.groupby(["demonstrations", "shots", "rule"]).agg(lambda each: f"{estimate(each):.2f}").unstack()
+    print(f"Success, with 95% intervals over seeds:\n{shown.to_string()}")
+    print(f"A row for each task and condition is in {out}.")

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import field, replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 from pydantic.dataclasses import dataclass
@@ -20,6 +20,8 @@ MOST_LEVELS = SPLIT_SIZE  # That one command or call may play.
 MOST_REPEATS = 10_000  # Likewise, the episodes or demonstrations of one level.
 PROFILES = ("smoke", "laptop", "paper")  # From the least real to the most.
 DIFFICULTIES = ("easy", "medium", "hard")
+Kind = Literal["controls", "goal", "hazard", "cue"]  # Of hidden rule.
+RULE_KINDS: tuple[Kind, ...] = get_args(Kind)
 HASH, WORDS = "hash", "words:"  # The sources of an encoder that is not a language model.
 # What `unseen` adds to the paper's model.
 Component = Literal[
@@ -108,6 +110,9 @@ Components = Annotated[tuple[Annotated[Component, BeforeValidator(_lower)], ...]
 Model = Annotated[Literal["transformer", "paper", "unseen"], BeforeValidator(_lower)]
 Models = Annotated[tuple[Model, ...], AfterValidator(_distinct)]
 Split = Annotated[Literal["validation", "test"], BeforeValidator(_lower)]
+RuleKinds = Annotated[
+    tuple[Annotated[Kind, BeforeValidator(_lower)], ...], Field(min_length=1), AfterValidator(_distinct)
+]
 Levels = Annotated[Count, Field(le=LEVELS_PER_SEED)]
 Counts = Annotated[tuple[Count, ...], Field(min_length=2), AfterValidator(_rising)]
 Probabilities = Annotated[tuple[Probability, ...], Field(min_length=2), AfterValidator(_rising)]
@@ -166,6 +171,7 @@ class SequenceConfig(ModelConfig):
 @dataclass(frozen=True, kw_only=True, config=_CHECKED)
 class GlyphConfig(SequenceConfig):
     glyph_width: Count
+    actions: Annotated[Count, Field(ge=8, le=255)] = 8
 
 
 @dataclass(frozen=True, kw_only=True, config=_CHECKED)
@@ -234,6 +240,27 @@ class UnseenConfig(GlyphConfig):
     reach: Annotated[Count, Field(le=20)]
     wall_dropout: Probability
     without: Components = ()
+
+
+@dataclass(frozen=True, kw_only=True, config=_CHECKED)
+class ObjectConfig(ModelConfig):
+    """The transformer with a token for each object."""
+
+    glyph_width: Count
+    mlp_ratio: Count
+    muon_rate: Amount
+    shots: Count
+    relabelled_glyphs: Probability
+
+    @model_validator(mode="after")
+    def _can_learn(self) -> Self:
+        if self.layers < 3 or self.layers % 2 == 0:
+            raise ValueError("layers should be 3, 5, 7 or so on: every other layer reads the demonstrations")
+        if self.glyph_width >= self.width:
+            raise ValueError(f"glyph_width ({self.glyph_width}) must be less than width ({self.width})")
+        if self.shots >= self.episodes_per_sequence:
+            raise ValueError("episodes_per_sequence must be more than shots, since the other episodes are scored")
+        return self
 
 
 @dataclass(frozen=True, config=_CHECKED)
@@ -405,6 +432,95 @@ class MiniHack:
         relabelled_glyphs=0.0,
         permuted_until=0.5,
     )
+
+
+@dataclass(frozen=True, config=_CHECKED)
+class RulesData:
+    rules: Count = 192
+    episodes: Annotated[Count, Field(le=SPLIT_SIZE)] = 3072
+
+
+@dataclass(frozen=True, config=_CHECKED)
+class RulesEvaluation:
+    split: Split = "test"
+    rules: Count = 6
+    levels: Count = 10
+    shots: Annotated[tuple[Natural, ...], Field(min_length=1), AfterValidator(_rising)] = (0, 1, 2, 4, 8)
+
+    @property
+    def block(self) -> int:
+        """The levels of one rule: those that are played, and then a pool from which demonstrations are drawn."""
+        return self.levels + 2 * self.shots[-1] + 2
+
+    @model_validator(mode="after")
+    def _has_levels(self) -> Self:
+        if self.rules * self.block > LEVELS_PER_SEED:
+            raise ValueError(f"rules × (levels + 2 × the most shots + 2) must be at most {LEVELS_PER_SEED}")
+        return self
+
+
+@dataclass(frozen=True, config=_CHECKED)
+class RuleCounts:
+    kinds: RuleKinds = ("controls", "goal")
+    rules: Counts = (6, 24, 192)
+
+
+@dataclass(frozen=True, config=_CHECKED)
+class Rules:
+    """Every key has a default, for a params.yaml of release 0.1.0."""
+
+    kinds: RuleKinds = RULE_KINDS
+    data: RulesData = field(default_factory=RulesData)
+    transformer: ObjectConfig = ObjectConfig(
+        layers=3,
+        width=64,
+        heads=4,
+        glyph_width=24,
+        mlp_ratio=2,
+        dropout=0.0,
+        context=1000,
+        temperature=0.5,
+        episodes_per_sequence=12,
+        shots=8,
+        burstiness=0.0,
+        relabelled_glyphs=0.5,
+        batch=8,
+        steps=1500,
+        learning_rate=3e-3,
+        final_learning_rate=1e-4,
+        muon_rate=0.01,
+    )
+    steps_alone: Count = 400
+    unseen: UnseenConfig = UnseenConfig(
+        layers=1,
+        width=64,
+        heads=4,
+        glyph_width=8,
+        dropout=0.0,
+        context=4096,
+        memory=32,
+        temperature=1.0,
+        episodes_per_sequence=9,
+        burstiness=0.0,
+        batch=8,
+        steps=500,
+        learning_rate=3e-3,
+        final_learning_rate=1e-4,
+        view=5,
+        reach=2,
+        wall_dropout=0.0,
+        without=("symmetries",),
+    )
+    evaluation: RulesEvaluation = field(default_factory=RulesEvaluation)
+    counts: RuleCounts = field(default_factory=RuleCounts)
+    agents: Sources = field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _fills_its_sequences(self) -> Self:
+        needed = max(self.transformer.episodes_per_sequence, self.unseen.episodes_per_sequence)
+        if self.data.episodes < needed * (rules := max(self.data.rules, self.counts.rules[-1])):
+            raise ValueError(f"data.episodes must be at least {needed * rules}, to fill a sequence of every rule")
+        return self
 
 
 @dataclass(frozen=True, config=_CHECKED)
@@ -749,6 +865,7 @@ class Params:
     procgen: Procgen
     twc: Twc
     jericho: Jericho
+    rules: Rules = field(default_factory=Rules)
 
     @model_validator(mode="after")
     def _names_models(self) -> Self:

@@ -16,7 +16,7 @@ from unseen.pipeline.devices import device
 from unseen.pipeline.jobs import available_cores, local_gpus, working
 from unseen.pipeline.progress import duration
 
-_PARTS = in_context.headline, in_context.minihack, in_context.procgen, text.twc, text.jericho
+_PARTS = in_context.headline, in_context.minihack, in_context.procgen, in_context.rules, text.twc, text.jericho
 _PROCESS = 0.6e9  # Bytes of a worker with PyTorch and a game, before any model.
 
 

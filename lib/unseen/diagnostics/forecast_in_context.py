@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from unseen.config.schema import ModelConfig, OnPolicy, PixelConfig, UnseenConfig
+from unseen.config.schema import ModelConfig, ObjectConfig, OnPolicy, PixelConfig, UnseenConfig
 from unseen.config.workspace import Workspace
 from unseen.envs.procgen.wheel import why_not
+from unseen.envs.rules.catalogue import Rule
 from unseen.envs.tasks import make_navigation
 from unseen.in_context.agents import Agent
 from unseen.in_context.batches import batches_of
@@ -119,6 +120,24 @@ def procgen(workspace: Workspace) -> Iterator[Need]:
     yield _playing("procgen", played, sample)
 
 
+def rules(workspace: Workspace) -> Iterator[Need]:
+    study, seeds = workspace.params.rules, len(workspace.params.seeds)
+    sample = _sample(tuple(Rule(kind, "train", 0).task for kind in study.kinds))
+    counted = len(study.counts.kinds) * len(study.counts.rules)
+    yield sample.collecting("rules", study.data.episodes * (len(study.kinds) + counted))
+    alone = replace(study.transformer, steps=study.steps_alone)
+    runs = [study.transformer, study.unseen, *[alone] * (len(study.kinds) + counted)]
+    yield _training("rules", "train", Counter(runs * seeds), sample)
+    # Six agents play two layouts, and one plays one. Starting a level takes most of so short an episode.
+    conditions = 13 * len(study.kinds) * (len(study.evaluation.shots) + 1) + 2 * counted
+    yield Need(
+        "rules",
+        "play",
+        "gpu",
+        2 * seeds * conditions * study.evaluation.rules * study.evaluation.levels * sample.seconds,
+    )
+
+
 @functools.cache
 def _sample(tasks: tuple[str, ...], step_limit: int | None = None) -> _Sample:
     """The planner's episodes, spread over the tasks. Each level is played twice, as it is at least in a dataset."""
@@ -144,7 +163,7 @@ def _training(part: str, work: str, runs: Counter[ModelConfig], sample: _Sample)
     seconds = memory = disk = 0.0
     for settings, count in runs.items():
         each, kept, tokens = _probe_update(_stripped(settings), sample)
-        deeper, weights = settings.layers / min(settings.layers, _PROBED_LAYERS), weights_of(settings)
+        deeper, weights = settings.layers / _probed_layers(settings), weights_of(settings)
         at_once = min(settings.batch, max((current_compute().tokens_at_once or np.inf) / tokens, 1))
         seconds += count * settings.steps * settings.batch * each * deeper
         # A weight has its gradient and two moments; a checkpoint is also in DVC's cache.
@@ -155,7 +174,7 @@ def _training(part: str, work: str, runs: Counter[ModelConfig], sample: _Sample)
 def _playing(part: str, played: Iterable[tuple[ModelConfig, int]], sample: _Sample) -> Need:
     seconds = memory = 0.0
     for settings, episodes in played:
-        deeper = settings.layers / min(settings.layers, _PROBED_LAYERS)
+        deeper = settings.layers / _probed_layers(settings)
         seconds += episodes * _LOST_STEPS * _probe_play(_stripped(settings), sample) * deeper
         tokens = min(settings.context, 2 * settings.episodes_per_sequence * max(map(len, sample.episodes)))
         cache = min(100 * tokens * settings.layers * settings.width * 12, CACHE_BYTES)
@@ -163,9 +182,13 @@ def _playing(part: str, played: Iterable[tuple[ModelConfig, int]], sample: _Samp
     return Need(part, "play", "gpu", seconds, memory)
 
 
+def _probed_layers(settings: ModelConfig) -> int:
+    return 3 if isinstance(settings, ObjectConfig) else min(settings.layers, _PROBED_LAYERS)  # That model's fewest.
+
+
 def _stripped(settings: ModelConfig) -> ModelConfig:
     """Few layers, and nothing that leaves the speed as it is, so that like models share a probe."""
-    plain = replace(settings, layers=min(settings.layers, _PROBED_LAYERS), burstiness=1.0, steps=1)
+    plain = replace(settings, layers=_probed_layers(settings), burstiness=1.0, steps=1)
     return replace(plain, without=()) if isinstance(plain, UnseenConfig) else plain
 
 

@@ -46,11 +46,13 @@ def task_ids() -> tuple[str, ...]:
     return tuple(name for name in names if "Custom" not in name and "Boxoban" not in name)
 
 
-def build_game(task: str) -> Any:
-    spec = gym.spec("MiniHack-Navigation-Custom-v0" if is_level(task) else task)
+def build_game(task: str, **options: Any) -> Any:
+    """`options` are MiniHack's, with a `des_file`, for a task that is neither one of its own nor a file."""
+    options = {"des_file": read_level(task)} if is_level(task) else options
+    spec = gym.spec("MiniHack-Navigation-Custom-v0" if options else task)
     kwargs = dict(spec.kwargs)
-    if is_level(task):
-        kwargs |= {"des_file": read_level(task), "max_episode_steps": STEP_LIMIT}
+    if options:
+        kwargs |= options | {"max_episode_steps": STEP_LIMIT}
     elif "Crossing" in task:
         # MiniHack passes a width and a height, which MiniGrid's crossings refuse.
         name = kwargs["env_name"]
@@ -151,8 +153,8 @@ def _run_tool(folder: Path, tool: str, *arguments: str) -> None:
 class MiniHackEnv(gym.Env[Observation, int]):
     """Shows what a player sees: the map, the status line and the message."""
 
-    def __init__(self, task: str) -> None:
-        self._game = build_game(task)
+    def __init__(self, task: str, **options: Any) -> None:
+        self._game = build_game(task, **options)
         self._running = False
         self._level, self._floor = 0, (0, 0)
         # A bump changes nothing, and a lost agent does little else. So each is played once between two moves.

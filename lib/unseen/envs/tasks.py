@@ -1,5 +1,6 @@
 """Task ids, the environment for each, and sticky actions."""
 
+import functools
 from pathlib import Path
 from typing import Any, SupportsFloat
 
@@ -9,7 +10,9 @@ from unseen.config.custom import is_level
 from unseen.config.seeds import generator
 from unseen.envs.minihack_env import MiniHackEnv, read_level, task_ids
 from unseen.envs.procgen.env import ProcgenEnv
-from unseen.envs.procgen.games import PREFIX, TASKS, is_procgen
+from unseen.envs.procgen.games import ACTIONS, PREFIX, TASKS, is_procgen
+from unseen.envs.rules.catalogue import Rule, is_rule
+from unseen.envs.rules.env import RuleEnv
 from unseen.errors import UnseenError, suggest
 
 _COMPASS_KEYS = tuple(b"kljhunby")  # N, E, S, W, NE, SE, SW, NW.
@@ -20,6 +23,8 @@ def check_task(task: str) -> str:
     if is_level(task):
         read_level(task)
         return task
+    if is_rule(task):
+        return Rule.of(task).task
     if task in TASKS or task in task_ids():
         return task
     if "procgen" in task.lower() or PREFIX + task.lower() in TASKS:
@@ -38,13 +43,26 @@ def short_name(task: str) -> str:
 def make(task: str, *, sticky: float = 0.0) -> gym.Env[Any, int]:
     """A Gymnasium environment in which `reset(seed=n)` gives level n, the same in every process.
 
-    `task` is a MiniHack id, a Procgen game such as `procgen-ninja`, or the path of a `.des` file.
+    `task` is a MiniHack id, a Procgen game such as `procgen-ninja`, a task with a hidden rule such as
+    `rules-goal-test-0`, or the path of a `.des` file.
     With probability `sticky`, a step repeats the previous executed action instead of the chosen one.
     `reset(seed=n, options={"episode": k})` gives the same level with the k-th stream of such repeats.
     """
     if not 0 <= sticky <= 1:
         raise UnseenError(f"sticky is a probability between 0 and 1, not {sticky}.")
-    return StickyActions(ProcgenEnv(task) if is_procgen(check_task(task)) else MiniHackEnv(task), sticky)
+    game = ProcgenEnv if is_procgen(check_task(task)) else RuleEnv if is_rule(task) else MiniHackEnv
+    return StickyActions(game(task), sticky)
+
+
+def action_count(task: str) -> int:
+    """The size of a task's action set. In MiniHack, the first eight are the compass moves."""
+    return ACTIONS if is_procgen(task) else len(_COMPASS_KEYS) if is_level(task) or is_rule(task) else _counted(task)
+
+
+@functools.cache
+def _counted(task: str) -> int:
+    with make(task) as env:
+        return len(env.get_wrapper_attr("keys"))
 
 
 def make_navigation(task: str, sticky: float) -> gym.Env:

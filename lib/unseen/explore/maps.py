@@ -10,7 +10,7 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from unseen.analysis.player import Key
 from unseen.envs import make
-from unseen.in_context.episodes import MOVES, STONE
+from unseen.in_context.episodes import DIGITS, MOVES, STONE
 
 _FLOOR, _STAIRS, _WATER, _LAVA = STONE + 19, STONE + 24, STONE + 32, STONE + 34
 _BOULDER = next(
@@ -84,11 +84,11 @@ class Replay:
 
 
 def replay(task: str, level: int, executed: str | Iterable[int]) -> Replay:
-    """Play an episode again, from the actions that the game received, or from their hexadecimal digits."""
+    """Play an episode again, from the actions that the game received, or from their digits."""
     with make(task) as env:
         episode = Replay(task, level, env.reset(seed=level)[0])
         for each in executed:
-            action = int(each, 16) if isinstance(each, str) else int(each)
+            action = DIGITS.index(each) if isinstance(each, str) else int(each)
             episode.add(action, env.step(action))
     return episode
 
@@ -116,11 +116,7 @@ class Painter:
 
     def __init__(self, scenes: Iterable[Scene], cell: int) -> None:
         glyphs = sorted(set().union(*(each.glyphs for each in scenes)))
-        colours, things = itertools.cycle(_THINGS), {}
-        for glyph in glyphs:
-            if glyph not in _KEYS:
-                name, is_monster = _name(glyph), nethack.glyph_is_monster(glyph)
-                things[glyph] = Key(name, _MONSTER if is_monster else next(colours), name[0].upper())
+        things = _keys_of([glyph for glyph in glyphs if glyph not in _KEYS])
         terrain = [key for key in _TERRAIN if any(_KEYS.get(glyph) == key for glyph in glyphs)]
         self.legend, self.cell = list(dict.fromkeys([*terrain, *things.values()])), cell
         self._palette = [(255 - 255 * grey // (_GREYS - 1),) * 3 for grey in range(_GREYS)]
@@ -160,6 +156,18 @@ class Painter:
         pen.fontmode = "1"  # Smoothing would mix the palette's indices.
         pen.text((self.cell / 2,) * 2, key.letter, _GREYS - 1, ImageFont.load_default(self.cell - 2), "mm")
         return np.asarray(image)
+
+
+def _keys_of(things: Iterable[int]) -> dict[int, Key]:
+    """Monsters, objects and rare terrain. Each name gets its first letter that no other name has."""
+    colours, named, keys = itertools.cycle(_THINGS), dict[str, Key](), {}
+    for glyph in things:
+        if (name := _name(glyph)) not in named:
+            taken = {key.letter for key in named.values()}
+            letter = next((each for each in name.upper() if each.isalpha() and each not in taken), "?")
+            named[name] = Key(name, _MONSTER if nethack.glyph_is_monster(glyph) else next(colours), letter)
+        keys[glyph] = named[name]
+    return keys
 
 
 def _name(glyph: int) -> str:

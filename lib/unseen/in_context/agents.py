@@ -1,7 +1,6 @@
 """What an agent is; the built-in ones for MiniHack, which need no training; and a user's own."""
 
 import math
-import operator
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -11,14 +10,12 @@ import gymnasium as gym
 import numpy as np
 
 from unseen.envs.minihack_env import Observation
-from unseen.envs.procgen.games import ACTIONS, is_procgen
-from unseen.errors import UnseenError, staying
+from unseen.errors import UnseenError
+from unseen.in_context.custom_player import custom_player
 from unseen.in_context.demonstrations import advisor_for
 from unseen.in_context.episodes import CROP, MOVES, Episode, State, state_of
 from unseen.in_context.expert import Expert, ExpertSpec
 from unseen.in_context.terrain import FLOOR, KINDS
-
-_HIDDEN = ("executed", "label")  # No player knows these fields of a demonstration.
 
 
 class ContextError(UnseenError):
@@ -181,26 +178,4 @@ BUILT_IN = {
 
 
 def custom_agent(made: type, task: str) -> Agent:
-    """A user's class as an agent. Each episode gets a new instance, and its own copy of the demonstrations."""
-    count = ACTIONS if is_procgen(task) else len(MOVES)
-
-    def new_player(context: Context) -> Player:
-        shown = [{k: v.copy() for k, v in each.steps.items() if k not in _HIDDEN} for each in context.demonstrations]
-        with staying(made.__name__):
-            player = made(shown, context.rng)
-
-        def act(observation: Observation) -> int:
-            with staying(f"{made.__name__}.act"):
-                action = player.act(state_of(observation))
-            try:
-                if 0 <= operator.index(action) < count:
-                    return int(action)
-            except TypeError:
-                pass
-            raise UnseenError(
-                f"{made.__name__}.act should return a whole number from 0 to {count - 1}, not {action!r}."
-            )
-
-        return act
-
-    return Separately(new_player)
+    return Separately(lambda context: custom_player(made, task, context.demonstrations, context.rng))

@@ -5,7 +5,7 @@ import itertools
 import operator
 import os
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -16,20 +16,24 @@ import pandas as pd
 from unseen.config.custom import is_agent, load_class
 from unseen.config.schema import MOST_LEVELS, MOST_REPEATS
 from unseen.envs.procgen.games import is_procgen
-from unseen.envs.tasks import check_task, make_navigation
+from unseen.envs.rules.catalogue import is_rule
+from unseen.envs.tasks import check_task, make_navigation, short_name
 from unseen.errors import UnseenError, suggest
 from unseen.in_context.agents import BUILT_IN, Agent, custom_agent
-from unseen.in_context.demonstrations import UnsolvedError, demonstrate
+from unseen.in_context.demonstrations import UnsolvedError, demonstrate, require_planner
 from unseen.in_context.episodes import Episode
 from unseen.in_context.evaluation import COLUMNS, Shown, demonstrations_for, make_agent, score
 from unseen.in_context.procgen import agents as pixel_agents
+from unseen.in_context.store import Dataset
 from unseen.in_context.trained import checkpoint_for, is_trained_name, trained_names
 from unseen.pipeline.progress import Progress
 
 _DEMONSTRATIONS = ("same_level", "other_levels")
 _LEVELS_AT_ONCE = 20
 _MOST_ALIKE = 50  # Levels in a row with the played level's map, after which the task is taken to have no other.
-_BUILT_IN = {"MiniHack": tuple(BUILT_IN), "Procgen": (*pixel_agents.BUILT_IN, "expert")}
+_BUILT_IN = {"MiniHack": tuple(BUILT_IN), "Procgen": (*pixel_agents.BUILT_IN, "expert"), "rules": (*BUILT_IN, "script")}
+
+Draw = Callable[[str, Sequence[int], int, float, int], Shown]  # From a task, levels, shots, stickiness and a seed.
 
 
 @dataclass(frozen=True)
@@ -45,9 +49,11 @@ def load_agent(name_or_path: str | os.PathLike[str] | type | LoadedAgent) -> Loa
 
     `name_or_path` is one of:
 
-    - a built-in agent: `random`, `hashmap`, `nearest`, `expert`, `homing` (MiniHack) or `retrieval` (Procgen);
+    - a built-in agent: `random`, `hashmap`, `nearest`, `expert`, `homing` (MiniHack), `retrieval` (Procgen) or
+      `script` (hidden rules);
     - a model that this workspace has trained, such as `transformer`, or one of `headline.models`. It has a checkpoint
-      for each seed, and `evaluate` takes the one of its `seed`; on a Procgen game, the one trained on Procgen;
+      for each seed, and `evaluate` takes the one of its `seed`; on a Procgen game or a hidden rule, the one
+      trained on those;
     - `transformer`, `unseen` or their controls, as they ship with the package, until the workspace trains its own;
     - a checkpoint's folder;
     - your own class, as "FILE.py:CLASS" or as the class itself. The file may import its neighbours.
@@ -89,12 +95,14 @@ def evaluate(
     sticky: float = 0.1,
     demonstrations: str = "same_level",
     seed: int = 0,
+    dataset: str | os.PathLike[str] | None = None,
 ) -> pd.DataFrame:
     """Play `levels` of `task` online, after an expert's demonstrations, as `unseen evaluate` does. It writes no file.
 
     Args:
         agent: what `load_agent` gives, or anything that it takes.
-        task: a MiniHack id, a Procgen game such as "procgen-ninja", or the path of a `.des` file.
+        task: a MiniHack id, a Procgen game such as "procgen-ninja", a hidden rule such as "rules-goal-test-0", or the
+            path of a `.des` file.
         levels: their numbers, such as `range(20)`. Validation levels start at 1,000,000, and test levels at 2,000,000.
         shots: the numbers of demonstrations to try. A smaller number shows the first few of a larger one's.
         episodes: how often each level is played with each number of demonstrations.
@@ -102,6 +110,7 @@ def evaluate(
         demonstrations: "same_level" shows the level that is played. "other_levels" shows one episode of each of the
             next levels by number that have another map.
         seed: of the sticky actions and of the agent's own draws. It also picks a trained name's checkpoint.
+        dataset: the folder of a dataset whose successful episodes are the demonstrations, in place of our expert's.
 
     Returns:
         A row for each episode, with the columns agent, task, level, shots, episode, return, success and steps.
@@ -125,9 +134,14 @@ def evaluate(
         raise UnseenError(f"demonstrations cannot be {demonstrations!r}. Choose from: {', '.join(_DEMONSTRATIONS)}.")
 
     loaded = load_agent(agent)
-    player = _player(loaded, task, numbers, seed)
+    player = player_for(loaded, task, numbers, seed)
     needed = 0 if loaded.source in ("random", "expert") else counts[-1]  # These two read none.
-    draw = _other_levels if needed and demonstrations == "other_levels" else demonstrations_for
+    others = bool(needed) and demonstrations == "other_levels"
+    draw: Draw = _other_levels if others else demonstrations_for
+    if dataset is not None:
+        draw = _stored(Path(dataset).expanduser(), task, others)
+    if (needed and dataset is None) or loaded.source == "expert":
+        require_planner(task)
     rows, progress = [], Progress("evaluate", len(numbers))
     for start in range(0, len(numbers), _LEVELS_AT_ONCE):
         shown = draw(task, numbers[start : start + _LEVELS_AT_ONCE], needed, sticky, seed)
@@ -165,8 +179,28 @@ def _other_levels(task: str, levels: Sequence[int], shots: int, sticky: float, s
         return {level: list(itertools.islice(others(level), shots)) for level in levels}
 
 
-def _player(agent: LoadedAgent, task: str, levels: Sequence[int], seed: int) -> Agent:
-    source, kind = agent.source, "Procgen" if is_procgen(task) else "MiniHack"
+def _stored(path: Path, task: str, others: bool) -> Draw:
+    """A level is shown its own episodes, or one of each of the next levels with another map, wrapping round."""
+    dataset, by_level = Dataset(path), dict[int, list[Episode]]()
+    for episode in map(dataset.__getitem__, range(len(dataset))):
+        if short_name(episode.task) == short_name(task) and episode.is_worth_keeping and not episode.detours:
+            by_level.setdefault(episode.level, []).append(episode)
+
+    def shown_to(level: int, shots: int) -> list[Episode]:
+        found = own = by_level.get(level, [])
+        if others:
+            later = (by_level[each][0] for each in sorted(by_level, key=lambda each: (each <= level, each)))
+            found = list(itertools.islice((each for each in later if not own or each.layout != own[0].layout), shots))
+        if len(found) < shots:
+            where = f"levels of {task} with another map than {level}'s" if others else f"level {level} of {task}"
+            raise UnseenError(f"{path} has {len(found)} successful episodes of {where}, and {shots} are needed.")
+        return found[:shots]
+
+    return lambda task, levels, shots, sticky, seed: {level: shown_to(level, shots) for level in levels}
+
+
+def player_for(agent: LoadedAgent, task: str, levels: Sequence[int], seed: int) -> Agent:
+    source, kind = agent.source, "Procgen" if is_procgen(task) else "rules" if is_rule(task) else "MiniHack"
     if isinstance(source, type):
         return custom_agent(source, task)
     if isinstance(source, str) and source not in _BUILT_IN[kind]:

@@ -64,6 +64,11 @@ class Batches:
     def __init__(self, model: Policy, dataset: Mixture, single: bool, seed: int, shard: Shard = WHOLE) -> None:
         settings = model.settings
         self._model, self._seed, self._shard = model, seed, shard
+        if dataset.actions > model.actions:
+            raise UnseenError(
+                f"{dataset} has actions up to {dataset.actions - 1}, and the model has only {model.actions}. "
+                "Set its `actions` in params.yaml to the size of the task's action set."
+            )
         recipe = settings if isinstance(settings, Recipe) else None
         usual: Layout = "demonstrations" if isinstance(settings, RetrievalConfig) else "pair"
         self._sampler = Sampler(

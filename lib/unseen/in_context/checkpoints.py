@@ -12,11 +12,12 @@ from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
-from unseen.config.schema import ModelConfig, PaperConfig, PixelConfig, RetrievalConfig, UnseenConfig
+from unseen.config.schema import ModelConfig, ObjectConfig, PaperConfig, PixelConfig, RetrievalConfig, UnseenConfig
 from unseen.config.workspace import Workspace, find_root
 from unseen.errors import UnseenError, brief
 from unseen.files import atomic, checksum, read_manifest, write_json
 from unseen.in_context.models.custom import CustomModel
+from unseen.in_context.models.objects import ObjectModel
 from unseen.in_context.models.paper import PaperModel
 from unseen.in_context.models.retrieving import RetrievingModel
 from unseen.in_context.models.transformer import Policy
@@ -29,6 +30,7 @@ _SETTINGS = {
     "paper_pixels": PixelConfig,
     "retrieving": RetrievalConfig,
     "custom": PaperConfig,
+    "objects": ObjectConfig,
 }
 
 
@@ -39,6 +41,8 @@ def build_model(settings: ModelConfig, source: str = "") -> Policy:
         return CustomModel(settings, source)
     if isinstance(settings, RetrievalConfig):
         return RetrievingModel(settings)
+    if isinstance(settings, ObjectConfig):
+        return ObjectModel(settings)
     if isinstance(settings, UnseenConfig):
         return UnseenModel(settings)
     assert isinstance(settings, PaperConfig | PixelConfig)

@@ -14,6 +14,7 @@ from filelock import FileLock
 from unseen.config.schema import Data
 from unseen.config.workspace import EVERY_CORE, Executor, Workspace
 from unseen.envs.procgen.games import is_procgen
+from unseen.envs.rules.catalogue import is_rule
 from unseen.envs.tasks import make_navigation, short_name
 from unseen.errors import UnseenError
 from unseen.files import filling, is_vacant
@@ -41,6 +42,12 @@ class Collection:
     tries: int = 1  # For each episode, before it is given up.
     step_limit: int | None = None  # For Procgen.
     experts: tuple[ExpertSpec, ...] = ()  # One for each task, unless the planner plays them all.
+    staggered: bool = False  # Whether each task's levels follow the last task's, in place of having the same numbers.
+
+    def levels_of(self, task: str) -> range:
+        first, end = self.levels
+        shift = self.staggered * self.tasks.index(task) * (end - first)
+        return range(first + shift, end + shift)
 
     def expert(self, task: str) -> ExpertSpec:
         return self.experts[self.tasks.index(task)] if self.experts else PLANNER
@@ -80,10 +87,10 @@ def collect_all(plans: Mapping[Path, Collection], executor: Executor = EVERY_COR
 
 
 def _shards(plan: Collection, out: Path) -> dict[Path, tuple[str, range]]:
-    levels, folder = range(*plan.levels), out.with_name(f".{out.name}.partial") / plan.key
+    folder = out.with_name(f".{out.name}.partial") / plan.key
     return {
         folder / f"{short_name(task)}-{levels[start]}": (task, levels[start : start + _SHARD])
-        for task in plan.tasks
+        for task, levels in zip(plan.tasks, map(plan.levels_of, plan.tasks), strict=True)
         for start in range(0, len(levels), _SHARD)
     }
 
@@ -104,10 +111,12 @@ def _is_current(out: Path, plan: Collection, replace: bool) -> bool:
 
 
 def _origin(plan: Collection) -> dict[str, Any]:
+    task, spec = plan.tasks[0], plan.expert(plan.tasks[0])
+    ours = "planner that is told the rule" if is_rule(task) else _EXPERTS[is_procgen(task)][spec != PLANNER]
     return {
         "key": plan.key,
         "params": asdict(plan),
-        "expert": _EXPERTS[is_procgen(plan.tasks[0])][plan.expert(plan.tasks[0]) != PLANNER],
+        "expert": spec.source.rpartition(":")[2] or ours,
         "code": code_fingerprint(__name__),
         "versions": versions(),
     }

@@ -1,6 +1,7 @@
 """A trained model as an agent: batched decoding with a key-value cache."""
 
 import functools
+import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -30,6 +31,15 @@ def draw(logits: Tensor, temperature: float, rngs: Sequence[np.random.Generator]
     return (logits.numpy() + temperature * noise).argmax(axis=1).tolist()
 
 
+def check_actions(contexts: Iterable[Sequence[Episode]], known: int) -> None:
+    for episode in itertools.chain(*contexts):
+        if (action := int(episode.steps["action"].max())) >= known:
+            raise UnseenError(
+                f"a demonstration of {episode.task} takes action {action}, and this model has only {known} actions. "
+                "Train one with a larger `actions`."
+            )
+
+
 def cache_bytes(model: Policy, steps: int) -> int:
     """Of one episode: a key and a value for each token and layer, in buffers that grow by half."""
     numbers = min(steps, model.max_steps) * model.tokens_per_step * model.settings.layers * model.settings.width * 3
@@ -44,8 +54,8 @@ def _rows(wanted: Iterable[int], places: Sequence[int]) -> Tensor:
 class ModelAgent:
     """When its own steps fill `memory`, it forgets their older half."""
 
-    def __init__(self, model: Policy) -> None:
-        self._model, self._device = model.eval(), model.device
+    def __init__(self, model: Policy, actions: int | None = None) -> None:
+        self._model, self._device, self._actions = model.eval(), model.device, actions
         assert isinstance(model.settings, SequenceConfig)
         self._memory = model.settings.memory
 
@@ -59,6 +69,7 @@ class ModelAgent:
         cut = functools.cache(self._cut)
         shown = [tuple(map(cut, each.demonstrations)) for each in contexts]
         distinct = list(dict.fromkeys(shown))
+        check_actions(distinct, self._model.actions)
         for context in distinct:
             self._check_fits(context)
         self._cache = Cache()
@@ -74,7 +85,7 @@ class ModelAgent:
 
     def act(self, observations: dict[int, Observation]) -> list[int]:
         rngs = [self._rngs[place] for place in observations]
-        actions = draw(self.logits(observations), self._model.settings.temperature, rngs)
+        actions = draw(self.logits(observations)[:, : self._actions], self._model.settings.temperature, rngs)
         for place, action in zip(observations, actions, strict=True):
             self._previous[place] = action
         return actions

@@ -1,23 +1,37 @@
 """Recording an expert at play, in MiniHack or Procgen: cleanly, or pushed off its way."""
 
 import functools
+import re
 from typing import Protocol
 
 import gymnasium as gym
 import numpy as np
 
+from unseen.config.custom import load_class
 from unseen.config.seeds import derive_seed, generator
 from unseen.envs.minihack_env import Observation
 from unseen.envs.procgen.games import is_procgen
+from unseen.envs.rules.catalogue import is_rule
 from unseen.envs.tasks import make_navigation
 from unseen.errors import UnseenError
-from unseen.in_context.episodes import Episode, opposite, state_of
+from unseen.in_context.custom_player import custom_player
+from unseen.in_context.episodes import DIGITS, Episode, opposite, state_of
 from unseen.in_context.expert import PLANNER, Expert, ExpertSpec
 from unseen.in_context.procgen.expert import Planner
+from unseen.in_context.rules.expert import RuleExpert
 
 _DETOUR_RATE = 0.12  # The chance that a detour starts at a step.
 _LONGEST_DETOUR = 4
 _FAILURES = 20  # In a row, after which a level is given up.
+# The tasks that cannot be won by walking: they need a key, a kick, or something picked up and used.
+_BEYOND_WALKING = re.compile(
+    r"MiniHack-(KeyRoom|LockedDoor|MultiRoom-N\d+-(Locked|Extreme)|Eat|Pray|Sink|Wield|Wear|PutOn|Zap|Read|WoD|Levitate"
+    r"|Freeze|LavaCross|Quest)-"
+)
+_OTHER_WAYS = (
+    "To bring demonstrations, record a class of your own with `unseen collect --expert FILE.py:CLASS`, or a Minari "
+    "dataset with `unseen import`, and give the result to `unseen evaluate --dataset`. Or play with `--shots 0`."
+)
 
 
 class UnsolvedError(UnseenError):
@@ -31,6 +45,27 @@ class Advisor(Protocol):
     def gave_up(self) -> bool: ...
 
     def act(self, observation: Observation) -> int: ...
+
+
+class _UsersExpert:
+    gave_up = False
+
+    def __init__(self, source: str, task: str, rng: np.random.Generator) -> None:
+        self._player = custom_player(_class_of(source), task, (), rng)
+
+    def act(self, observation: Observation) -> int:
+        return self._player(observation)
+
+
+@functools.cache
+def _class_of(source: str) -> type:
+    return load_class(source, "act")
+
+
+def require_planner(task: str) -> None:
+    """Say at once if the planner cannot demonstrate any level of a task."""
+    if _BEYOND_WALKING.match(task):
+        raise UnseenError(f"our planner only walks, and {task} needs more actions than the eight moves. {_OTHER_WAYS}")
 
 
 def advisor_for(expert: ExpertSpec, env: gym.Env, rng: np.random.Generator) -> Advisor:
@@ -57,9 +92,14 @@ def record(
     """
     observation, info = env.reset(seed=level, options={"episode": episode})
     advisor: Advisor
-    if is_procgen(task) or (expert.folder and not detours):
+    if expert.source:
+        advisor = _UsersExpert(expert.source, task, generator("advice", level, episode))
+    elif is_procgen(task) or (expert.folder and not detours):
         advisor = advisor_for(expert, env, generator("advice", level, episode))
+    elif is_rule(task):
+        advisor, detours = RuleExpert(task), False
     else:
+        require_planner(task)
         advisor = planner = Expert(level)
     rng = generator("detours", level, episode)
     way_back: list[int] = []
@@ -86,7 +126,7 @@ def relive(task: str, level: int, executed: str, chosen: str) -> Episode:
     """An episode that was played, from the digits of the actions that the game received and the player chose."""
     with make_navigation(task, 0.0) as env:
         (observation, info), rows = env.reset(seed=level), []
-        for done, action in ((int(one, 16), int(other, 16)) for one, other in zip(executed, chosen, strict=True)):
+        for done, action in zip(map(DIGITS.index, executed), map(DIGITS.index, chosen), strict=True):
             state = state_of(observation)
             observation, reward, _, _, info = env.step(done)
             rows.append(dict(state, action=action, executed=done, label=action, reward=reward))
@@ -122,6 +162,6 @@ def demonstrate(
         if failures == _FAILURES:
             raise UnsolvedError(
                 f"the expert solved level {level} of {task} {len(shown)} times in {attempt} tries, "
-                f"and {count} successes are needed. Use other levels, or 0 shots."
+                f"and {count} successes are needed. Use other levels. {_OTHER_WAYS}"
             )
     return shown

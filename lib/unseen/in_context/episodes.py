@@ -1,5 +1,6 @@
 """What is kept of a step, and of an episode."""
 
+import string
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from unseen.envs.procgen.games import FRAME, is_procgen
 CROP = 12  # The paper's view. The player stands at row and column CROP // 2.
 GLYPHS = 5977  # NetHack's kinds of glyph.
 STONE = 2359  # The glyph of solid rock, and of what has not been seen.
+WALLS = range(STONE, STONE + 12)  # With rock.
 MESSAGE = 80  # The width of the terminal's message line.
 # (dx, dy) of the eight actions, in NetHack's order: N, E, S, W, NE, SE, SW, NW.
 MOVES = ((0, -1), (1, 0), (0, 1), (-1, 0), (1, -1), (1, 1), (-1, 1), (-1, -1))
@@ -27,6 +29,9 @@ CHOICES: dict[str, tuple[str, tuple[int, ...]]] = {
     "label": ("uint8", ()),  # What the expert advised: the action, except on a detour.
     "reward": ("float32", ()),
 }
+
+# A character for each action. The first 16 are hexadecimal, as in the scores of release 0.1.0.
+DIGITS = string.digits + string.ascii_letters + "".join(map(chr, range(0x100, 0x1C2)))
 
 State = dict[str, np.ndarray]
 _ROCK = np.full((CROP, CROP), STONE, np.int16)
@@ -59,7 +64,8 @@ class Episode:
             return self.steps["frame"][0].tobytes()
         start, last = self.steps["status"][[0, -1], :2]
         # Memento ends wherever its grid bug has run to; its first view has the cue, which decides the map.
-        end = () if "Memento" in self.task else last + MOVES[self.steps["executed"][-1]]
+        move = self.steps["executed"][-1]
+        end = () if "Memento" in self.task else last + (MOVES[move] if move < len(MOVES) else 0)
         return self.steps["glyphs"][0].tobytes() + bytes([*start, *end])
 
     @classmethod

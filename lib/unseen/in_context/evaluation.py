@@ -1,6 +1,6 @@
 """Scoring an agent on levels of a task: after demonstrations of that level or of another, or from off their path."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,16 +8,28 @@ import gymnasium as gym
 import numpy as np
 
 from unseen.config.custom import is_agent, load_class
-from unseen.config.schema import LEVELS_PER_SEED, SPLITS, GlyphConfig
+from unseen.config.schema import LEVELS_PER_SEED, SPLITS, GlyphConfig, ObjectConfig
 from unseen.envs.procgen.games import is_procgen
-from unseen.envs.tasks import make_navigation
+from unseen.envs.rules.catalogue import Rule, is_rule
+from unseen.envs.tasks import action_count, make_navigation
 from unseen.errors import UnseenError
-from unseen.in_context.agents import BUILT_IN, Agent, ProcgenExpert, Separately, choices_in, custom_agent
+from unseen.in_context.agents import (
+    BUILT_IN,
+    Agent,
+    Context,
+    Player,
+    ProcgenExpert,
+    Separately,
+    choices_in,
+    custom_agent,
+)
 from unseen.in_context.demonstrations import demonstrate
-from unseen.in_context.episodes import MOVES, Episode
+from unseen.in_context.episodes import DIGITS, MOVES, Episode
 from unseen.in_context.expert import PLANNER, Expert, ExpertSpec
 from unseen.in_context.procgen import agents as pixel_agents
 from unseen.in_context.rollouts import Trial, play
+from unseen.in_context.rules.expert import RuleExpert
+from unseen.in_context.rules.scripts import SCRIPTS
 
 if TYPE_CHECKING:
     from unseen.in_context.models.transformer import Policy
@@ -30,6 +42,13 @@ Cell = tuple[int, int]
 Shown = dict[int, list[Episode]]  # The demonstrations for each level to be played.
 
 
+def built_in(task: str) -> Mapping[str, Callable[[Context], Player]]:
+    """The agents that play a task with no training, but for Procgen's expert."""
+    if is_rule(task):
+        return BUILT_IN | {"expert": lambda context: RuleExpert(task).act, "script": SCRIPTS[Rule.of(task).kind]}
+    return pixel_agents.BUILT_IN if is_procgen(task) else BUILT_IN
+
+
 def make_agent(source: str | Path, task: str = "MiniHack", expert: ExpertSpec = PLANNER) -> tuple[str, Agent]:
     """A built-in agent or a user's class by its name, or a checkpoint by its path; and its name in tables."""
     if isinstance(source, str) and is_agent(source):
@@ -37,7 +56,7 @@ def make_agent(source: str | Path, task: str = "MiniHack", expert: ExpertSpec = 
     if source == "expert" and is_procgen(task):
         return "expert", ProcgenExpert(expert)
     if isinstance(source, str):
-        return source, Separately((pixel_agents.BUILT_IN if is_procgen(task) else BUILT_IN)[source])
+        return source, Separately(built_in(task)[source])
     # Imported here, so that the built-in agents start without torch.
     import torch
 
@@ -46,17 +65,22 @@ def make_agent(source: str | Path, task: str = "MiniHack", expert: ExpertSpec = 
 
     torch.set_num_threads(1)  # So that scores do not depend on the number of cores.
     model = load_checkpoint(source).to(device())
-    if isinstance(model.settings, GlyphConfig) == is_procgen(task):
+    if isinstance(model.settings, GlyphConfig | ObjectConfig) == is_procgen(task):
         raise UnseenError(f"{source} reads {'glyphs' if is_procgen(task) else 'pixels'}, so it cannot play {task}.")
-    return read_config(source)["agent"], agent_of(model)
+    return read_config(source)["agent"], agent_of(model, action_count(task) if model.actions > len(MOVES) else None)
 
 
-def agent_of(model: "Policy") -> Agent:
+def agent_of(model: "Policy", actions: int | None = None) -> Agent:
+    """It chooses among the model's first `actions`, or all of them."""
     from unseen.in_context.decoding import ModelAgent
+    from unseen.in_context.models.objects import ObjectModel
     from unseen.in_context.models.retrieving import RetrievingModel
     from unseen.in_context.procgen.retrieving_agent import RetrievingAgent
+    from unseen.in_context.rules.agent import ObjectAgent
 
-    return RetrievingAgent(model) if isinstance(model, RetrievingModel) else ModelAgent(model)
+    if isinstance(model, ObjectModel):
+        return ObjectAgent(model)
+    return RetrievingAgent(model) if isinstance(model, RetrievingModel) else ModelAgent(model, actions)
 
 
 def seed_levels(split: str, seed: int) -> range:
@@ -125,8 +149,7 @@ def action_accuracy(played: Episode, shown: Sequence[Episode]) -> float:
 
 
 def digits(actions: Iterable[int]) -> str:
-    """Hexadecimal, since Procgen has 15 actions."""
-    return "".join(f"{action:x}" for action in actions)
+    return "".join(DIGITS[action] for action in actions)
 
 
 def leave_path(env: gym.Env, shown: Episode, depth: int) -> tuple[list[int], int]:

@@ -32,10 +32,11 @@ _routes = functools.lru_cache(maxsize=256)(Routes)  # The episodes of a level un
 
 @dataclass(frozen=True)
 class ExpertSpec:
-    """Who demonstrates a task, of MiniHack or of Procgen: its planner, unless this names a trained agent."""
+    """Who demonstrates a task, of MiniHack or of Procgen: its planner, unless this names another agent."""
 
     folder: str = ""
     key: str = ""  # Of that agent's training.
+    source: str = ""  # A user's FILE.py:CLASS, in place of a trained agent's folder.
 
 
 PLANNER = ExpertSpec()

@@ -15,11 +15,11 @@ import numpy as np
 from minari.data_collector import EpisodeBuffer
 from minari.dataset.minari_storage import MinariStorage
 
-from unseen.envs.procgen.games import ACTIONS, is_procgen
-from unseen.envs.tasks import check_task, make_navigation
+from unseen.envs.procgen.games import is_procgen
+from unseen.envs.tasks import action_count, check_task, make_navigation
 from unseen.errors import UnseenError
 from unseen.files import filling, require_vacant
-from unseen.in_context.episodes import CHOICES, MOVES, Episode, State, fields_of, state_of
+from unseen.in_context.episodes import CHOICES, Episode, State, fields_of, state_of
 from unseen.in_context.store import Dataset, merge_datasets, write_dataset
 
 _SHARD = 100  # Episodes in memory at once.
@@ -35,7 +35,7 @@ def export_dataset(dataset: Dataset, out: Path) -> None:
         for name, (kind, shape) in fields_of(dataset.tasks[0]).items()
         if name not in CHOICES
     }
-    spaces = gym.spaces.Dict(**boxes), gym.spaces.Discrete(_actions(dataset.tasks[0]))  # type: ignore[arg-type]
+    spaces = gym.spaces.Dict(**boxes), gym.spaces.Discrete(action_count(dataset.tasks[0]))  # type: ignore[arg-type]
     with filling(out) as scratch:
         scratch.mkdir()
         storage = MinariStorage.new(scratch.absolute() / "data", *spaces, jpeg_encoding=False)
@@ -88,10 +88,6 @@ def _differing(episodes: Iterable[Episode]) -> Iterator[bool]:
     for task, group in itertools.groupby(episodes, lambda episode: episode.task):
         with make_navigation(task, 0.0) as env:
             yield from (_replay(env, episode) is None for episode in group)
-
-
-def _actions(task: str) -> int:
-    return ACTIONS if is_procgen(task) else len(MOVES)
 
 
 def _replayed(episodes: Iterable[Episode]) -> Iterator[EpisodeBuffer]:
@@ -162,8 +158,8 @@ def _episode(stored: dict[str, Any], about: dict[str, Any], task: str | None) ->
     }
     if "executed_action" in infos:
         moves["executed"] = infos["executed_action"][-len(actions) :]
-    if not all(np.isin(each, range(_actions(check_task(task)))).all() for each in moves.values()):
-        raise UnseenError(f"episode {stored['id']} has an action that is not one of 0 to {_actions(task) - 1}.")
+    if not all(np.isin(each, range(action_count(check_task(task)))).all() for each in moves.values()):
+        raise UnseenError(f"episode {stored['id']} has an action that is not one of 0 to {action_count(task) - 1}.")
     found, steps = seen | moves | {"reward": stored["rewards"]}, {}
     for name, (kind, shape) in fields_of(task).items():
         steps[name] = np.asarray(found[name][: len(actions)], kind)

@@ -32,7 +32,8 @@ class Sampler:
 
     `query_last` puts one of a pair last, for a model that learns from the last episode alone. `random_length` then
     drops a random number of the first episodes, so that it learns to act after any number of them, or after none.
-    A sequence longer than `max_steps` is drawn again, and counted in `redrawn`.
+    A sequence longer than `max_steps` is drawn again, and counted in `redrawn`. Each dataset of the mixture is
+    drawn from equally often, however many tasks it has.
 
     Episodes with detours are used in three ways, where a level has one. `detours` counts them among the level's others.
     With probability `last_detours`, one takes the last episode's place. With probability `replays`, one takes the
@@ -65,6 +66,10 @@ class Sampler:
             if detours or not strays:
                 by_task.setdefault(task, {}).setdefault(level, []).append(number)
         self._levels = [list(levels.values()) for levels in by_task.values()]
+        parts: dict[int, list[int]] = {}
+        for task, levels in enumerate(self._levels):
+            parts.setdefault(dataset.part_of(levels[0][0]), []).append(task)
+        self._parts = list(parts.values()) if 1 < len(parts) < len(self._levels) else []
         self._repeated = [[i for i, level in enumerate(levels) if len(level) > 1] for levels in self._levels]
         needed = 1 if layout == "one_level" and burstiness == 1 else episodes
         if not self._levels or min(map(len, self._levels)) < needed:
@@ -77,6 +82,8 @@ class Sampler:
 
     def draw(self, rng: np.random.Generator) -> list[Episode]:
         task = int(rng.integers(len(self._levels)))
+        if self._parts:
+            task = int(rng.choice(self._parts[rng.integers(len(self._parts))]))
         bursty = self._episodes > 1 and rng.random() < self._burstiness
         for _ in range(_TRIES):
             numbers = self._choose(task, bursty, rng)
@@ -123,6 +130,7 @@ class Sampler:
 
 def augmented(sequence: list[Episode], settings: Recipe, step: int, rng: np.random.Generator) -> list[Episode]:
     """The sequence as update `step` shows it."""
+    actions = settings.actions if isinstance(settings, PaperConfig) else ACTIONS
     if isinstance(settings, PaperConfig) and rng.random() < settings.relabelled_glyphs:
         sequence = with_relabelled_glyphs(sequence, rng)
     if isinstance(settings, PixelConfig):
@@ -134,9 +142,9 @@ def augmented(sequence: list[Episode], settings: Recipe, step: int, rng: np.rand
         if rng.random() < settings.recoloured_frames:
             sequence = with_recoloured_frames(sequence, rng)
     if rng.random() < settings.permuted_actions and step < settings.permuted_until * settings.steps:
-        sequence = with_permuted_actions(sequence, rng)
+        sequence = with_permuted_actions(sequence, rng, actions)
     if settings.wrong_actions:
-        sequence = [*sequence[:-1], with_wrong_actions(sequence[-1], settings.wrong_actions, rng)]
+        sequence = [*sequence[:-1], with_wrong_actions(sequence[-1], settings.wrong_actions, rng, actions)]
     return sequence
 
 
@@ -169,21 +177,22 @@ def with_recoloured_frames(sequence: list[Episode], rng: np.random.Generator) ->
     return [replace(each, steps=each.steps | {"projection": mix @ each.steps["projection"]}) for each in sequence]
 
 
-def with_permuted_actions(sequence: list[Episode], rng: np.random.Generator) -> list[Episode]:
+def with_permuted_actions(sequence: list[Episode], rng: np.random.Generator, count: int = 0) -> list[Episode]:
     """The actions are numbered anew, alike in every episode, so only the context tells which is which."""
-    table = rng.permutation(_actions(sequence[0]))
+    table = rng.permutation(count or _actions(sequence[0]))
     return [_renamed(episode, table, "action", "executed", "label") for episode in sequence]
 
 
-def with_wrong_actions(episode: Episode, share: float, rng: np.random.Generator) -> Episode:
+def with_wrong_actions(episode: Episode, share: float, rng: np.random.Generator, count: int = 0) -> Episode:
     """Each step shows, with chance `share`, another action than the one taken. Its label stays right."""
-    actions, count = episode.steps["action"], _actions(episode)
+    actions, count = episode.steps["action"], count or _actions(episode)
     shift = rng.integers(1, count, len(actions)) * (rng.random(len(actions)) < share)
     wrong = ((actions + shift) % count).astype(actions.dtype)
     return replace(episode, steps=episode.steps | {"action": wrong})
 
 
 def _actions(episode: Episode) -> int:
+    """Of an expert of ours, which is what the functions above take for a `count` of 0."""
     return ACTIONS if is_procgen(episode.task) else len(MOVES)
 
 

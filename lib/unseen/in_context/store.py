@@ -129,6 +129,15 @@ class Mixture:
         part, episode = self._sources[number]
         return self._parts[part][episode]
 
+    @property
+    def actions(self) -> int:
+        """The fewest that a model needs, to read and to predict all of these episodes' actions."""
+        return 1 + max(int(part.arrays[name].max(initial=0)) for part in self._parts for name in ("action", "label"))
+
+    def part_of(self, number: int) -> int:
+        """Which dataset holds an episode."""
+        return int(self._sources[number, 0])
+
     def __str__(self) -> str:
         first = self._parts[0].path
         return str(first if len(self._parts) == 1 else first.parent)

@@ -10,9 +10,11 @@ from unseen.errors import UnseenError
 from unseen.files import atomic, files_in
 from unseen.in_context import headline
 from unseen.in_context.procgen import experiment as procgen
+from unseen.in_context.rules import layout as rules
 from unseen.provenance import TEMPLATE
 
-STAGES = {"MiniHack": "train", "Procgen": "procgen_train"}  # That train the named models of each kind of game.
+# The stage that trains the named models of each kind of game.
+STAGES = {"MiniHack": "train", "Procgen": "procgen_train", "rules": "rules_inference"}
 SHIPPED = ("transformer", "transformer_single", "unseen", "unseen_single")  # `paper` and `single` are 1 MB each.
 SHIPPED_FOLDER = TEMPLATE / "checkpoints"
 _SHIPPED_SEED, _MOST_BYTES = 0, 2_000_000
@@ -21,6 +23,8 @@ _SHIPPED_SEED, _MOST_BYTES = 0, 2_000_000
 def trained_names(kind: str) -> Sequence[str]:
     if kind == "Procgen":
         return procgen.TRAINED
+    if kind == "rules":
+        return rules.MODELS
     if find_root():
         return headline.trained_agents(Workspace.open().params.headline)
     return (*headline.CONTROLS, *headline.CONTROLS.values())
@@ -74,8 +78,8 @@ def _own(kind: str, name: str) -> dict[int, Path]:
     """The workspace's checkpoints of a model, by seed."""
     if not find_root():
         return {}
-    locate = procgen.checkpoint_path if kind == "Procgen" else headline.checkpoint_path
-    folders = locate(Workspace.open(), name, 0).parent.glob("seed-*")
+    part = {"MiniHack": headline, "Procgen": procgen, "rules": rules}[kind]
+    folders = part.checkpoint_path(Workspace.open(), name, 0).parent.glob("seed-*")
     return {int(seed): path for path in folders if (seed := path.name.removeprefix("seed-")).isdecimal()}
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, distributed, nn
 from torch.nn import functional
 from torch.nn.parallel import DistributedDataParallel
 
-from unseen.config.schema import Recipe
+from unseen.config.schema import ObjectConfig, Recipe
 from unseen.in_context.batches import IGNORED, MicroBatch, Shard
 from unseen.in_context.models.transformer import Policy
 from unseen.pipeline.devices import autocast, device, moved, without_denormals
@@ -77,7 +77,7 @@ def _optimizers(model: Policy) -> dict[torch.optim.Optimizer, float]:
     """Each with its rate, as a multiple of the schedule's. With `muon_rate`, Muon takes the blocks' matrices."""
     settings, optimizers = model.settings, dict[torch.optim.Optimizer, float]()
     rest = dict.fromkeys(model.parameters())
-    if isinstance(settings, Recipe) and settings.muon_rate:
+    if isinstance(settings, Recipe | ObjectConfig) and settings.muon_rate:
         tables = {each.weight for each in model.modules() if isinstance(each, nn.Embedding)}
         matrices = {
             name: each for name, each in model.blocks.named_parameters() if each.ndim == 2 and each not in tables

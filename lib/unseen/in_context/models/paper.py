@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from unseen.config.schema import PaperConfig, PixelConfig
 from unseen.envs.procgen.games import ACTIONS
-from unseen.in_context.episodes import MOVES
 from unseen.in_context.models.attention import Packing, Span, cached_attention, packed_attention
 from unseen.in_context.models.encoders import (
     Coordinates,
@@ -20,8 +19,8 @@ from unseen.in_context.models.encoders import (
     ProjectionEncoder,
     StateEncoder,
 )
-from unseen.in_context.models.steps import PAD, Steps
-from unseen.in_context.models.transformer import Attend, Cache, Policy
+from unseen.in_context.models.steps import Steps
+from unseen.in_context.models.transformer import ActionEmbedding, Attend, Cache, Policy
 
 
 class PaperModel(Policy):
@@ -35,13 +34,13 @@ class PaperModel(Policy):
 
     def __init__(self, settings: PaperConfig | PixelConfig) -> None:
         self._pixels, width = isinstance(settings, PixelConfig), settings.width
-        actions = ACTIONS if self._pixels else len(MOVES)
+        actions = ACTIONS if isinstance(settings, PixelConfig) else settings.actions
         super().__init__(settings, width, 2 + settings.reward_tokens, actions, settings.mlp_ratio)
         self.architecture = "paper_pixels" if self._pixels else "paper"
         self.learns_from_query_only = settings.loss == "last_episode"
         self.reads_projections = settings.encoder == "projection"
         self.state = _encoder(settings)
-        self.action = nn.Embedding(PAD + 1, width)
+        self.action = ActionEmbedding(actions, width)
         self.position = self.episode = self.coordinates = None
         if settings.positions == "learned":
             self.position = nn.Embedding(settings.context, width)

@@ -10,7 +10,7 @@ from torch import Tensor
 from unseen.in_context.episodes import CHOICES, PIXELS, STATE, Episode, State
 from unseen.in_context.projection import PROJECTED
 
-PAD = 31  # The paper's padding action, which here also means "no action shown".
+PAD = 255  # Above every task's actions. It pads, and also means "no action shown".
 _ACTIONS = ("action", "label")
 _STATES = STATE | PIXELS | PROJECTED
 

@@ -69,6 +69,16 @@ def pick(tokens: Tensor, asked: Tensor | None) -> Tensor:
     return tokens.flatten(0, 1).index_select(0, (starts + asked).flatten()).unflatten(0, asked.shape)
 
 
+class ActionEmbedding(nn.Embedding):
+    """Its last row is for PAD. It has at least the paper's 32 rows."""
+
+    def __init__(self, actions: int, width: int) -> None:
+        super().__init__(max(actions + 1, 32), width)
+
+    def forward(self, actions: Tensor) -> Tensor:
+        return super().forward(actions.clamp(max=self.num_embeddings - 1))
+
+
 class Block(nn.Module):
     def __init__(self, settings: ModelConfig, attended_width: int, mlp_ratio: int) -> None:
         super().__init__()
@@ -105,7 +115,7 @@ class Policy(nn.Module):
         self, settings: ModelConfig, attended_width: int, tokens_per_step: int, actions: int, mlp_ratio: int = 4
     ) -> None:
         super().__init__()
-        self.settings, self.tokens_per_step = settings, tokens_per_step
+        self.settings, self.tokens_per_step, self.actions = settings, tokens_per_step, actions
         self.blocks = nn.ModuleList(Block(settings, attended_width, mlp_ratio) for _ in range(settings.layers))
         self.head = nn.Sequential(nn.LayerNorm(settings.width), nn.Linear(settings.width, actions))
 

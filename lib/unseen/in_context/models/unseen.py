@@ -21,7 +21,7 @@ from torch.nn import functional
 from unseen.config.schema import Component, UnseenConfig
 from unseen.in_context.episodes import CROP, GLYPHS, MOVES, STONE
 from unseen.in_context.models.steps import PAD, Steps
-from unseen.in_context.models.transformer import Attend, Cache, Policy, ages, pick, with_past
+from unseen.in_context.models.transformer import ActionEmbedding, Attend, Cache, Policy, ages, pick, with_past
 
 _WALLS = 11  # The glyphs of walls follow that of rock.
 _WIDEST = CROP // 2 - 1  # The widest view that is centred on the player.
@@ -76,12 +76,12 @@ class UnseenModel(Policy):
         self._offsets = (2 * settings.reach + 1) ** 2
         self._view = _WIDEST if "narrow_view" in without else settings.view
         reported = 0 if "offset_report" in without else settings.heads * 2 * self._offsets
-        super().__init__(settings, width + reported, 2 if "joined_action" in without else 1, len(MOVES))
+        super().__init__(settings, width + reported, 2 if "joined_action" in without else 1, settings.actions)
         # Blank ground is the zero vector, and so is any glyph that training never showed.
         self.glyph = nn.Embedding(GLYPHS, settings.glyph_width, padding_idx=STONE)
         nn.init.zeros_(self.glyph.weight)
         self.view = nn.Linear((2 * self._view + 1) ** 2 * settings.glyph_width, width)
-        self.action = nn.Embedding(PAD + 1, width)
+        self.action = ActionEmbedding(settings.actions, width)
         nn.init.normal_(self.action.weight, std=0.5)
         self.spatial = nn.ModuleList(SpatialAttention(settings.heads, settings.reach, without) for _ in self.blocks)
         self.reward = nn.Embedding(3, width, padding_idx=1) if settings.reward_tokens else None

@@ -1,0 +1,1 @@
+"""MiniHack tasks with a hidden rule. docs/rules.md describes them."""
