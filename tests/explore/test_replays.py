@@ -21,6 +21,16 @@ def demonstration(task, level):
     return replay(task, level, demonstrations_for(task, [level], 1, 0.0, 0)[level][0].steps["executed"])
 
 
+def one_row(folder, row, more=""):
+    """A level that starts at the west end of the row, with the stairs at the east end."""
+    end = len(row) - 1
+    (path := folder / "row.des").write_text(
+        f"MAZE: \"row\", ' '\nGEOMETRY: center, center\nMAP\n{row}\nENDMAP\n"
+        f'REGION: (0,0,{end},0), lit, "ordinary"\nBRANCH: (0,0,0,0), (1,0,1,0)\nSTAIR: ({end},0), down\n{more}\n'
+    )
+    return str(path)
+
+
 def frame_of(path, number):
     with Image.open(path) as gif:
         gif.seek(number % gif.n_frames)
@@ -44,13 +54,17 @@ def test_each_colour_of_the_legend_is_drawn_and_the_stairs_are_green_from_first_
 
 
 def test_a_player_that_dies_stays_on_the_map_in_the_lava(tmp_path):
-    rows = 'MAP\n.L.\nENDMAP\nREGION: (0,0,2,0), lit, "ordinary"\nBRANCH: (0,0,0,0), (1,0,1,0)\nSTAIR: (2,0), down'
-    (level := tmp_path / "lava.des").write_text(f"MAZE: \"lava\", ' '\nGEOMETRY: center, center\n{rows}\n")
-    died = replay(str(level), 0, "1")
+    died = replay(one_row(tmp_path, ".L."), 0, "1")
     assert (died.ending, np.diff(died.places, axis=0).tolist()) == ("died", [[1, 0]])
     animate([("transformer", died)], path := tmp_path / "a.gif")
     assert [key.name for key in read_notes(path)[1]] == ["transformer (our recipe)", "floor", "lava", "stairs down"]
     assert where(frame_of(path, -1), "#d55e00").any()
+
+
+def test_monsters_with_one_initial_get_different_letters(tmp_path):
+    monsters = 'MONSTER: "goblin", (2,0), asleep\nMONSTER: "grid bug", (3,0), asleep'
+    animate([("expert", replay(one_row(tmp_path, ".....", monsters), 0, ""))], path := tmp_path / "a.gif")
+    assert {key.name: key.letter for key in read_notes(path)[1] if key.letter} == {"goblin": "G", "grid bug": "R"}
 
 
 def test_episodes_of_other_levels_and_tasks_play_in_turn(tmp_path):
@@ -63,6 +77,7 @@ def test_episodes_of_other_levels_and_tasks_play_in_turn(tmp_path):
     assert [(a == b).all() for a, b in zip(between, last, strict=True)] == [True, True, False]
 
 
+@pytest.mark.slow
 def test_a_procgen_replay_says_what_the_game_asks_and_which_steps_it_skips(tmp_path):
     procgen_replays.animate("procgen-maze", 3, {"still": "4" * 100}, path := tmp_path / "a.gif")
     about, _ = read_notes(path)
