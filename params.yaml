@@ -500,7 +500,7 @@ rules:                          # past both papers: infer a hidden rule from dem
 
   counts:                       # where memorizing gives way to inferring
     kinds: [controls, goal]
-    rules: [6, 24, 192]         # training rules
+    rules: [2, 6, 12, 48]       # training rules
 
   agents: {}                    # your own, to play beside ours, such as {follower: "custom/follower.py:Follower"}
 
@@ -825,7 +825,7 @@ profiles:
       steps_alone: 10000
       unseen: {layers: 4, width: 128, batch: 64, steps: 20000, learning_rate: 1e-3, final_learning_rate: 1e-5}
       evaluation: {rules: 18, levels: 30}
-      counts: {kinds: [controls, goal, cue], rules: [6, 24, 96, 384, 1920]}
+      counts: {kinds: [controls, goal, cue], rules: [2, 6, 12, 24, 96, 1920]}
     twc:
       models: {simple: "words:glove.6B.300d.txt", mpnet: microsoft/mpnet-base}
       encoders: [hash, simple, albert, roberta, mpnet, xlnet]

@@ -462,7 +462,7 @@ class RulesEvaluation:
 @dataclass(frozen=True, config=_CHECKED)
 class RuleCounts:
     kinds: RuleKinds = ("controls", "goal")
-    rules: Counts = (6, 24, 192)
+    rules: Counts = (2, 6, 12, 48)
 
 
 @dataclass(frozen=True, config=_CHECKED)
@@ -516,7 +516,9 @@ class Rules:
     agents: Sources = field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _fills_its_sequences(self) -> Self:
+    def _fills_its_sequences(self, info: ValidationInfo) -> Self:
+        if info.context != ONE_EXPERIMENT and (self.evaluation.shots[0] or not self.evaluation.shots[-1]):
+            raise ValueError("evaluation.shots must have 0, which is a control, and a larger number")
         needed = max(self.transformer.episodes_per_sequence, self.unseen.episodes_per_sequence)
         if self.data.episodes < needed * (rules := max(self.data.rules, self.counts.rules[-1])):
             raise ValueError(f"data.episodes must be at least {needed * rules}, to fill a sequence of every rule")

@@ -128,8 +128,8 @@ def rules(workspace: Workspace) -> Iterator[Need]:
     alone = replace(study.transformer, steps=study.steps_alone)
     runs = [study.transformer, study.unseen, *[alone] * (len(study.kinds) + counted)]
     yield _training("rules", "train", Counter(runs * seeds), sample)
-    # Six agents play two layouts, and one plays one. Starting a level takes most of so short an episode.
-    conditions = 13 * len(study.kinds) * (len(study.evaluation.shots) + 1) + 2 * counted
+    # Seven agents play the room, and six the hall. Starting a level takes most of so short an episode.
+    conditions = len(study.kinds) * (7 * (len(study.evaluation.shots) + 1) + 6 * 2) + 2 * counted
     yield Need(
         "rules",
         "play",

@@ -66,6 +66,12 @@ class RuleExperiment:
         checked = replace_settings(self.settings, kinds=changed.kinds, **paths)
         return dataclasses.replace(changed, settings=checked, kinds=checked.kinds)
 
+    @property
+    def both_layouts(self) -> dict[str, dict[str, Any]]:
+        """For `sweep`'s `layout`. The hall is played only with no demonstration and with the most."""
+        ends = sorted({0, self.settings.evaluation.shots[-1]})
+        return {"room": {"layout": "room"}, "hall": {"layout": "hall", "shots": ends, "wrong_rule": False}}
+
     def phases(self) -> Iterator[Phase]:
         """For `sweep`: the training, and then the evaluation. Data that is missing is collected first."""
         training: dict[Path, Job] = {}
