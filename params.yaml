@@ -262,6 +262,8 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
       - MiniHack-Memento-F4-v0
     zero_shot_levels: 4         # in place of evaluation.levels; with no demonstration, episodes are long
     more_seeds: [5, 6, 7, 8, 9]  # for reward tokens: to rule a difference out takes a narrow interval
+    # For task_diversity, in place of `seeds`, which gave too wide an interval; [] takes those.
+    diversity_seeds: [10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29]
     burstiness: [0.0, 0.6, 1.0]
     stochasticity:              # trained without detours, at each stickiness, and played at each
       tasks: [MiniHack-MultiRoom-N6-v0]
@@ -682,6 +684,7 @@ profiles:
         steps: 4
         zero_shot_levels: 1
         more_seeds: []
+        diversity_seeds: []
         tasks: [MiniHack-MazeWalk-15x15-v0]
         burstiness: [0.0, 1.0]
         stochasticity: {levels: 3, sticky: [0.0, 0.3]}
@@ -787,6 +790,7 @@ profiles:
         steps: 65000
         zero_shot_levels: 20
         more_seeds: []
+        diversity_seeds: []
         architecture_steps: 0
         stochasticity: {levels: 100000}
         dataset_size: [2000, 10000, 30000, 100000]

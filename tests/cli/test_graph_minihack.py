@@ -221,6 +221,7 @@ def test_every_setting_changes_a_run(finished, monkeypatch):
         "rules.transformer.layers": 5,
         "minihack.ablations.dataset_size": [4, 6],
         "minihack.ablations.more_seeds": [2],
+        "minihack.ablations.diversity_seeds": [2, 3],
         "minihack.ablations.recipe": [["wrong_actions"]],
     }
     assert unheeded(finished, ("seeds", "e3b", *PARTS), monkeypatch, given) == {}

@@ -395,6 +395,7 @@ class Ablations:
     more_seeds: Annotated[tuple[Seed, ...], AfterValidator(_distinct)] = ()
     recipe: tuple[Annotated[tuple[str, ...], Field(min_length=1)], ...] = _RECIPE
     architecture_steps: Natural = 0
+    diversity_seeds: Annotated[tuple[Seed, ...], AfterValidator(_distinct)] = ()
 
 
 @dataclass(frozen=True, config=_CHECKED)

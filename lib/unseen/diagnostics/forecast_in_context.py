@@ -69,7 +69,8 @@ def minihack(workspace: Workspace) -> Iterator[Need]:
     models = [study.transformer, study.paper, study.unseen]
     yield _training("minihack", "train", Counter([study.transformer, *models] * len(seeds)), sample)
     more_seeds = len({*study.ablations.more_seeds} - {*seeds})
-    ablated = ablated_models(workspace) * len(seeds) + [Experiment.of(workspace).model] * 2 * more_seeds
+    more_runs = 2 * more_seeds + len(study.ablations.diversity_seeds) * (len(study.ablations.task_diversity) + 1)
+    ablated = ablated_models(workspace) * len(seeds) + [Experiment.of(workspace).model] * more_runs
     yield _training("minihack", "ablations", Counter(ablated), sample)
     episodes, shots = rules.levels * rules.episodes, len(study.curves.shots)
     new_levels = len(study.data.tasks) * study.curves.training_levels * study.curves.training_episodes
