@@ -8,7 +8,6 @@ import contextlib
 import functools
 import html
 import math
-import mimetypes
 import os
 import re
 import textwrap
@@ -184,7 +183,15 @@ class Study(Workspace):
         if drawn is None:
             _display({"text/html": f'<p id="{html.escape(name)}">{_prose(caption)}</p>'}, caption, **facts)
         else:
-            self._image(f"{name}.png", caption, name, **facts)
+            self._image(name, caption, facts)
+
+    def stored_figure(self, name: str, caption: str) -> None:
+        """Show a figure as it was last saved, for a run that lacks what it takes to draw it."""
+        if self.input(f"figures/{name}.png").exists():
+            facts = {"figure": name, "paper": "", "caption": caption, "drawn": True, "tables": list(self._tables)}
+            self._image(name, caption, facts)
+        else:
+            self.say(f"{caption} This figure is not drawn yet.")
 
     def animation(self, name: str, caption: str) -> None:
         """Show a GIF of reports/figures, with its legend, a pause and a step control."""
@@ -193,11 +200,11 @@ class Study(Workspace):
         else:
             self.say(f"{caption} This animation is not drawn yet.")
 
-    def _image(self, file: str, text: str, anchor: str, **facts: Any) -> None:
-        data = base64.b64encode(self.input(f"figures/{file}").read_bytes()).decode()
-        image = f'<img src="data:{mimetypes.guess_type(file)[0]};base64,{data}" alt="{html.escape(text)}">'
-        shown = f'<figure id="{html.escape(anchor)}">{image}<figcaption>{_prose(text)}</figcaption></figure>'
-        _display({"text/html": shown}, text, file=file, **facts)
+    def _image(self, name: str, text: str, facts: dict[str, Any]) -> None:
+        data = base64.b64encode(self.input(f"figures/{name}.png").read_bytes()).decode()
+        image = f'<img src="data:image/png;base64,{data}" alt="{html.escape(text)}">'
+        shown = f'<figure id="{html.escape(name)}">{image}<figcaption>{_prose(text)}</figcaption></figure>'
+        _display({"text/html": shown}, text, file=f"{name}.png", **facts)
 
     def show(self, table: pd.DataFrame, name: str, caption: str = "", index: bool = True) -> None:
         """Show a table, which the report offers as NAME.csv and NAME.tex."""
