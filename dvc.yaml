@@ -374,7 +374,7 @@ stages:
   # These two take whichever parts have tables: `dvc repro --single-item closing report` runs no other stage.
   closing:
     cmd: unseen stage notebooks/99_closing.ipynb
-    deps: [notebooks/99_closing.ipynb, lib/unseen/analysis, reports/tables]
+    deps: [notebooks/99_closing.ipynb, lib/unseen, reports/tables]
     outs:
       - reports/notebooks/99_closing.ipynb: {cache: false, persist: true}
       - reports/figures/factors.png: {cache: false, persist: true}
