@@ -245,6 +245,8 @@ stages:
     deps: [artifacts/plan/text/02_reword.json, artifacts/twc/games]
     outs:
       - reports/notebooks/text/02_reword.ipynb: {cache: false, persist: true}
+      - reports/figures/twc_rewording.png: {cache: false, persist: true}
+      - reports/figures/twc_rewording.svg: {cache: false, persist: true}
       - reports/tables/twc_rewording.csv: {cache: false, persist: true}
       - reports/tables/twc_samples.csv: {cache: false, persist: true}
 
@@ -255,6 +257,8 @@ stages:
       - artifacts/twc/fixed: {persist: true}
       - artifacts/twc/checks: {persist: true}
       - reports/notebooks/text/03_fixed.ipynb: {cache: false, persist: true}
+      - reports/figures/twc_frozen_learning.png: {cache: false, persist: true}
+      - reports/figures/twc_frozen_learning.svg: {cache: false, persist: true}
 
   twc_finetune:
     cmd: unseen stage notebooks/text/04_finetune.ipynb
@@ -262,6 +266,8 @@ stages:
     outs:
       - artifacts/twc/finetuned: {persist: true}
       - reports/notebooks/text/04_finetune.ipynb: {cache: false, persist: true}
+      - reports/figures/twc_arms.png: {cache: false, persist: true}
+      - reports/figures/twc_arms.svg: {cache: false, persist: true}
 
   twc_unseen:
     cmd: unseen stage notebooks/text/05_unseen.ipynb
@@ -269,6 +275,10 @@ stages:
     outs:
       - artifacts/twc/unseen: {persist: true}
       - reports/notebooks/text/05_unseen.ipynb: {cache: false, persist: true}
+      - reports/figures/twc_agents_scores.png: {cache: false, persist: true}
+      - reports/figures/twc_agents_scores.svg: {cache: false, persist: true}
+      - reports/figures/twc_agents_moves.png: {cache: false, persist: true}
+      - reports/figures/twc_agents_moves.svg: {cache: false, persist: true}
 
   # It and `jericho` each bring degeneration.csv up to date, which joins their measures. So each part runs alone.
   degeneration:
@@ -296,6 +306,8 @@ stages:
       - reports/tables/twc_samples.csv
     outs:
       - reports/notebooks/text/07_results.ipynb: {cache: false, persist: true}
+      - reports/figures/twc_new_objects.png: {cache: false, persist: true}
+      - reports/figures/twc_new_objects.svg: {cache: false, persist: true}
       - reports/tables/twc.csv: {cache: false, persist: true}
       - reports/tables/twc_checks.csv: {cache: false, persist: true}
       - reports/tables/twc_generated.csv: {cache: false, persist: true}
