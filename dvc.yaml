@@ -72,6 +72,8 @@ stages:
     deps: [artifacts/plan/in_context/06_train.json, artifacts/minihack/data]
     outs:
       - reports/notebooks/in_context/06_train.ipynb: {cache: false, persist: true}
+      - reports/figures/minihack_learning.png: {cache: false, persist: true}
+      - reports/figures/minihack_learning.svg: {cache: false, persist: true}
       - artifacts/minihack/train: {persist: true}
       - reports/tables/minihack_training.csv: {cache: false, persist: true}
 

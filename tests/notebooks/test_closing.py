@@ -5,7 +5,7 @@ import pytest
 
 from unseen.analysis.tables import read_table
 
-NO_TABLES = dict.fromkeys(["headline", "minihack", "procgen", "twc", "jericho_transfer"])
+NO_TABLES = dict.fromkeys(["headline", "minihack", "procgen", "rules", "twc", "jericho_transfer"])
 
 
 def only(root, **changes):
@@ -27,7 +27,7 @@ def test_a_table_of_the_first_release_is_enough(run_notebook, root):
     effects = ran["by_seed"].query("change.str.startswith('training on several')")["effect"]
     assert effects.mean() == pytest.approx(means["unseen"] - means["unseen_single"])
     assert set(ran["factors"]["measured in"]) == {"success on Labyrinth-Small, with unseen"}
-    assert list(ran["not_run"]) == ["MiniHack", "Procgen", "TextWorld Commonsense", "Zork"]
+    assert list(ran["not_run"]) == ["MiniHack", "Procgen", "Hidden rules", "TextWorld Commonsense", "Zork"]
 
 
 def test_each_effect_is_paired_by_seed_and_a_users_regularizer_has_one(run_notebook, root):
@@ -51,6 +51,7 @@ def test_a_part_that_could_not_run_gives_its_reason(run_notebook, root):
         "One demonstration": "Run `dvc repro headline`.",
         "MiniHack": "Run `dvc repro minihack`.",
         "Procgen": "No engine.",
+        "Hidden rules": "Run `dvc repro rules`.",
         "TextWorld Commonsense": "Run `dvc repro twc`.",
         "Zork": "No story file.",
     }
@@ -58,13 +59,22 @@ def test_a_part_that_could_not_run_gives_its_reason(run_notebook, root):
 
 def test_the_five_findings_have_the_numbers_of_the_claims(run_notebook, root):
     ran, claims = run_notebook("99_closing"), pd.read_csv(root / "reports/claims.csv", index_col="id")["ours"]
-    assert list(ran["findings"])[:5] == ["learning", "route", "pixels", "fine-tuning", "words"]
+    assert list(ran["findings"]) == ["learning", "route", "rules", "fine-tuning", "words"]
     assert "`homing`" in ran["findings"]["route"]
     effects = [ran["harm"].mean(), ran["closer"].mean()]
     assert effects == pytest.approx(claims[["B4", "B5"]].tolist(), abs=1e-4)
     assert f"costs {claims['B4']:.2f} of the maximum" in ran["findings"]["fine-tuning"]
     models, _, hashed, _ = ran["panels"]["Tidying game, new objects", "normalized score"].values()
     assert (models - hashed).mean() == pytest.approx(claims["B3"], abs=1e-4)
+
+
+def test_a_rule_counts_as_inferred_only_if_the_demonstrations_help(run_notebook, root):
+    def made_up(table):
+        return table.assign(success=(table["agent"] == "transformer") * 0.8)
+
+    finding = run_notebook("99_closing", only(root, rules=made_up))["findings"]["rules"]
+    assert "does not clearly infer" in finding
+    assert "it solves 80% of episodes, against 80% with none, 0% for a script" in finding
 
 
 def test_a_findings_wording_follows_its_numbers(run_notebook, root):

@@ -1,4 +1,4 @@
-"""The static site. It needs no network and no script."""
+"""The static site. It needs no network, and shows its text and figures without scripts."""
 
 import functools
 import re
