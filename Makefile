@@ -27,6 +27,9 @@ lint: setup
 mypy: setup
 	.venv/bin/mypy
 
+# glibc keeps the memory that is freed, since taking it from the system again is slow in a virtual machine.
+pytest: export MALLOC_TRIM_THRESHOLD_ = 268435456
+pytest: export MALLOC_MMAP_THRESHOLD_ = 33554432
 pytest: setup
 	OMP_NUM_THREADS=1 .venv/bin/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder -m "$(ONLY)"
 

@@ -3,6 +3,7 @@ import gc
 import json
 import os
 import re
+import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -23,6 +24,12 @@ from unseen.in_context.collection import Collection, collect
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    startup = Path(__file__).parent / "helpers/startup"
+    runpy.run_path(str(startup / "sitecustomize.py"))
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(startup)]))
 
 
 def pytest_collection_finish():
@@ -146,9 +153,11 @@ def read_site():
 def run_notebook(root, tmp_path_factory, monkeypatch):
     """Runs a notebook in this process, on the committed tables overlaid with `tables`, and returns its namespace.
 
-    A table that is None is removed. Figures are drawn, but not rendered.
+    A table that is None is removed. Figures are drawn, but neither laid out nor rendered, which is most of the time.
     """
     from matplotlib import pyplot
+    from matplotlib.figure import Figure
+    from seaborn import FacetGrid
 
     from unseen import notebook
     from unseen.analysis import theme
@@ -167,6 +176,8 @@ def run_notebook(root, tmp_path_factory, monkeypatch):
         namespace = {"In": [""], "__name__": "__main__", "display": lambda *values: None, "_displayed": []}
         monkeypatch.chdir(folder)
         monkeypatch.setattr(theme, "save_figure", lambda figure, path: write_text(path, ""))
+        monkeypatch.setattr(FacetGrid, "tight_layout", lambda grid, *values, **options: grid)
+        monkeypatch.setattr(Figure, "tight_layout", lambda figure, **options: None)
         monkeypatch.setattr(notebook, "display", lambda data, **options: namespace["_displayed"].append(data))
         pyplot.switch_backend("agg")
         for cell in json.loads((root / "notebooks" / f"{name}.ipynb").read_text())["cells"]:

@@ -1,6 +1,6 @@
 """Starts `unseen` and notebook kernels as forks of one process that has imported the large packages.
 
-Those imports are half of a smoke stage's time. Nothing of `unseen` itself is imported ahead.
+Those imports are half of a smoke stage's time. Of `unseen`, only the fingerprints' parser is imported ahead.
 `warm.py SOCKET` is that process, and `warm.py SOCKET MODULE ARGUMENT...` stands in for `python -m MODULE ARGUMENT...`.
 """
 
@@ -46,6 +46,9 @@ def serve(address):
 
     for name in os.environ["WARM_MODULES"].split():
         importlib.import_module(name)
+    provenance = importlib.import_module("unseen.provenance")
+    for path in provenance.PACKAGE.rglob("*.py"):  # It remembers each by its text, so an edited file is parsed anew.
+        provenance._read(path.read_text(encoding="utf-8"))
     gc.freeze()
     with Server(address, Fork) as server:
         threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()  # It ends with the tests.

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from seaborn import FacetGrid
 
 from unseen.in_context.minihack import summaries
 
@@ -22,12 +21,6 @@ PAIRS = [
     ["River-Narrow", "Memento-F4"],
     ["LavaCrossingS9N2", "HideNSeek-Big"],
 ]
-
-
-@pytest.fixture(autouse=True)
-def no_layout(monkeypatch):
-    """Laying figures out is most of a notebook's time."""
-    monkeypatch.setattr(FacetGrid, "tight_layout", lambda grid, *values, **options: grid)
 
 
 def verdicts(namespace):
