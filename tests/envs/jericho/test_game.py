@@ -1,4 +1,5 @@
 import contextlib
+import importlib
 import json
 import sqlite3
 import subprocess
@@ -77,6 +78,12 @@ def test_a_hang_or_a_crash_costs_one_episode_and_is_counted(interpreter):
     assert (game.step("wait").done, game.crashes, game.reset()) == (True, 1, first)
     interpreter._guard._process.kill()
     assert (game.step("wait").done, game.crashes, game.reset()) == (True, 2, first)
+
+
+def test_what_a_guarded_library_prints_stays_out_of_the_terminal(capfd):
+    with contextlib.closing(Guard(importlib.import_module, "os")) as guard:
+        assert guard.call("write", 1, b"halted") == 6
+    assert capfd.readouterr().out == ""
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import contextlib
 import multiprocessing
+import os
 import re
 import signal
 import time
@@ -58,6 +59,7 @@ class Guard:
 def _serve(pipe: Connection, build: Callable[..., Any], arguments: tuple[object, ...]) -> None:
     """It ends when the pipe closes, and so with its caller, however that ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Jericho's C code prints each trial command that halts it.
     served = None
     try:
         while True:
