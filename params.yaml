@@ -524,7 +524,7 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     episodes: 50                # in place of twc.episodes
     at_once: 5                  # in place of agent.at_once
     more_seeds: [5, 6, 7]       # for fixed encoders, beside twc.seeds
-  search:                       # for the agent's learning rate, the same for each encoder, algorithm and arm
+  search:                       # for the agent's learning rate, the same for each encoder and algorithm, frozen or tuned
     factors: [0.4, 1, 2.5]      # on agent.learning_rate, or on checks.actor_critic_rate; [] leaves the search out
     seeds: [100]                # whose sampled games it plays; no verdict uses them
 

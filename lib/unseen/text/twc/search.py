@@ -1,4 +1,4 @@
-"""The search for the agent's learning rate, which every encoder, algorithm and arm gets alike."""
+"""The search for the agent's learning rate, which both sides of a claim's comparison get alike."""
 
 from collections.abc import Mapping
 from typing import Any
