@@ -63,11 +63,12 @@ def test_the_text_tables_have_every_agent_and_say_that_the_games_are_ours(finish
     assert claims[["B1", "B2", "B3", "B4", "B6"]].tolist() == ["inconclusive", "not run", *["inconclusive"] * 3]
 
 
-def test_every_encoder_and_arm_is_searched_on_other_games_than_it_is_scored_on(finished):
+def test_every_encoder_and_control_is_searched_on_other_games_than_it_is_scored_on(finished):
     search, sampled = (pd.read_csv(finished / f"reports/tables/twc_{name}.csv") for name in ("search", "sampled"))
     assert (set(search["seed"]), set(sampled["seed"])) == ({100}, {0})
     assert set(search.query("variant == 'actor_critic'")["agent"]) == {"hash", "simple", "minilm", "mine"}
-    assert {"minilm_rotated", "minilm_retrained", "minilm_cosine"} <= set(search["agent"])
+    assert {"minilm_rotated", "minilm_retrained"} <= set(search["agent"])
+    assert set(search.query("tuning == 'finetuned'")["agent"]) == {"minilm"}  # A remedy takes this arm's rate.
     turned = sampled.query("variant == 'none'").groupby(["agent", "tuning"])["turned"].first()
     assert turned["minilm_rotated", "fixed"] == turned["minilm", "finetuned"] > turned["minilm", "fixed"] == 0
 
