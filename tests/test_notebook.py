@@ -7,12 +7,12 @@ import nbformat
 import pandas as pd
 import pytest
 
-from unseen.config.workspace import MODE
 from unseen.errors import UnseenError
 from unseen.files import write_text
 from unseen.in_context.procgen.experiment import why_not_run
 from unseen.notebook import Study
 from unseen.pipeline.parameters import filled
+from unseen.pipeline.workspace import MODE
 from unseen.text.jericho.experiment import find_games
 from unseen.text.twc.games import prepare_games
 

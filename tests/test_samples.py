@@ -10,7 +10,6 @@ import pytest
 import torch
 
 from unseen.analysis.tables import read_table
-from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
 from unseen.files import read_manifest
 from unseen.in_context.checkpoints import load_checkpoint
@@ -22,6 +21,7 @@ from unseen.in_context.models.steps import Steps
 from unseen.in_context.scores import read_demonstrations, read_scores, relive_levels
 from unseen.in_context.store import Dataset
 from unseen.pipeline.costs import read_cost
+from unseen.pipeline.workspace import Workspace
 from unseen.text.runs import read_results, word_vectors
 from unseen.text.twc.games import GameSet
 

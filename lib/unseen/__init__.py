@@ -5,6 +5,7 @@ Each is imported when it is first used, so that a command pays only for what it 
 """
 
 import importlib
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -14,23 +15,28 @@ if TYPE_CHECKING:
     from unseen.pipeline.runs import sweep
     from unseen.text.encoders import load_encoder
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["envs", "evaluate", "load_agent", "load_encoder", "load_table", "sweep"]
 
-_MODULES = {
-    "evaluate": "in_context.api",
-    "load_agent": "in_context.api",
-    "load_encoder": "text.encoders",
-    "load_table": "analysis.tables",
-    "sweep": "pipeline.runs",
+# The module that defines each public name.
+_HOMES = {
+    "unseen.envs.make": "unseen.envs.tasks",
+    "unseen.evaluate": "unseen.in_context.api",
+    "unseen.load_agent": "unseen.in_context.api",
+    "unseen.load_encoder": "unseen.text.encoders",
+    "unseen.load_table": "unseen.analysis.tables",
+    "unseen.sweep": "unseen.pipeline.runs",
 }
+
+# Our files as this process found them. A run's key is made from these, and the run stops if they have changed since.
+_SOURCES = {str(path): path.read_bytes() for path in Path(__file__).parent.rglob("*.py") if path.is_file()}
 
 
 def __getattr__(name: str) -> Any:
     if name == "envs":
         return importlib.import_module("unseen.envs")
-    if name in _MODULES:
-        return getattr(importlib.import_module(f"unseen.{_MODULES[name]}"), name)
+    if home := _HOMES.get(f"unseen.{name}"):
+        return getattr(importlib.import_module(home), name)
     raise AttributeError(f"module 'unseen' has no attribute {name!r}")
 
 

@@ -14,7 +14,7 @@ class CaveatError(UnseenError):
 
 
 @contextlib.contextmanager
-def staying(who: str) -> Iterator[None]:
+def forbid_exit(who: str) -> Iterator[None]:
     """Around a user's code, whose sys.exit would otherwise end our command as if it had succeeded."""
     try:
         yield

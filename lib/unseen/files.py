@@ -30,9 +30,9 @@ def atomic(path: Path) -> Iterator[Path]:
         if scratch.is_dir() and path.is_dir():
             path.rename(replaced)  # A rename cannot overwrite a folder that has files.
         scratch.replace(path)
-        _remove(replaced)
+        remove(replaced)
     finally:
-        _remove(scratch)
+        remove(scratch)
 
 
 @contextlib.contextmanager
@@ -51,7 +51,7 @@ def filling(folder: Path) -> Iterator[Path]:
         for each in sorted((scratch / "new").iterdir(), key=lambda path: path.name in ("manifest.json", "params.yaml")):
             each.rename(folder / each.name)
     finally:
-        _remove(scratch)
+        remove(scratch)
 
 
 def is_vacant(folder: Path) -> bool:
@@ -73,10 +73,10 @@ def _remove_abandoned(path: Path) -> None:
         if int(writer) == os.getpid() or not psutil.pid_exists(int(writer)):
             if kind == "old" and not path.exists():
                 left.rename(path)
-            _remove(left)
+            remove(left)
 
 
-def _remove(path: Path) -> None:
+def remove(path: Path) -> None:
     if path.is_dir():
         shutil.rmtree(path)
     else:
@@ -106,6 +106,8 @@ def files_in(path: Path) -> list[Path]:
 
 def content_key(path: Path) -> str:
     """Of a file, or of the names and contents of a folder's files."""
+    if not path.exists():
+        raise UnseenError(f"{path} is missing. Run the stages before this one.")
     listed = [(each.relative_to(path).as_posix(), checksum(each)) for each in files_in(path)]
     return hashlib.sha256(json.dumps(listed).encode()).hexdigest()[:16]
 

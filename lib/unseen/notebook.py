@@ -27,9 +27,9 @@ from unseen.analysis.claims import Claim
 from unseen.analysis.player import player_html
 from unseen.analysis.tables import as_csv, read_table, write_table
 from unseen.config.loading import replace_settings
-from unseen.config.workspace import MODE, Workspace, require_as_real
 from unseen.errors import UnseenError, suggest
 from unseen.pipeline.parameters import INJECTED, KEY, declared, look_up, plain_settings
+from unseen.pipeline.workspace import MODE, Workspace, protect_larger_profile
 
 Part = tuple[str, str] | None  # A column of a table that several stages fill, and one stage's value in it.
 
@@ -45,6 +45,7 @@ class Study(Workspace):
     _written: set[Path] = field(default_factory=set, compare=False, repr=False)
     _profiles: dict[str, None] = field(default_factory=dict, compare=False, repr=False)  # Of the tables loaded.
     _tables: dict[str, None] = field(default_factory=dict, compare=False, repr=False)  # Those loaded or saved.
+    _reusable: list[pd.DataFrame] = field(default_factory=list, compare=False, repr=False)  # See `committed_rows`.
     _figures: dict[str, dict[str, Any]] = field(default_factory=dict, compare=False, repr=False)  # Their facts.
 
     @classmethod
@@ -96,9 +97,16 @@ class Study(Workspace):
             again = f" That needs {cost.rstrip('.')}." if cost else ""
             print(f"Showing the study's stored results. To compute them, change a parameter or set recompute.{again}")
             return False
+        if "recompute" not in self.edited:
+            self._reusable[:] = [self._read(name, part) for name in tables if name not in missing]
         why = f", because of {', '.join(self.edited)}" if self.edited else ""
         print(f"Computing in {self._home.relative_to(self.root)}{why}.{f' It needs {cost}.' * bool(cost)}", flush=True)
         return True
+
+    def committed_rows(self, key: str) -> pd.DataFrame | None:
+        """In a run by hand, they come from the tables that `needs_run` named, unless `recompute` is set."""
+        found = (table[table["key"] == key] for table in self._reusable if "key" in table)
+        return next((rows for rows in found if len(rows)), None)
 
     def output(self, name: str) -> Path:
         """Where this run writes a file or folder of reports/, such as "figures/replays"."""
@@ -114,12 +122,12 @@ class Study(Workspace):
         path = self.artifacts / "parts" / name / f"{part[1]}.csv" if part else self.output(f"tables/{name}.csv")
         if self.mode != "scratch":
             new = table["profile"].fillna(self.params.profile) if "profile" in table else [self.params.profile]
-            require_as_real(new, self._stored(name).get("profile", []), f"reports/tables/{name}.csv")
+            protect_larger_profile(new, self._stored(name).get("profile", []), f"reports/tables/{name}.csv")
         self._written.add(path)
         self._tables[name] = None
         write_table(path, table, self.params.profile)
 
-    def go_without(self, reason: str, table: str, real_rows: str) -> None:
+    def fall_back(self, reason: str, table: str, real_rows: str) -> None:
         """A stage stops instead, if it would replace such rows. Otherwise it is tried again at the next `dvc repro`."""
         if self.mode == "stage" and not (stored := self._stored(table)).empty and len(stored.query(real_rows)):
             raise UnseenError(

@@ -7,14 +7,13 @@ import pandas as pd
 import pytest
 
 from unseen.cli.main import main
-from unseen.config.loading import load_params
-from unseen.config.schema import PROFILES
-from unseen.config.workspace import Workspace
+from unseen.config.loading import PROFILES, load_params
 from unseen.diagnostics import bench_in_context as scaling
 from unseen.diagnostics import forecast_in_context as forecast
 from unseen.in_context.evaluation import COLUMNS
 from unseen.in_context.store import Dataset
 from unseen.in_context.training import TrainingRun, train
+from unseen.pipeline.workspace import Workspace
 
 MAZE = "MiniHack-MazeWalk-9x9-v0"
 

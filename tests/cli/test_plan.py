@@ -1,8 +1,8 @@
 from ruamel.yaml import YAML
 
 from unseen.cli.plan import _watch
-from unseen.config.workspace import Workspace
 from unseen.files import write_text
+from unseen.pipeline.workspace import Workspace
 
 
 def test_the_links_that_dvc_records_have_the_same_names_in_a_clone(smoke, tmp_path, monkeypatch):

@@ -95,7 +95,7 @@ def test_an_edit_of_params_during_a_stage_is_not_recorded_with_its_numbers(graph
 def test_a_stage_runs_again_after_a_fallback_or_a_change_to_a_file_elsewhere(graph, warm, repro, tmp_path_factory):
     folder = graph(
         mine="import os; from unseen.notebook import Study\n"
-        "os.path.exists('online') or Study.open().go_without('No network.', 'mine', 'score > 0')"
+        "os.path.exists('online') or Study.open().fall_back('No network.', 'mine', 'score > 0')"
     )
     (words := tmp_path_factory.mktemp("elsewhere") / "words.txt").write_text("egg 1 2\n")
     edit(folder, "hash: hash", f"hash: hash\n    mine: words:{words}")

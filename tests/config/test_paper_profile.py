@@ -2,13 +2,13 @@ import pytest
 import torch
 
 from unseen.config.loading import load_params, replace_settings
-from unseen.config.schema import Compute
-from unseen.config.workspace import Workspace
 from unseen.diagnostics import preconditions
 from unseen.errors import UnseenError
 from unseen.in_context.checkpoints import build_model
 from unseen.in_context.decoding import ModelAgent
+from unseen.pipeline.executor.settings import Compute
 from unseen.pipeline.jobs import working
+from unseen.pipeline.workspace import Workspace
 
 LARGE = "MiniHack-MazeWalk-45x19-v0"
 

@@ -9,14 +9,15 @@ from typing import get_args
 from matplotlib import pyplot
 
 from unseen.config.loading import replace_settings
-from unseen.config.schema import Component
-from unseen.config.workspace import MODE, Workspace
 from unseen.errors import UnseenError
+from unseen.extras.route_follower.settings import Component
 from unseen.notebook import Study
 from unseen.pipeline import notebooks as planning
-from unseen.pipeline import pool, runs
+from unseen.pipeline import runs
+from unseen.pipeline.executor import pool
 from unseen.pipeline.notebooks import code_cells, fill_parameters, params_read, read_notebook, stage_notebooks
 from unseen.pipeline.parameters import look_up, plain_settings
+from unseen.pipeline.workspace import MODE, Workspace
 from unseen.text.jericho import experiment as stories
 
 # Each key that changes no run, by its start, and why.

@@ -4,7 +4,7 @@ from typing import get_args
 import pytest
 import torch
 
-from unseen.config.schema import Component
+from unseen.extras.route_follower.settings import Component
 from unseen.in_context.checkpoints import build_model
 
 MODELS = {

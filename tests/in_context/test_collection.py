@@ -5,12 +5,12 @@ import shutil
 import numpy as np
 import pytest
 
-from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
 from unseen.in_context import collection
 from unseen.in_context.collection import Collection, collect, collect_all
 from unseen.in_context.demonstrations import make_navigation, record
 from unseen.in_context.store import Dataset
+from unseen.pipeline.executor.settings import Executor
 
 PLAN = Collection(("MiniHack-MazeWalk-9x9-v0", "MiniHack-MultiRoom-N2-v0"), (5, 35), 1, 0, 0.1)
 

@@ -3,21 +3,14 @@ import dataclasses
 import numpy as np
 import pytest
 
-from unseen.config.loading import load_params
-from unseen.config.schema import PROFILES, SPLITS
+from unseen.config.loading import PROFILES, load_params
+from unseen.config.seeds import SPLITS, seed_levels
 from unseen.errors import UnseenError
 from unseen.explore.replays import replay
 from unseen.in_context import rollouts
 from unseen.in_context.agents import Context, homing_player
 from unseen.in_context.episodes import STONE, Episode
-from unseen.in_context.evaluation import (
-    action_accuracy,
-    demonstrations_for,
-    from_other_levels,
-    make_agent,
-    score,
-    seed_levels,
-)
+from unseen.in_context.evaluation import action_accuracy, demonstrations_for, from_other_levels, make_agent, score
 from unseen.in_context.headline import check_headline
 from unseen.in_context.minihack.layout import check_minihack
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 import torch
 
-from unseen.config.workspace import Executor
 from unseen.in_context.agents import ProcgenExpert
 from unseen.in_context.collection import Collection, collect
 from unseen.in_context.evaluation import score
 from unseen.in_context.learned_experts import Ellipses, advantages, train_experts
+from unseen.pipeline.executor.settings import Executor
 
 SMALL = {"games": 8, "horizon": 16, "minibatches": 2, "epochs": 2, "discount": 0.8, "learning_rate": 1e-3}
 

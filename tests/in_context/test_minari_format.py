@@ -7,12 +7,13 @@ import pytest
 
 import unseen
 from unseen.cli.main import main
-from unseen.config.workspace import Executor, Workspace
 from unseen.errors import UnseenError
 from unseen.in_context.collection import Collection, collect
 from unseen.in_context.headline import collect_training_set
 from unseen.in_context.minari_format import export_dataset, import_dataset
 from unseen.in_context.store import Dataset
+from unseen.pipeline.executor.settings import Executor
+from unseen.pipeline.workspace import Workspace
 
 MAZE = "MiniHack-MazeWalk-9x9-v0"
 

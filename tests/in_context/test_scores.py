@@ -4,7 +4,6 @@ import math
 import numpy as np
 import pytest
 
-from unseen.config.workspace import Executor
 from unseen.envs.tasks import make_navigation
 from unseen.errors import UnseenError
 from unseen.in_context import scores as evaluator
@@ -20,6 +19,7 @@ from unseen.in_context.scores import (
     run_evaluations,
     summarize,
 )
+from unseen.pipeline.executor.settings import Executor
 
 MAZE = "MiniHack-MazeWalk-15x15-v0"
 SPEC = EvaluationSpec(MAZE, seed=0, split="validation", levels=4, episodes=1, sticky=0.0)

@@ -13,16 +13,15 @@ import torch
 from safetensors import safe_open
 from safetensors.torch import load_file, save
 
-from unseen.config.schema import Compute
-from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
 from unseen.in_context.batches import Shard, batches_of, by_length
 from unseen.in_context.checkpoints import build_model, read_config
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.training import TrainingRun, train
 from unseen.in_context.updates import Muon, Updater
+from unseen.pipeline.executor.dispatch import run_jobs
+from unseen.pipeline.executor.settings import Compute, Executor
 from unseen.pipeline.jobs import Job, working
-from unseen.pipeline.runs import run_jobs
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,9 @@ import pytest
 
 from unseen.analysis.claims import gather
 from unseen.config.loading import load_params
-from unseen.config.workspace import Workspace
 from unseen.pipeline.notebooks import calls, code_cells, notebook_paths, read_notebook, stage_notebooks, tagged
 from unseen.pipeline.parameters import declared, values_for
+from unseen.pipeline.workspace import Workspace
 
 ROOT = Path(__file__).parents[2]
 WORKSPACE = Workspace(ROOT, load_params(ROOT / "params.yaml", "laptop"))

@@ -4,10 +4,10 @@ import sys
 import pytest
 
 from unseen.cli.init import init
-from unseen.config.workspace import Workspace
 from unseen.files import write_json, write_text
 from unseen.pipeline import costs
 from unseen.pipeline.costs import Meter, attempt, read_cost, write_cost
+from unseen.pipeline.workspace import Workspace
 from unseen.report.provenance import Origins
 
 

@@ -2,10 +2,10 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from unseen.config.workspace import Workspace
 from unseen.files import write_json
 from unseen.pipeline.executed import store
 from unseen.pipeline.notebooks import read_notebook
+from unseen.pipeline.workspace import Workspace
 
 
 def stored(workspace, outputs, prose="Why?", same_plan=False, **metadata):

@@ -6,11 +6,11 @@ import time
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
+from unseen.pipeline.executor.dispatch import run_jobs
+from unseen.pipeline.executor.settings import Executor
 from unseen.pipeline.jobs import Job
 from unseen.pipeline.progress import Progress
-from unseen.pipeline.runs import run_jobs
 
 
 @pytest.mark.parametrize("workers", [1, 2])

@@ -8,11 +8,11 @@ import pytest
 
 from unseen import sweep
 from unseen.config.custom import load_class
-from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
 from unseen.files import write_json, write_text
 from unseen.pipeline.jobs import Job
-from unseen.pipeline.runs import run_key
+from unseen.pipeline.keys import run_key
+from unseen.pipeline.workspace import Workspace
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,14 +11,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from unseen.config.schema import Compute
-from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
 from unseen.in_context.collection import Collection, collect
-from unseen.pipeline import slurm, torchrun
-from unseen.pipeline.bundles import packed
+from unseen.pipeline.executor import slurm, torchrun
+from unseen.pipeline.executor.bundles import packed
+from unseen.pipeline.executor.dispatch import run_jobs
+from unseen.pipeline.executor.settings import Compute, Executor
 from unseen.pipeline.jobs import Job, local_gpus
-from unseen.pipeline.runs import run_jobs
 
 real = pytest.mark.skipif("UNSEEN_SLURM" not in os.environ, reason="set UNSEEN_SLURM=1 to submit to a real Slurm")
 

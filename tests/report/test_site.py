@@ -12,10 +12,10 @@ import pytest
 from unseen import notebook
 from unseen.cli.init import init
 from unseen.config.loading import load_params
-from unseen.config.workspace import Workspace
 from unseen.files import write_json
 from unseen.pipeline.costs import Meter, write_cost
 from unseen.pipeline.notebooks import code_cells, plans
+from unseen.pipeline.workspace import Workspace
 from unseen.report.provenance import Origins
 from unseen.report.site import build_site
 

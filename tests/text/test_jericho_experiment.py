@@ -5,9 +5,9 @@ import pytest
 from unseen import sweep
 from unseen.config.custom import paths_of
 from unseen.config.loading import replace_settings
-from unseen.config.workspace import Workspace
 from unseen.envs.jericho.game import JerichoGame, open_game
 from unseen.errors import UnseenError
+from unseen.pipeline.workspace import Workspace
 from unseen.text.jericho.experiment import JerichoExperiment, find_games
 from unseen.text.jericho.playing import learning_curve, reseeded_score
 from unseen.text.runs import read_result

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unseen.config.schema import Paraphrase
 from unseen.envs.text_game import Turn
 from unseen.text.perturbations import Paraphraser, substitute, substitutes
 from unseen.text.play import NoRepeat, Random, View, phrases_of, play
+from unseen.text.settings import Paraphrase
 from unseen.text.twc import evaluation
 
 

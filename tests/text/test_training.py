@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from unseen.config.loading import load_params
-from unseen.config.schema import Compute
 from unseen.diagnostics.bench_text import plain_trainer
 from unseen.envs.twc.interpreter import Interpreter
+from unseen.pipeline.executor.settings import Compute
 from unseen.pipeline.jobs import working
 from unseen.text.drrn import Network
 from unseen.text.encoders import Frozen, _frozen_encoder

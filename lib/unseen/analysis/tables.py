@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from unseen.config.workspace import require_root
 from unseen.errors import UnseenError, suggest
 from unseen.files import write_text
+from unseen.pipeline.workspace import require_root
 
 VERSION = 1
-_NAMES = ("agent", "encoder", "task", "game")  # Users choose these, so "null", "true" and "905" stay text.
+_NAMES = ("agent", "encoder", "task", "game", "key")  # So that "null", "true" and "905" stay text.
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:

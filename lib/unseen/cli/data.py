@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from unseen.config.workspace import require_root
 from unseen.envs.jericho.stories import STORIES
 from unseen.envs.procgen import wheel
 from unseen.envs.twc.benchmark import BENCHMARK, OBJECTS
+from unseen.pipeline.workspace import require_root
 
 PINNED = {each.name: each for each in (BENCHMARK, OBJECTS, STORIES)}
 

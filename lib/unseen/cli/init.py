@@ -12,12 +12,12 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from unseen.config.custom import FOLDER
-from unseen.config.loading import load_params
-from unseen.config.schema import PROFILES, Params
-from unseen.config.workspace import MANIFEST, VERSION, Workspace
+from unseen.config.loading import PROFILES, load_params
 from unseen.errors import UnseenError
 from unseen.files import atomic, checksum, filling, read_manifest, write_json, write_text
+from unseen.params import Params
 from unseen.pipeline.parameters import filled, values_for
+from unseen.pipeline.workspace import MANIFEST, VERSION, Workspace
 from unseen.provenance import PACKAGE, TEMPLATE
 
 _IGNORED = (

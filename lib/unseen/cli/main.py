@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from unseen import __version__
-from unseen.config.schema import LEVELS_PER_SEED, MOST_LEVELS, MOST_REPEATS, PROFILES, SPLIT_SIZE
+from unseen.config.loading import PROFILES
+from unseen.config.seeds import LEVELS_PER_SEED, MOST_LEVELS, MOST_REPEATS, SPLIT_SIZE
 from unseen.errors import UnseenError
 
 _LOW_SPACE = 500e6  # Bytes: about the largest file that the laptop profile writes.

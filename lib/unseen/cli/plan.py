@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from unseen.config import custom
-from unseen.config.workspace import Workspace
 from unseen.envs.jericho.stories import check_games
 from unseen.files import atomic, files_in, write_json
+from unseen.fingerprints import fingerprint
 from unseen.in_context.headline import check_headline
 from unseen.in_context.minihack.layout import check_minihack
 from unseen.in_context.procgen.experiment import check_procgen
 from unseen.pipeline.notebooks import plans
-from unseen.provenance import fingerprint
+from unseen.pipeline.workspace import Workspace
 from unseen.text.custom import check_custom
 
 

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from unseen.analysis.stats import estimate
 from unseen.analysis.tables import require_ours, write_csv
-from unseen.config.custom import is_agent
-from unseen.config.schema import Rules
-from unseen.config.workspace import Executor, Workspace, find_root
+from unseen.config.custom import find_root, is_agent
+from unseen.config.loading import load_params
 from unseen.envs.procgen.games import is_procgen
 from unseen.envs.tasks import check_task
 from unseen.errors import UnseenError
@@ -17,7 +16,9 @@ from unseen.in_context.demonstrations import require_planner
 from unseen.in_context.evaluation import COLUMNS
 from unseen.in_context.expert import ExpertSpec
 from unseen.in_context.rules.evaluation import KEYS, RuleSpec, conditions, play_rule, summarize
+from unseen.pipeline.executor.settings import Executor
 from unseen.pipeline.progress import Progress
+from unseen.provenance import TEMPLATE
 
 
 def collect(task: str, levels: range, episodes: int, sticky: float, workers: int, out: Path, expert: str = "") -> None:
@@ -57,13 +58,10 @@ def rules(agent: str, split: str, seeds: list[int] | None, out: Path) -> None:
     """The rules, levels and demonstrations are those of the workspace's study, or of ours outside a workspace."""
     require_ours(out, KEYS)
     out.parent.mkdir(parents=True, exist_ok=True)
-    params, loaded = Workspace.open().params if find_root() else None, api.load_agent(agent)
-    settings = params.rules if params else Rules()
+    params, loaded = load_params((find_root() or TEMPLATE) / "params.yaml"), api.load_agent(agent)
+    settings = params.rules
     played = replace(settings.evaluation, split=split)  # type: ignore[arg-type]
-    specs = [
-        RuleSpec(kind, seed, played)
-        for seed, kind in itertools.product(seeds or (params.seeds if params else range(5)), settings.kinds)
-    ]
+    specs = [RuleSpec(kind, seed, played) for seed, kind in itertools.product(seeds or params.seeds, settings.kinds)]
     episodes, progress = [], Progress("evaluate", len(specs))
     for done, spec in enumerate(specs, 1):
         for number, rule in enumerate(spec.rules):

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from unseen.cli.stage import stage
-from unseen.config.workspace import Workspace
 from unseen.pipeline.notebooks import calls, executed_path, read_notebook, stage_notebooks
+from unseen.pipeline.workspace import Workspace
 from unseen.report.site import build_site
 
 

@@ -13,13 +13,13 @@ import papermill
 import psutil
 from filelock import FileLock, Timeout
 
-from unseen.config.workspace import MODE, PARAMS, Workspace, require_as_real
 from unseen.errors import UnseenError
 from unseen.files import write_json
 from unseen.pipeline.costs import attempt, read_cost, write_cost
 from unseen.pipeline.executed import store
 from unseen.pipeline.notebooks import code_cells, fill_parameters, notebook_paths, plan_of, plan_path, read_notebook
 from unseen.pipeline.progress import tells_of_reuse
+from unseen.pipeline.workspace import MODE, PARAMS, Workspace, protect_larger_profile
 
 
 def stage(notebook: Path, from_tables: bool = False) -> None:
@@ -55,7 +55,7 @@ def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) 
         raise UnseenError(f"{notebook}: its parameters cell is not valid Python: {error.msg}.") from None
     plan = {} if from_tables else plan_of(workspace, source, written)
     if last := not from_tables and read_cost(workspace, source):
-        require_as_real([workspace.params.profile], [last["profile"]], f"the stage of {notebook}")
+        protect_larger_profile([workspace.params.profile], [last["profile"]], f"the stage of {notebook}")
     try:
         with attempt(workspace, source, plan) as meter:
             executed = papermill.execute_notebook(

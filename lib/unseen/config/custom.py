@@ -10,15 +10,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from unseen.config.schema import WORDS
 from unseen.config.story_files import rules_of
-from unseen.config.workspace import find_root
-from unseen.errors import UnseenError, staying, suggest
+from unseen.errors import UnseenError, forbid_exit, suggest
 from unseen.files import content_key
-from unseen.provenance import fingerprint, source_fingerprint
+from unseen.fingerprints import code_in, fingerprint
 
 FOLDER = "custom"  # DVC watches it.
 _folders: list[str] = []  # Those of users' files, which are at the end of sys.path.
+
+
+def find_root() -> Path | None:
+    """The workspace around the current folder."""
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / "params.yaml").is_file()), None)
 
 
 def is_level(name: str) -> bool:
@@ -43,7 +47,7 @@ def digest(name: str) -> str:
     if not (is_level(name) or is_agent(name)):
         return ""
     paths = paths_of(name)
-    ours = source_fingerprint([_text_of(path) for path in paths if path.suffix.lower() == ".py"])
+    ours = code_in([_text_of(path) for path in paths if path.suffix.lower() == ".py"])
     return fingerprint(list(map(content_key, paths)), ours)
 
 
@@ -53,7 +57,7 @@ def paths_of(setting: str) -> list[Path]:
     A class also has the neighbours that its file imports, and any file whose path is a string in one of those.
     """
     if not (is_level(setting) or is_agent(setting)):
-        found = _existing(setting.removeprefix(WORDS), find_root() or Path())
+        found = _existing(setting.removeprefix("words:"), find_root() or Path())
         return [*found, *(rules for path in found for rules in rules_of(path))]
     if not (path := locate(setting)).is_file():
         raise UnseenError(f"{path} is not a file.")
@@ -79,7 +83,7 @@ def _existing(text: str, *folders: Path) -> list[Path]:
 def blame(source: str) -> Iterator[None]:
     """Turn a failure of the user's code, or its call of sys.exit, into a message that names its class and its line."""
     try:
-        with staying("it"):
+        with forbid_exit("it"):
             yield
     except Exception as error:
         folder = locate(source).resolve().parent
@@ -103,7 +107,7 @@ def load_class(source: str, method: str) -> Any:
         if str(getattr(sys.modules.get(module), "__file__", "")).startswith(_sources_of(module)):
             del sys.modules[module]
     try:
-        with staying(str(path)):
+        with forbid_exit(str(path)):
             defined = runpy.run_path(str(path))
     except ImportError as error:
         raise UnseenError(f"{path} cannot be loaded: {error}.") from None

@@ -1,43 +1,52 @@
 """Reading params.yaml: the chosen profile laid over the settings above it, and checked."""
 
 import dataclasses
+import functools
+import importlib
 import re
 import reprlib
 import typing
 import unicodedata
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent
 
-from unseen.config.schema import ONE_EXPERIMENT, PROFILES, Params
+from unseen.config.fields import ONE_EXPERIMENT
 from unseen.errors import UnseenError, suggest
 
+if TYPE_CHECKING:
+    from unseen.params import Params
+
+PROFILES = ("smoke", "laptop", "paper")  # From the least real to the most.
 _MAX_BYTES = 100_000
 _MAX_DEPTH = 12
 _BEFORE_COMMENT = re.compile(r"""("[^"]*"|'[^']*'|(?<=\S)#|[^#])*""")
 _Config = TypeVar("_Config")
+_adapter: Callable[[Any], TypeAdapter] = functools.cache(TypeAdapter)
 
 
-def load_params(path: Path, profile: str | None = None) -> Params:
+def load_params(path: Path, profile: str | None = None) -> "Params":
     """The settings of `profile`, or of the one that the file chooses. Every profile is checked."""
-    base = _read_yaml(path)
+    # By name, so that code which reads some params does not count as importing the code of them all.
+    schema, base = importlib.import_module("unseen.params").Params, _read_yaml(path)
     overlays = base.pop("profiles", None) or {}
     if not isinstance(overlays, dict) or not all(isinstance(each or {}, dict) for each in overlays.values()):
         raise UnseenError(f"{path}: profiles: should map each profile's name to the settings that it changes.")
     for name in overlays:
         if name not in PROFILES:
             raise UnseenError(f"{path}: profiles.{name}: unknown profile. {suggest(str(name), PROFILES)}")
-    _check(Params, base, f"{path}: ")
+    _check(schema, base, f"{path}: ")
     chosen = profile or base["profile"].lower()
     if chosen not in PROFILES:
         raise UnseenError(f"{path}: profile: unknown profile '{chosen}'. {suggest(chosen, PROFILES)}")
     if chosen not in overlays:
         raise UnseenError(f"{path}: profiles.{chosen}: missing. If it changes nothing, write `{chosen}: {{}}`.")
     checked = {
-        name: _check(Params, _overlaid(base, overlay or {}) | {"profile": name}, f"{path}: profiles.{name}.")
+        name: _check(schema, _overlaid(base, overlay or {}) | {"profile": name}, f"{path}: profiles.{name}.")
         for name, overlay in overlays.items()
     }
     return checked[chosen]
@@ -56,6 +65,11 @@ def replace_settings(config: _Config, /, **changes: Any) -> _Config:
         is_section = dataclasses.is_dataclass(getattr(held, last, None)) and isinstance(value, dict)
         section[last] = _overlaid(section[last], value) if is_section else value
     return _check(type(config), settings, "", ONE_EXPERIMENT)
+
+
+def check_value(name: str, kind: Any, value: Any) -> Any:
+    """`value`, checked against an annotation, with the messages of params.yaml."""
+    return _check(kind, value, f"{name}: ")
 
 
 def _read_yaml(path: Path) -> dict[Any, Any]:
@@ -101,9 +115,9 @@ def _overlaid(base: dict[Any, Any], overlay: dict[Any, Any]) -> dict[Any, Any]:
     return merged
 
 
-def _check(kind: type[_Config], settings: dict[Any, Any], prefix: str, context: Any = None) -> _Config:
+def _check(kind: type[_Config], settings: Any, prefix: str, context: Any = None) -> _Config:
     try:
-        return TypeAdapter(kind).validate_python(settings, context=context)
+        return _adapter(kind).validate_python(settings, context=context)
     except ValidationError as error:
         problems = error.errors()
     # A misspelt key is also a missing one, and a bad item also empties its list: name only the cause.
@@ -122,10 +136,11 @@ def _explain(kind: type, problem: Any) -> str:
             section: Any = kind
             for parent in parents:
                 section = typing.get_type_hints(section)[parent]
-            keys = [field.name for field in dataclasses.fields(section)] + ["profiles"] * (section is Params)
+            fields = [field.name for field in dataclasses.fields(section)]
+            keys = fields + ["profiles"] * (not parents and "profile" in fields)
             return f"unknown key. {suggest(str(key), keys)}"
         case "missing":
-            return "missing. `unseen init` writes a params.yaml with every key."
+            return "missing. `unseen upgrade` adds the keys that params.yaml lacks."
         case "tuple_type":
             return f"should be a list in square brackets, not {found}."
         case "dataclass_type" | "dict_type":

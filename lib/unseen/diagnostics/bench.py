@@ -10,10 +10,9 @@ import pandas as pd
 
 from unseen.analysis.benchmarks import Row, not_run
 from unseen.analysis.tables import read_table, require_ours, write_csv, write_table
+from unseen.config.custom import find_root
 from unseen.config.loading import load_params
-from unseen.config.schema import Params
 from unseen.config.seeds import generator
-from unseen.config.workspace import Workspace, find_root
 from unseen.diagnostics import bench_in_context as in_context
 from unseen.diagnostics.bench_text import action_rates, coverage, engine_rates, finetuning_rates, training_rates
 from unseen.envs.downloads import Pinned
@@ -23,7 +22,9 @@ from unseen.envs.twc.benchmark import BENCHMARK
 from unseen.envs.twc.generator import generate_game, items
 from unseen.errors import UnseenError, suggest
 from unseen.files import write_text
+from unseen.params import Params
 from unseen.pipeline.costs import machine
+from unseen.pipeline.workspace import Workspace
 from unseen.provenance import TEMPLATE
 from unseen.text.batching import rounds_to_bfloat16
 from unseen.text.hub import cache_path

@@ -13,8 +13,7 @@ import psutil
 import torch
 
 from unseen.analysis.benchmarks import Row, not_run
-from unseen.config.schema import Compute, MiniHack, MiniHackData, ModelConfig, PaperConfig, Params
-from unseen.config.workspace import Executor
+from unseen.config.seeds import seed_levels
 from unseen.diagnostics.bench_models import (
     arithmetic,
     counted_arithmetic,
@@ -30,12 +29,17 @@ from unseen.files import write_text
 from unseen.in_context.batches import Batches, Sequences
 from unseen.in_context.checkpoints import build_model
 from unseen.in_context.collection import Collection, collect
-from unseen.in_context.evaluation import demonstrations_for, seed_levels
+from unseen.in_context.evaluation import demonstrations_for
+from unseen.in_context.minihack.recipe import PaperConfig
+from unseen.in_context.minihack.settings import MiniHackData
+from unseen.in_context.recipe import ModelConfig
 from unseen.in_context.rollouts import Trial
 from unseen.in_context.store import Mixture
 from unseen.in_context.training import TrainingRun, train
+from unseen.params import MiniHack, Params
+from unseen.pipeline.executor.dispatch import run_jobs
+from unseen.pipeline.executor.settings import Compute, Executor
 from unseen.pipeline.jobs import Job, available_cores, working
-from unseen.pipeline.runs import run_jobs
 
 UPDATES, BATCH = 12, 8  # Of train_step; two more warm it up.
 LEVELS, EPISODES, STEPS = 10, 5, 40  # Of rollout.

@@ -16,15 +16,17 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
-from unseen.config.schema import PaperConfig, PixelConfig, SequenceConfig
 from unseen.envs.minihack_env import Observation
 from unseen.in_context.agents import Context
 from unseen.in_context.batches import Sequences, batches_of
 from unseen.in_context.decoding import ModelAgent
 from unseen.in_context.episodes import Episode, state_of
+from unseen.in_context.minihack.recipe import PaperConfig
 from unseen.in_context.models.paper import PaperModel
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.models.transformer import Policy
+from unseen.in_context.procgen.recipe import PixelConfig
+from unseen.in_context.recipe import SequenceConfig
 from unseen.in_context.rollouts import Trial, play
 from unseen.in_context.updates import Updater
 from unseen.pipeline.devices import autocast, device, moved, wait_for_device

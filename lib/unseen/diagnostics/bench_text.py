@@ -10,7 +10,6 @@ from pathlib import Path
 
 import torch
 
-from unseen.config.schema import Jericho, TextAgent, Twc
 from unseen.config.seeds import generator
 from unseen.envs.jericho.actions import ActionCache, digest
 from unseen.envs.jericho.game import CrashError, Guard, JerichoGame, open_game
@@ -21,12 +20,15 @@ from unseen.envs.twc.house import read_house
 from unseen.envs.twc.interpreter import Interpreter
 from unseen.envs.twc.simulator import Simulator
 from unseen.files import checksum
-from unseen.provenance import fingerprint
+from unseen.fingerprints import fingerprint
 from unseen.text import hub
 from unseen.text.encoders import Frozen, build_encoder, encode, hashed
 from unseen.text.finetuning import Tuned, Tuning
+from unseen.text.jericho.settings import Jericho
 from unseen.text.play import Random, Views, play
+from unseen.text.settings import TextAgent
 from unseen.text.training import Trainer
+from unseen.text.twc.settings import Twc
 
 _UPDATES = 20
 _PEER_STEPS = 10  # Of each game. Its whole run would take most of an hour.

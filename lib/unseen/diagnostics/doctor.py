@@ -11,15 +11,17 @@ from pathlib import Path
 
 import psutil
 
+from unseen.config.custom import find_root
 from unseen.config.loading import load_params
 from unseen.config.seeds import generator
-from unseen.config.workspace import EVERY_CORE, Workspace, find_root
 from unseen.envs.downloads import Pinned
 from unseen.envs.jericho.stories import PRACTICE, STORIES, practice_story
 from unseen.envs.twc.benchmark import BENCHMARK
 from unseen.errors import CaveatError, UnseenError
-from unseen.pipeline import slurm, torchrun
+from unseen.pipeline.executor import slurm, torchrun
+from unseen.pipeline.executor.settings import EVERY_CORE
 from unseen.pipeline.jobs import available_cores, working
+from unseen.pipeline.workspace import Workspace
 from unseen.provenance import PACKAGE, TEMPLATE
 
 _REINSTALL = "Run `make setup` in the checkout, or install unseen again."
@@ -129,7 +131,7 @@ def _compute() -> str:
     from unseen.pipeline.devices import device, precision
 
     executor = Workspace.open().executor if find_root() else EVERY_CORE
-    if slurm.is_chosen(executor):
+    if executor.uses_slurm:
         return "jobs go to Slurm, whose largest node has {} cores and {} GPUs".format(*slurm.largest_node(executor))
     with working(executor.compute):
         ranks = torchrun.local_ranks(executor)

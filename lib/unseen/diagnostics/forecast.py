@@ -7,14 +7,14 @@ import pandas as pd
 import psutil
 import torch
 
-from unseen.config.workspace import Workspace
 from unseen.diagnostics import forecast_in_context as in_context
 from unseen.diagnostics import forecast_text as text
-from unseen.pipeline import pool, slurm
 from unseen.pipeline.costs import Need, machine
 from unseen.pipeline.devices import device
+from unseen.pipeline.executor import pool
 from unseen.pipeline.jobs import available_cores, local_gpus, working
 from unseen.pipeline.progress import duration
+from unseen.pipeline.workspace import Workspace
 
 _PARTS = in_context.headline, in_context.minihack, in_context.procgen, in_context.rules, text.twc, text.jericho
 _PROCESS = 0.6e9  # Bytes of a worker with PyTorch and a game, before any model.
@@ -34,7 +34,7 @@ def forecast(workspace: Workspace) -> None:
     columns = ["part", "work", "time", "memory of a GPU" if gpus else "memory", "disk"]
     print(pd.DataFrame(rows, columns=columns).to_string(index=False))
     print("These are estimates, which can be off by a factor of three. They suppose that every core or GPU is busy.")
-    if slurm.is_chosen(executor):
+    if executor.uses_slurm:
         print("The work will go to Slurm. For its nodes' rates, run this on one of them, with srun.")
     for what, wanted, there in (("memory", memory, room), ("disk", disk, shutil.disk_usage(workspace.root).free)):
         if wanted > there:

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from unseen.config.schema import ModelConfig, ObjectConfig, OnPolicy, PixelConfig, UnseenConfig
-from unseen.config.workspace import Workspace
 from unseen.envs.procgen.wheel import why_not
 from unseen.envs.rules.catalogue import Rule
 from unseen.envs.tasks import make_navigation
+from unseen.extras.route_follower.settings import UnseenConfig
+from unseen.extras.rules.settings import ObjectConfig
 from unseen.in_context.agents import Agent
 from unseen.in_context.batches import batches_of
 from unseen.in_context.checkpoints import build_model
@@ -26,13 +26,17 @@ from unseen.in_context.headline import CONTROLS
 from unseen.in_context.learned_experts import new_trainer
 from unseen.in_context.minihack.data import planned
 from unseen.in_context.minihack.experiment import Experiment, recipe_steps
+from unseen.in_context.procgen.recipe import PixelConfig
 from unseen.in_context.projection import projected
+from unseen.in_context.recipe import ModelConfig
 from unseen.in_context.rollouts import Trial, play
 from unseen.in_context.sampler import excerpted
+from unseen.in_context.settings import OnPolicy
 from unseen.in_context.updates import Updater
 from unseen.pipeline.costs import Need
 from unseen.pipeline.devices import device
 from unseen.pipeline.jobs import current_compute
+from unseen.pipeline.workspace import Workspace
 
 _PROBED_LAYERS = 2
 _LOST_STEPS = 300  # Taken as an episode's length in play. Good agents need under 100, and lost ones up to 1,000.

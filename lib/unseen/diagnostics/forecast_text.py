@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor, nn
 
-from unseen.config.schema import HASH, Bursts, TextAgent
 from unseen.config.seeds import generator
-from unseen.config.workspace import Workspace
 from unseen.envs.twc.generator import generate_house, items
 from unseen.envs.twc.simulator import Simulator
 from unseen.pipeline.costs import Need
 from unseen.pipeline.devices import device, wait_for_device
+from unseen.pipeline.workspace import Workspace
+from unseen.text.jericho.settings import Bursts
+from unseen.text.settings import HASH, TextAgent
 from unseen.text.training import Trainer
 
 _LAYERS, _WIDTH, _WEIGHTS = 12, 768, 125e6

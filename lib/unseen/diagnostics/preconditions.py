@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterator
 import psutil
 import torch
 
-from unseen.config.schema import HASH, WORDS, GlyphConfig
-from unseen.config.workspace import Workspace
+from unseen.config.seeds import seed_levels
 from unseen.diagnostics.forecast_in_context import ablated_models, weights_of
 from unseen.envs.jericho.stories import check_games
 from unseen.envs.procgen.env import new_levels
@@ -16,15 +15,18 @@ from unseen.envs.procgen.wheel import why_not
 from unseen.envs.tasks import short_name
 from unseen.errors import CaveatError, UnseenError
 from unseen.in_context.checkpoints import build_model
-from unseen.in_context.evaluation import demonstrations_for, seed_levels
+from unseen.in_context.evaluation import demonstrations_for
 from unseen.in_context.headline import CONTROLS, check_headline
 from unseen.in_context.minihack.experiment import Experiment
 from unseen.in_context.minihack.layout import MODELS, check_minihack
+from unseen.in_context.minihack.recipe import GlyphConfig
 from unseen.in_context.procgen.experiment import check_procgen
-from unseen.pipeline import slurm
+from unseen.pipeline.executor import slurm
 from unseen.pipeline.jobs import local_gpus
+from unseen.pipeline.workspace import Workspace
 from unseen.text import hub
 from unseen.text.custom import check_custom
+from unseen.text.settings import HASH, WORDS
 
 _SURVEYED = 10  # Validation levels of each task, whose demonstrations are measured.
 
@@ -98,7 +100,7 @@ def memory(workspace: Workspace) -> str:
     models += [getattr(part, name) for part in (params.minihack, params.procgen) for name in MODELS]
     needed = 16 * max(map(weights_of, models))  # A weight, its gradient and two moments.
     found = f"the largest model's weights and optimizer take {needed / 1e9:.1f} GB"
-    if slurm.is_chosen(workspace.executor):
+    if workspace.executor.uses_slurm:
         return found
     on_gpu = local_gpus(params.compute)
     room = torch.cuda.get_device_properties(0).total_memory if on_gpu else psutil.virtual_memory().total
@@ -120,7 +122,7 @@ def weights(workspace: Workspace) -> str:
 
 def devices(workspace: Workspace) -> str:
     compute = workspace.params.compute
-    on_slurm = slurm.is_chosen(workspace.executor)
+    on_slurm = workspace.executor.uses_slurm
     gpus = slurm.largest_node(workspace.executor)[1] * (compute.device != "cpu") if on_slurm else local_gpus(compute)
     if not gpus and compute.device == "cuda":
         raise UnseenError("compute.device is cuda, and there is no GPU.")

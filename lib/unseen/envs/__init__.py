@@ -1,6 +1,9 @@
 """Games behind small, seeded Gymnasium interfaces."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
+
+from unseen import _HOMES
 
 if TYPE_CHECKING:
     from unseen.envs.tasks import make
@@ -9,9 +12,7 @@ __all__ = ["make"]
 
 
 def __getattr__(name: str) -> Any:
-    """The games are imported when `make` is first asked for, so a model can read `procgen.games` without them."""
+    """`make` knows every game, so it is imported only when it is asked for."""
     if name == "make":
-        from unseen.envs.tasks import make
-
-        return make
+        return importlib.import_module(_HOMES["unseen.envs.make"]).make
     raise AttributeError(f"module 'unseen.envs' has no attribute {name!r}")

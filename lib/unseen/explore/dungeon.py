@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 
 from unseen.analysis.player import Key, legend_html
 from unseen.analysis.theme import colour
-from unseen.config.schema import SPLITS
+from unseen.config.seeds import SPLITS
 from unseen.envs.tasks import make_navigation, short_name
 from unseen.explore.maps import Painter, Replay, Scene, replay
 from unseen.explore.panel import Action, Panel

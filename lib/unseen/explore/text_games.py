@@ -9,9 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from unseen.config.schema import HASH, WORDS
 from unseen.config.seeds import generator
-from unseen.config.workspace import Workspace
 from unseen.envs.text_game import TextGame, Turn
 from unseen.envs.twc.generator import generate_house, items
 from unseen.envs.twc.house import House
@@ -19,6 +17,7 @@ from unseen.envs.twc.simulator import Simulator
 from unseen.errors import UnseenError, suggest
 from unseen.explore.panel import Panel, use_one_thread
 from unseen.pipeline.progress import Progress
+from unseen.pipeline.workspace import Workspace
 from unseen.text import drift
 from unseen.text.drrn import Drrn
 from unseen.text.encoders import Encoder, LanguageModel, frozen
@@ -26,6 +25,7 @@ from unseen.text.finetuning import Tuned, Tuning
 from unseen.text.hub import cache_path, located
 from unseen.text.jericho.experiment import kept_encoders
 from unseen.text.play import View
+from unseen.text.settings import HASH, WORDS
 from unseen.text.training import Trainer
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 
 from unseen.config.custom import is_agent, load_class
-from unseen.config.schema import MOST_LEVELS, MOST_REPEATS
+from unseen.config.seeds import MOST_LEVELS, MOST_REPEATS
 from unseen.envs.procgen.games import is_procgen
 from unseen.envs.rules.catalogue import is_rule
 from unseen.envs.tasks import check_task, make_navigation, short_name

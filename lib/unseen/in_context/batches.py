@@ -9,14 +9,17 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
-from unseen.config.schema import Component, ModelConfig, PaperConfig, Recipe, RetrievalConfig, UnseenConfig
 from unseen.config.seeds import derive_seed, generator
 from unseen.errors import UnseenError
+from unseen.extras.retriever.settings import RetrievalConfig
+from unseen.extras.route_follower.settings import Component, UnseenConfig
 from unseen.in_context.episodes import Episode
+from unseen.in_context.minihack.recipe import PaperConfig
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.models.transformer import Policy, pick
 from unseen.in_context.models.unseen import turned
 from unseen.in_context.projection import projected
+from unseen.in_context.recipe import ModelConfig, Recipe
 from unseen.in_context.sampler import Layout, Sampler, augmented
 from unseen.in_context.store import Mixture
 

@@ -12,16 +12,22 @@ from pydantic import ValidationError
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 
-from unseen.config.schema import ModelConfig, ObjectConfig, PaperConfig, PixelConfig, RetrievalConfig, UnseenConfig
-from unseen.config.workspace import Workspace, find_root
+from unseen.config.custom import find_root
 from unseen.errors import UnseenError, brief
+from unseen.extras.retriever.settings import RetrievalConfig
+from unseen.extras.route_follower.settings import UnseenConfig
+from unseen.extras.rules.settings import ObjectConfig
 from unseen.files import atomic, checksum, read_manifest, write_json
+from unseen.in_context.minihack.recipe import PaperConfig
 from unseen.in_context.models.custom import CustomModel
 from unseen.in_context.models.objects import ObjectModel
 from unseen.in_context.models.paper import PaperModel
 from unseen.in_context.models.retrieving import RetrievingModel
 from unseen.in_context.models.transformer import Policy
 from unseen.in_context.models.unseen import UnseenModel
+from unseen.in_context.procgen.recipe import PixelConfig
+from unseen.in_context.recipe import ModelConfig
+from unseen.pipeline.workspace import Workspace
 
 VERSION = 2  # Version 1 has no checksum.
 _SETTINGS = {

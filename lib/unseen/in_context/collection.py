@@ -11,20 +11,23 @@ from typing import Any
 
 from filelock import FileLock
 
-from unseen.config.schema import Data
-from unseen.config.workspace import EVERY_CORE, Executor, Workspace
 from unseen.envs.procgen.games import is_procgen
 from unseen.envs.rules.catalogue import is_rule
 from unseen.envs.tasks import make_navigation, short_name
 from unseen.errors import UnseenError
 from unseen.files import filling, is_vacant
+from unseen.fingerprints import code_fingerprint
 from unseen.in_context.demonstrations import record
 from unseen.in_context.episodes import Episode
 from unseen.in_context.expert import PLANNER, ExpertSpec
+from unseen.in_context.settings import Data
 from unseen.in_context.store import Dataset, merge_datasets, write_dataset
+from unseen.pipeline.executor.dispatch import run_jobs
+from unseen.pipeline.executor.settings import EVERY_CORE, Executor
 from unseen.pipeline.jobs import Job
-from unseen.pipeline.runs import run_jobs, run_key
-from unseen.provenance import code_fingerprint, versions
+from unseen.pipeline.keys import run_key
+from unseen.pipeline.workspace import Workspace
+from unseen.provenance import versions
 
 _EXPERTS = ("frontier planner", "E3B"), ("planner", "PPO")
 _SHARD = 25  # Levels in a job: the most that a worker loses when it is killed.

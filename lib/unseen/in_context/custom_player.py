@@ -7,7 +7,7 @@ import numpy as np
 
 from unseen.envs.minihack_env import Observation
 from unseen.envs.tasks import action_count
-from unseen.errors import UnseenError, staying
+from unseen.errors import UnseenError, forbid_exit
 from unseen.in_context.episodes import Episode, state_of
 
 _HIDDEN = ("executed", "label")  # No player knows these fields of a demonstration.
@@ -19,11 +19,11 @@ def custom_player(
     """A new instance, with its own copy of the demonstrations. It may take any of the task's actions."""
     shown = [{k: v.copy() for k, v in each.steps.items() if k not in _HIDDEN} for each in demonstrations]
     count = action_count(task)
-    with staying(made.__name__):
+    with forbid_exit(made.__name__):
         player = made(shown, rng)
 
     def act(observation: Observation) -> int:
-        with staying(f"{made.__name__}.act"):
+        with forbid_exit(f"{made.__name__}.act"):
             action = player.act(state_of(observation))
         try:
             if 0 <= operator.index(action) < count:

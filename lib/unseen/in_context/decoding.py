@@ -9,14 +9,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unseen.config.schema import PixelConfig, SequenceConfig
 from unseen.envs.minihack_env import Observation
 from unseen.errors import UnseenError
 from unseen.in_context.agents import Context, ContextError
 from unseen.in_context.episodes import Episode, State, state_of
 from unseen.in_context.models.steps import PAD, Steps
 from unseen.in_context.models.transformer import Cache, Policy
+from unseen.in_context.procgen.recipe import PixelConfig
 from unseen.in_context.projection import project, projected
+from unseen.in_context.recipe import SequenceConfig
 from unseen.pipeline.devices import autocast, moved, precision, without_denormals
 
 _CHUNK = 64  # Steps read at once, which bounds the memory that attention needs.

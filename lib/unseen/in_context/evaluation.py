@@ -8,11 +8,11 @@ import gymnasium as gym
 import numpy as np
 
 from unseen.config.custom import is_agent, load_class
-from unseen.config.schema import LEVELS_PER_SEED, SPLITS, GlyphConfig, ObjectConfig
 from unseen.envs.procgen.games import is_procgen
 from unseen.envs.rules.catalogue import Rule, is_rule
 from unseen.envs.tasks import action_count, make_navigation
 from unseen.errors import UnseenError
+from unseen.extras.rules.settings import ObjectConfig
 from unseen.in_context.agents import (
     BUILT_IN,
     Agent,
@@ -26,6 +26,7 @@ from unseen.in_context.agents import (
 from unseen.in_context.demonstrations import demonstrate
 from unseen.in_context.episodes import DIGITS, MOVES, Episode
 from unseen.in_context.expert import PLANNER, Expert, ExpertSpec
+from unseen.in_context.minihack.recipe import GlyphConfig
 from unseen.in_context.procgen import agents as pixel_agents
 from unseen.in_context.rollouts import Trial, play
 from unseen.in_context.rules.expert import RuleExpert
@@ -81,11 +82,6 @@ def agent_of(model: "Policy", actions: int | None = None) -> Agent:
     if isinstance(model, ObjectModel):
         return ObjectAgent(model)
     return RetrievingAgent(model) if isinstance(model, RetrievingModel) else ModelAgent(model, actions)
-
-
-def seed_levels(split: str, seed: int) -> range:
-    """Each seed has levels of its own, so an interval over seeds also covers the choice of levels."""
-    return SPLITS[split][seed * LEVELS_PER_SEED :][:LEVELS_PER_SEED]
 
 
 def demonstrations_for(task: str, levels: Sequence[int], shots: int, sticky: float, seed: int) -> Shown:

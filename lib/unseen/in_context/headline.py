@@ -5,14 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from unseen.config.custom import is_agent, load_class, locate
-from unseen.config.schema import SPLIT_SIZE, SPLITS, Headline
-from unseen.config.workspace import Workspace
+from unseen.config.seeds import SPLIT_SIZE, SPLITS
 from unseen.envs.tasks import short_name
 from unseen.errors import UnseenError
 from unseen.files import content_key
 from unseen.in_context.collection import Collection, collect, minihack_experts
 from unseen.in_context.store import Dataset, merge_datasets
 from unseen.in_context.task_lists import check_tasks
+from unseen.params import Headline
+from unseen.pipeline.workspace import Workspace
 
 # Each model, and its control that trains on one episode at a time.
 CONTROLS = {"transformer": "transformer_single", "paper": "single", "unseen": "unseen_single"}

@@ -18,9 +18,7 @@ from gymnasium.wrappers.utils import RunningMeanStd
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unseen.config.schema import E3b, OnPolicy, Ppo
 from unseen.config.seeds import derive_seed, generator
-from unseen.config.workspace import Executor
 from unseen.envs.minihack_env import Observation
 from unseen.envs.procgen.games import ACTIONS, FRAME, is_procgen
 from unseen.envs.tasks import make_navigation, short_name
@@ -29,9 +27,12 @@ from unseen.in_context.checkpoints import keep, read_weights, resume, write_weig
 from unseen.in_context.episodes import CROP, MESSAGE, MOVES, STATE, state_of
 from unseen.in_context.expert import ExpertSpec
 from unseen.in_context.models.encoders import StateEncoder
+from unseen.in_context.settings import E3b, OnPolicy, Ppo
 from unseen.pipeline.devices import device
+from unseen.pipeline.executor.dispatch import run_jobs
+from unseen.pipeline.executor.settings import Executor
 from unseen.pipeline.jobs import Job, report_share
-from unseen.pipeline.runs import run_jobs, run_key
+from unseen.pipeline.keys import run_key
 
 VERSION = 2  # Version 1 has no checksum.
 _SAVE_EVERY = 10.0  # Seconds.

@@ -8,10 +8,12 @@ from typing import Literal
 
 import numpy as np
 
-from unseen.config.schema import PaperConfig, PixelConfig, Recipe
 from unseen.envs.procgen.games import ACTIONS, is_procgen
 from unseen.errors import UnseenError
 from unseen.in_context.episodes import GLYPHS, MOVES, STONE, Episode
+from unseen.in_context.minihack.recipe import PaperConfig
+from unseen.in_context.procgen.recipe import PixelConfig
+from unseen.in_context.recipe import Recipe
 from unseen.in_context.store import Mixture
 
 Layout = Literal["pair", "one_level", "demonstrations"]

@@ -9,9 +9,7 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 
-from unseen.config.schema import Evaluation
-from unseen.config.seeds import generator
-from unseen.config.workspace import Executor
+from unseen.config.seeds import generator, seed_levels
 from unseen.envs.procgen.env import new_levels
 from unseen.envs.procgen.games import is_procgen
 from unseen.envs.tasks import make_navigation
@@ -27,12 +25,14 @@ from unseen.in_context.evaluation import (
     leave_path,
     make_agent,
     score,
-    seed_levels,
 )
 from unseen.in_context.expert import PLANNER, ExpertSpec
 from unseen.in_context.sampler import with_wrong_actions
+from unseen.in_context.settings import Evaluation
+from unseen.pipeline.executor.dispatch import run_jobs
+from unseen.pipeline.executor.settings import Executor
 from unseen.pipeline.jobs import Job, Report, report_share
-from unseen.pipeline.runs import run_jobs, run_key
+from unseen.pipeline.keys import run_key
 
 VERSION = 1
 _MOST_SKIPPED = 20  # Levels in a row that the expert cannot demonstrate.

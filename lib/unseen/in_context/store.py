@@ -9,8 +9,8 @@ import numpy as np
 
 from unseen.errors import UnseenError
 from unseen.files import atomic, checksum, read_manifest, write_json
+from unseen.fingerprints import fingerprint
 from unseen.in_context.episodes import Episode, fields_of
-from unseen.provenance import fingerprint
 
 VERSION = 1
 _INDEX = np.dtype([("task", "<i4"), ("level", "<i8"), ("length", "<i4"), ("success", "?"), ("detours", "?")])

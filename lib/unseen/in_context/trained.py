@@ -5,12 +5,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from unseen.config.workspace import Workspace, find_root
+from unseen.config.custom import find_root
 from unseen.errors import UnseenError
 from unseen.files import atomic, files_in
 from unseen.in_context import headline
 from unseen.in_context.procgen import experiment as procgen
 from unseen.in_context.rules import layout as rules
+from unseen.pipeline.workspace import Workspace
 from unseen.provenance import TEMPLATE
 
 # The stage that trains the named models of each kind of game.

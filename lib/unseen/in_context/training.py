@@ -11,20 +11,23 @@ import numpy as np
 import pandas as pd
 import torch
 
-from unseen.config.schema import ModelConfig, UnseenConfig
 from unseen.config.seeds import derive_seed
-from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
+from unseen.extras.route_follower.settings import UnseenConfig
+from unseen.fingerprints import code_fingerprint
 from unseen.in_context.batches import Batches
 from unseen.in_context.checkpoints import build_model, keep, load_checkpoint, read_config, resume, save_checkpoint
 from unseen.in_context.episodes import Episode
 from unseen.in_context.models.transformer import Policy
+from unseen.in_context.recipe import ModelConfig
 from unseen.in_context.store import Mixture
 from unseen.in_context.updates import Updater
 from unseen.pipeline.devices import precision
+from unseen.pipeline.executor.dispatch import run_jobs
+from unseen.pipeline.executor.settings import Executor
 from unseen.pipeline.jobs import Job, current_compute, report_share
-from unseen.pipeline.runs import run_jobs, run_key
-from unseen.provenance import code_fingerprint, versions
+from unseen.pipeline.keys import run_key
+from unseen.provenance import versions
 
 _WARM_UP = 0.05  # The share of steps over which the learning rate rises.
 _LOG_POINTS = 100

@@ -8,9 +8,10 @@ from torch import Tensor, distributed, nn
 from torch.nn import functional
 from torch.nn.parallel import DistributedDataParallel
 
-from unseen.config.schema import ObjectConfig, Recipe
+from unseen.extras.rules.settings import ObjectConfig
 from unseen.in_context.batches import IGNORED, MicroBatch, Shard
 from unseen.in_context.models.transformer import Policy
+from unseen.in_context.recipe import Recipe
 from unseen.pipeline.devices import autocast, device, moved, without_denormals
 from unseen.pipeline.jobs import current_compute
 

@@ -4,9 +4,10 @@ import functools
 import math
 from dataclasses import dataclass
 
+from unseen.config.seeds import seed_levels
 from unseen.in_context.agents import ContextError
 from unseen.in_context.decoding import ModelAgent
-from unseen.in_context.evaluation import Shown, demonstrations_for, score, seed_levels
+from unseen.in_context.evaluation import Shown, demonstrations_for, score
 from unseen.in_context.models.transformer import Policy
 
 

@@ -1,1 +1,1 @@
-"""Running many runs: their keys, sweeps, worker processes, torchrun and Slurm."""
+"""Running many runs: their keys, sweeps, and the executor."""

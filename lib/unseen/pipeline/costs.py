@@ -12,12 +12,13 @@ from typing import Any, NamedTuple, Self
 
 import psutil
 
-from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
 from unseen.files import checksum, files_in, read_manifest, write_json
+from unseen.fingerprints import fingerprint
 from unseen.pipeline.jobs import Needs, available_cores
 from unseen.pipeline.notebooks import executed_path, stage_outputs
-from unseen.provenance import builds, commit, fingerprint
+from unseen.pipeline.workspace import Workspace
+from unseen.provenance import builds, commit
 
 VERSION = 1
 

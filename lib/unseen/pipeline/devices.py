@@ -2,9 +2,10 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import torch
+from torch.utils._pytree import tree_map_only
 
 from unseen.errors import UnseenError
 from unseen.pipeline.jobs import current_compute, current_seat, local_gpus
@@ -27,10 +28,13 @@ def device() -> torch.device:
     return torch.device("cpu")
 
 
-def precision() -> str:
+def precision(language_model: bool = False) -> str:
+    """`auto` is bfloat16 on a GPU that has it. So it is for a language model on such a CPU, at thrice the speed."""
     if (chosen := current_compute().precision) != "auto":
         return chosen
-    return "bfloat16" if device().type == "cuda" and torch.cuda.is_bf16_supported(False) else "float32"
+    if device().type == "cuda":
+        return "bfloat16" if torch.cuda.is_bf16_supported(False) else "float32"
+    return "bfloat16" if language_model and torch.cpu._is_avx512_bf16_supported() else "float32"
 
 
 def autocast() -> torch.autocast:
@@ -50,14 +54,10 @@ def without_denormals() -> Iterator[None]:
 
 
 def moved(value: _Tensors, to: torch.device) -> _Tensors:
-    """A tensor, or nested tuples of them, on a GPU. From pinned memory the copy overlaps with other work."""
-    held: Any = value
-    if to.type == "cpu" or held is None:
+    """A tensor, or nested tuples and dicts of them, on a GPU. From pinned memory the copy overlaps with other work."""
+    if to.type == "cpu":
         return value
-    if isinstance(held, torch.Tensor):
-        return held.to(to, non_blocking=True)  # type: ignore[return-value]
-    make: Any = getattr(held, "_make", tuple)
-    return make(moved(each, to) for each in held)
+    return tree_map_only(torch.Tensor, lambda each: each.to(to, non_blocking=True), value)
 
 
 def wait_for_device() -> None:

@@ -11,11 +11,11 @@ from urllib.parse import quote
 import nbformat
 from nbformat import NotebookNode
 
-from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
 from unseen.files import atomic
 from unseen.pipeline.notebooks import code_cells, executed_path, read_notebook, tagged
 from unseen.pipeline.progress import without_progress
+from unseen.pipeline.workspace import Workspace
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"  # Such as a download's progress bar. Its id is random.
 _PICTURES = ("image/png", "image/jpeg", "image/gif")

@@ -3,20 +3,32 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 from threadpoolctl import threadpool_limits
 
-from unseen.config.schema import Compute
+from unseen.config.fields import ANY_CASE, Flag, Natural, settings
 from unseen.errors import UnseenError
 
 # "gpu" takes one if there is one. "ranks" is run by several processes together, if params.yaml has several.
 Needs = Literal["cpu", "gpu", "ranks"]
 Report = Callable[[float], None]
 
-_running: list[tuple[Compute, int, Report]] = [(Compute(), 0, lambda share: None)]
+
+@settings
+class Hardware:
+    """The keys of `compute` in params.yaml that a job reads. The defaults are the plain CPU."""
+
+    device: Annotated[Literal["cpu", "cuda", "auto"], ANY_CASE] = "cpu"
+    precision: Annotated[Literal["float32", "bfloat16", "auto"], ANY_CASE] = "auto"
+    compile: Flag = False
+    tokens_at_once: Natural = 0
+    loaders: Natural = 0
+
+
+_running: list[tuple[Hardware, int, Report]] = [(Hardware(), 0, lambda share: None)]
 
 
 @dataclass(frozen=True)
@@ -31,7 +43,7 @@ class Job:
 
 
 @contextlib.contextmanager
-def working(compute: Compute, seat: int = 0, report: Report = lambda share: None) -> Iterator[None]:
+def working(compute: Hardware, seat: int = 0, report: Report = lambda share: None) -> Iterator[None]:
     _running.append((compute, seat, report))
     try:
         yield
@@ -39,14 +51,19 @@ def working(compute: Compute, seat: int = 0, report: Report = lambda share: None
         _running.pop()
 
 
-def run_job(job: Job, compute: Compute, seat: int, report: Report) -> None:
+def at_precision(precision: Any) -> contextlib.AbstractContextManager[None]:
+    compute, seat, report = _running[-1]
+    return working(replace(compute, precision=precision), seat, report)
+
+
+def run_job(job: Job, compute: Hardware, seat: int, report: Report) -> None:
     """NumPy gets one thread. With one for each core in each worker, they would spend half their time waiting."""
-    with working(Compute() if job.needs == "cpu" else compute, seat, report), threadpool_limits(1, "blas"):
+    with working(Hardware() if job.needs == "cpu" else compute, seat, report), threadpool_limits(1, "blas"):
         job.run()
     report(1.0)
 
 
-def current_compute() -> Compute:
+def current_compute() -> Hardware:
     """Outside a job, it is the plain CPU."""
     return _running[-1][0]
 
@@ -65,7 +82,7 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def local_gpus(compute: Compute) -> int:
+def local_gpus(compute: Hardware) -> int:
     if compute.device == "cpu":
         return 0
     import torch  # Slow, and collection needs none of it.

@@ -12,11 +12,11 @@ from nbformat import NotebookNode
 from ruamel.yaml import YAML
 
 from unseen.config import custom
-from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
+from unseen.files import content_key
+from unseen.fingerprints import code_in, fingerprint
 from unseen.pipeline.parameters import KEY, filled, look_up, plain_settings, values_for
-from unseen.pipeline.runs import stored_key
-from unseen.provenance import source_fingerprint
+from unseen.pipeline.workspace import Workspace
 
 
 def notebook_paths(workspace: Workspace) -> list[Path]:
@@ -122,11 +122,11 @@ def plan_of(workspace: Workspace, path: Path, notebook: NotebookNode) -> dict[st
     read = params_read(workspace, path, notebook)
     try:
         fill_parameters(notebook, workspace)  # So an edit that the stage would override reruns nothing.
-        code = source_fingerprint(_python(notebook))
+        code = fingerprint(code_in(_python(notebook)))
     except SyntaxError as error:
         code = str(error)  # A draft must not stop the study. If it is a stage, its run shows the error.
     files = {
-        name: custom.digest(name) or " ".join(map(stored_key, custom.paths_of(name))) for name in custom.named_in(read)
+        name: custom.digest(name) or " ".join(map(content_key, custom.paths_of(name))) for name in custom.named_in(read)
     }
     return {"params": read, "code": code} | ({"files": files} if files else {})
 

@@ -5,9 +5,10 @@ import dataclasses
 import json
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from unseen.config.schema import Params
+if TYPE_CHECKING:
+    from unseen.params import Params
 
 KEY = re.compile(r"# params\.yaml: ([\w.-]*\w)")
 INJECTED = "# Parameters\n"  # How papermill begins the cell that it adds.
@@ -28,7 +29,7 @@ def declared(cell: str) -> dict[str, Parameter]:
     return found
 
 
-def plain_settings(params: Params) -> dict[str, Any]:
+def plain_settings(params: "Params") -> dict[str, Any]:
     """As dictionaries and lists."""
     return json.loads(json.dumps(dataclasses.asdict(params)))
 
@@ -41,7 +42,7 @@ def look_up(settings: dict[str, Any], key: str) -> Any:
     return held
 
 
-def values_for(cell: str, params: Params) -> dict[str, Any]:
+def values_for(cell: str, params: "Params") -> dict[str, Any]:
     """What params.yaml gives to the cell's parameters. One whose key it lacks keeps the cell's value."""
     settings = plain_settings(params)
     values = {name: look_up(settings, each.key) for name, each in declared(cell).items() if each.key}

@@ -1,24 +1,17 @@
-"""Runs: the key that says whether a stored result is current, sweeps over settings, and where their jobs are done."""
+"""Experiments, and sweeps over their settings."""
 
-import contextlib
-import dataclasses
-import functools
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import Any, Protocol, Self
 
-from unseen.config.custom import digest
-from unseen.config.workspace import EVERY_CORE, Executor, Workspace
+import pandas as pd
+
 from unseen.errors import UnseenError
-from unseen.files import content_key, read_manifest
-from unseen.pipeline import pool, slurm, torchrun
+from unseen.pipeline.executor.dispatch import run_jobs
+from unseen.pipeline.experiments import BaseExperiment
 from unseen.pipeline.jobs import Job
-from unseen.pipeline.progress import Progress
-from unseen.provenance import code_fingerprint, fingerprint
-
-if TYPE_CHECKING:
-    import pandas as pd
+from unseen.pipeline.workspace import Workspace
 
 Phase = tuple[str, Mapping[Path, Job]]  # A label for its progress, and each job by the path that it writes.
 
@@ -37,20 +30,18 @@ class Experiment(Protocol):
         """Its work, such as training and then evaluation. Each phase is asked for after the one before has run."""
         ...
 
-    def rows(self) -> "pd.DataFrame":
+    def rows(self) -> pd.DataFrame:
         """Its results, once its phases have run."""
         ...
 
 
-def sweep(base: Experiment, /, **values: Iterable[Any] | Mapping[Any, Mapping[str, Any]]) -> "pd.DataFrame":
+def sweep(base: Experiment, /, **values: Iterable[Any] | Mapping[Any, Mapping[str, Any]]) -> pd.DataFrame:
     """Run `base` at every combination of `values`, and return all rows, with a column for each keyword.
 
     A keyword names a setting and lists its values, as in `sweep(base, burstiness=[0.0, 1.0], seed=[0, 1])`. To vary
     several settings together, map labels to them: `size={"small": {"layers": 1, "width": 16}, ...}`.
     A run that has finished, in this sweep or in any other, is not done again.
     """
-    import pandas as pd  # Workers import this module, and most need no pandas.
-
     axes = []
     for name, listed in values.items():
         if isinstance(listed, str) or not isinstance(listed, Iterable):
@@ -60,20 +51,36 @@ def sweep(base: Experiment, /, **values: Iterable[Any] | Mapping[Any, Mapping[st
             raise UnseenError(f"sweep: {name} lists no values.")
     points = list(itertools.product(*axes))
     experiments = [base.replace(**{k: v for _, settings in point for k, v in settings.items()}) for point in points]
-    _run_phases(experiments)
-    tables = []
-    for point, experiment in zip(points, experiments, strict=True):
-        rows = experiment.rows()
-        tables.append(rows.assign(**{name: [at] * len(rows) for name, (at, _) in zip(values, point, strict=True)}))
+    tables = [
+        rows.assign(**{name: [label] * len(rows) for name, (label, _) in zip(values, point, strict=True)})
+        for point, rows in zip(points, _rows_of(experiments), strict=True)
+    ]
     return pd.concat(tables, ignore_index=True)
 
 
-def run_experiments(experiments: Iterable[Experiment]) -> "pd.DataFrame":
+def run_experiments(experiments: Iterable[Experiment]) -> pd.DataFrame:
     """As `sweep`, for experiments that are no grid."""
-    import pandas as pd
+    tables = _rows_of(list(experiments))
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 
-    _run_phases(listed := list(experiments))
-    return pd.concat([each.rows() for each in listed], ignore_index=True) if listed else pd.DataFrame()
+
+def _rows_of(experiments: Sequence[Experiment]) -> list[pd.DataFrame]:
+    reused = list(map(_committed_rows, experiments))
+    _run_phases([each for each, rows in zip(experiments, reused, strict=True) if rows is None])
+    return [_computed_rows(each) if rows is None else rows for each, rows in zip(experiments, reused, strict=True)]
+
+
+def _committed_rows(experiment: Experiment) -> pd.DataFrame | None:
+    if not (isinstance(experiment, BaseExperiment) and experiment.columns):
+        return None
+    if (rows := experiment.workspace.committed_rows(experiment.key)) is None:
+        return None
+    return rows.filter([*experiment.columns, "key"]).drop_duplicates().dropna(axis=1, how="all")
+
+
+def _computed_rows(experiment: Experiment) -> pd.DataFrame:
+    rows = experiment.rows()
+    return rows.assign(key=experiment.key) if isinstance(experiment, BaseExperiment) else rows
 
 
 def _run_phases(experiments: Sequence[Experiment]) -> None:
@@ -85,64 +92,3 @@ def _run_phases(experiments: Sequence[Experiment]) -> None:
             if jobs:  # Files of one name hold play of the same levels. In a row, a worker builds their games once.
                 in_order = [jobs[path] for path in sorted(jobs, key=lambda path: path.name)]
                 run_jobs(label, in_order, experiments[0].workspace.executor)
-
-
-def run_key(spec: Any, *more: Any) -> str:
-    """The key of a run: of its frozen spec, the content of each file that the spec names, and its code.
-
-    The code is the module of the spec's class, with all of ours that it imports. A field with `compare=False` does
-    not count.
-    """
-    return fingerprint(_fields(spec), _content(more), code_fingerprint(type(spec).__module__))
-
-
-def _fields(spec: Any) -> dict[str, Any]:
-    return {field.name: _content(getattr(spec, field.name)) for field in dataclasses.fields(spec) if field.compare}
-
-
-def _content(value: Any) -> Any:
-    """`value` as JSON, with files and other runs by what they hold, and not by where they are."""
-    if isinstance(value, str):
-        return [value, held] if (held := digest(value)) else value
-    if isinstance(value, Path):
-        return stored_key(value)
-    if isinstance(value, Mapping):
-        return {str(key): _content(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_content, value))
-    if isinstance(value, range):
-        return [value.start, value.stop, value.step]
-    if isinstance(value, functools.partial):
-        return _content([value.func, value.args, value.keywords])
-    if hasattr(type(value), "key"):
-        return value.key
-    if dataclasses.is_dataclass(value):
-        return _fields(value)
-    return [value.__qualname__, code_fingerprint(value.__module__)] if callable(value) else value
-
-
-def stored_key(path: Path) -> str:
-    """Of what a file or a folder holds. A dataset's manifest lists the checksums of its arrays, which may be huge."""
-    if not path.exists():
-        raise UnseenError(f"{path} is missing. Run the stages before this one.")
-    with contextlib.suppress(UnseenError):
-        if listed := read_manifest(path / "manifest.json", "dataset", 1).get("checksums"):
-            return fingerprint(listed)
-    return content_key(path)
-
-
-def run_jobs(label: str, jobs: Sequence[Job], executor: Executor = EVERY_CORE) -> None:
-    """Run the jobs that are not done, the costliest first."""
-    todo = sorted((job for job in jobs if not job.done), key=lambda job: -job.cost)
-    finished = sum(job.cost for job in jobs if job.done)
-    progress = Progress(label, sum(job.cost for job in jobs), finished)
-    if todo:
-        together = all(job.needs == "ranks" for job in todo) and torchrun.local_ranks(executor) > 1
-        run = slurm.run if slurm.is_chosen(executor) else torchrun.run if together else pool.run
-        run(label, todo, executor, lambda cost: progress.update(finished + cost))
-    progress.finish()
-
-
-def trains_apart(executor: Executor) -> bool:
-    """Whether training gets processes of its own, and so cannot share a job with other work."""
-    return slurm.is_chosen(executor) or torchrun.local_ranks(executor) > 1

@@ -8,8 +8,8 @@ from typing import Any
 from nbformat import NotebookNode
 
 from unseen.analysis.claims import Claim
-from unseen.config.workspace import Workspace
 from unseen.pipeline.notebooks import calls, code_cells, executed_path, read_notebook
+from unseen.pipeline.workspace import Workspace
 
 
 class Page:

@@ -9,11 +9,11 @@ from ruamel.yaml import YAML, YAMLError
 
 from unseen.analysis.benchmarks import judge
 from unseen.analysis.tables import read_table
-from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
 from unseen.pipeline.costs import read_cost
 from unseen.pipeline.notebooks import plans, stage_notebooks
 from unseen.pipeline.progress import duration
+from unseen.pipeline.workspace import Workspace
 
 
 class Origins:

@@ -14,10 +14,10 @@ from markupsafe import Markup, escape
 from unseen.analysis.stats import VERDICTS
 from unseen.analysis.tables import as_csv, write_table
 from unseen.analysis.theme import SMOKE_WARNING
-from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
 from unseen.files import atomic, write_json, write_text
 from unseen.pipeline.notebooks import stage_notebooks
+from unseen.pipeline.workspace import Workspace
 from unseen.report.cells import render, scrolling
 from unseen.report.downloads import write_downloads
 from unseen.report.evidence import Evidence

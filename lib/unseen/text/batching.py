@@ -6,8 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from unseen.pipeline.devices import device, precision
-from unseen.pipeline.jobs import current_compute
+from unseen.pipeline.devices import precision
 
 Ids = Sequence[list[int]]  # Each phrase's tokens.
 _BATCH_TOKENS = 1024, 16384  # On the CPU, and on a GPU.
@@ -16,9 +15,7 @@ _ROW_TOKENS = 48
 
 def rounds_to_bfloat16() -> bool:
     """Under `compute.precision: auto`, also on a CPU with bfloat16 instructions, which is then three times as fast."""
-    if current_compute().precision == "auto" and device().type == "cpu":
-        return bool(torch.cpu._is_avx512_bf16_supported())
-    return precision() == "bfloat16"
+    return precision(language_model=True) == "bfloat16"
 
 
 def in_buckets(model: Any, ids: Ids, filler: int) -> list[Tensor]:

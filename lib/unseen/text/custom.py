@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from unseen.config.custom import blame, is_agent, load_class
-from unseen.config.schema import TEXT_AGENTS, Twc
 from unseen.envs.text_game import TextGame
 from unseen.errors import UnseenError
 from unseen.text.play import View, Views, shuffled
+from unseen.text.twc.settings import TEXT_AGENTS, Twc
 
 _ARGUMENTS = {
     "act": ("turn", "rng"),

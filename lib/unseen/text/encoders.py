@@ -10,16 +10,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from unseen.config.schema import HASH, WORDS
+from unseen.config.custom import find_root
 from unseen.config.seeds import generator
-from unseen.config.workspace import Workspace, find_root
 from unseen.errors import UnseenError, brief
 from unseen.files import atomic
+from unseen.fingerprints import code_fingerprint, fingerprint
 from unseen.pipeline.devices import device
-from unseen.provenance import code_fingerprint, fingerprint
+from unseen.pipeline.workspace import Workspace
 from unseen.text import hub
 from unseen.text.batching import can_pack, in_buckets, packed, rounds_to_bfloat16
 from unseen.text.memo import Memo
+from unseen.text.settings import HASH, WORDS
 from unseen.text.word_vectors import WordVectors
 
 _HASH_WIDTH = 256

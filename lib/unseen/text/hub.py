@@ -9,11 +9,10 @@ from typing import Any
 
 import torch
 
-from unseen.config.schema import HASH, WORDS
-from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError, brief
 from unseen.files import atomic, content_key
-from unseen.pipeline import slurm
+from unseen.pipeline.workspace import Workspace
+from unseen.text.settings import HASH, WORDS
 
 _GLOVE = re.compile(r"glove\.6B\.(50|100|200|300)d\.txt")
 _ARCHIVE = "stanfordnlp/glove", "glove.6B.zip"
@@ -140,6 +139,6 @@ def located(workspace: Workspace, source: str) -> str:
     path = workspace.root / source.removeprefix(prefix)
     if prefix and not path.exists() and _GLOVE.fullmatch(source.removeprefix(prefix)):
         path = glove(cache_path(workspace) / path.name)
-    if source != HASH and not path.exists() and slurm.is_chosen(workspace.executor):
+    if source != HASH and not path.exists() and workspace.executor.uses_slurm:
         _download(source.removeprefix(prefix))
     return f"{prefix}{path}" if source != HASH and path.exists() else source

@@ -9,11 +9,11 @@ from typing import Protocol
 
 import torch
 
-from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
+from unseen.fingerprints import fingerprint
+from unseen.pipeline.executor.dispatch import run_jobs
+from unseen.pipeline.executor.settings import Executor
 from unseen.pipeline.jobs import Job, report_share
-from unseen.pipeline.runs import run_jobs
-from unseen.provenance import fingerprint
 
 VERSION = 1  # In the file's name, so that another format starts a new file.
 

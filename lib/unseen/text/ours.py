@@ -14,8 +14,8 @@ import numpy as np
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
-from unseen.config.schema import TextUnseen
 from unseen.envs.text_game import TextGame
+from unseen.extras.tidier.settings import TextUnseen
 from unseen.text.encoders import Encoder
 from unseen.text.play import NoRepeat, View, Views, play
 

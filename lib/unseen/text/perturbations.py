@@ -9,16 +9,16 @@ from typing import Self
 
 import torch
 
-from unseen.config.schema import Paraphrase
 from unseen.config.seeds import generator
-from unseen.config.workspace import Workspace
+from unseen.fingerprints import code_fingerprint, fingerprint
 from unseen.pipeline.devices import device
 from unseen.pipeline.jobs import Job
-from unseen.provenance import code_fingerprint, fingerprint
+from unseen.pipeline.workspace import Workspace
 from unseen.text import hub
 from unseen.text.batching import rounds_to_bfloat16
 from unseen.text.hub import cache_path, located
 from unseen.text.memo import Memo, fill_jobs
+from unseen.text.settings import Paraphrase
 from unseen.text.wordnet import wordnet
 
 PERTURBATIONS = ("paraphrase", "substitution")

@@ -10,10 +10,11 @@ from typing import Any, Protocol
 import numpy as np
 from safetensors.numpy import load_file, save
 
-from unseen.config.workspace import Executor
 from unseen.files import atomic, has_key, read_manifest, write_json
+from unseen.pipeline.executor.dispatch import run_jobs
+from unseen.pipeline.executor.settings import Executor
 from unseen.pipeline.jobs import Job
-from unseen.pipeline.runs import run_jobs, run_key
+from unseen.pipeline.keys import run_key
 
 VERSION = 1
 Result = dict[str, Any]

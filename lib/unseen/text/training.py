@@ -12,7 +12,6 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils import clip_grad_norm_
 
-from unseen.config.schema import TextAgent
 from unseen.config.seeds import derive_seed, generator
 from unseen.envs.text_game import TextGame
 from unseen.errors import UnseenError
@@ -21,6 +20,7 @@ from unseen.text.encoders import Encoder, unload
 from unseen.text.finetuning import Tuned
 from unseen.text.lexicon import Lexicon, State
 from unseen.text.play import Outcome, View, Views, play
+from unseen.text.settings import TextAgent
 
 
 class Transition(NamedTuple):

@@ -6,12 +6,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from unseen.config.schema import RULE_KINDS, SPLITS
+from unseen.config.seeds import SPLITS
 from unseen.envs import make
 from unseen.envs.minihack_env import MiniHackEnv
 from unseen.envs.rules.catalogue import LAYOUTS, Rule, glyph_of, objects, rule_count
 from unseen.envs.rules.levels import description
 from unseen.errors import UnseenError
+from unseen.extras.rules.settings import RULE_KINDS
 from unseen.in_context.demonstrations import record
 
 EVERY = list(itertools.product(RULE_KINDS, LAYOUTS))

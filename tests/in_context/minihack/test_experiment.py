@@ -6,15 +6,15 @@ import pytest
 
 from unseen import sweep
 from unseen.config.loading import replace_settings
-from unseen.config.schema import Component
-from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
+from unseen.extras.route_follower.settings import Component
 from unseen.in_context.minihack import experiment
 from unseen.in_context.minihack.data import collect_training_sets
 from unseen.in_context.minihack.experiment import Experiment, ablation_table, check_ablation, recipe_steps
 from unseen.in_context.minihack.layout import check_minihack
 from unseen.in_context.store import Dataset
 from unseen.in_context.training import train
+from unseen.pipeline.workspace import Workspace
 
 LABYRINTH = "MiniHack-Labyrinth-Small-v0"
 

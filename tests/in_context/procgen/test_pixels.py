@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 
-from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
 from unseen.in_context.agents import Context
 from unseen.in_context.batches import Batches
@@ -21,6 +20,7 @@ from unseen.in_context.projection import project, projected
 from unseen.in_context.sampler import Sampler, augmented, excerpted, with_recoloured_frames
 from unseen.in_context.store import Mixture
 from unseen.in_context.training import TrainingRun, train
+from unseen.pipeline.executor.settings import Executor
 
 JUMPER = "procgen-jumper"
 

@@ -9,10 +9,9 @@ import torch
 
 import unseen
 from unseen.cli.main import main
-from unseen.config.schema import RULE_KINDS, Rules, RulesEvaluation
-from unseen.config.workspace import Executor
 from unseen.envs import make
 from unseen.envs.rules.catalogue import LAYOUTS, Rule
+from unseen.extras.rules.settings import RULE_KINDS, Rules, RulesEvaluation
 from unseen.in_context.agents import Context
 from unseen.in_context.batches import IGNORED, Batches
 from unseen.in_context.checkpoints import build_model
@@ -23,6 +22,7 @@ from unseen.in_context.models.steps import Steps
 from unseen.in_context.rules.evaluation import RuleSpec, conditions, play_rule, summarize
 from unseen.in_context.store import Mixture
 from unseen.in_context.training import TrainingRun, train
+from unseen.pipeline.executor.settings import Executor
 
 FEW = RulesEvaluation(split="validation", rules=2, levels=6, shots=(0, 8))
 SETTINGS = Rules().transformer

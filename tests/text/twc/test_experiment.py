@@ -1,9 +1,9 @@
 import pytest
 
 from unseen.config.loading import replace_settings
-from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
 from unseen.pipeline.runs import sweep
+from unseen.pipeline.workspace import Workspace
 from unseen.text.perturbations import Perturbations
 from unseen.text.runs import read_results, write_run_list
 from unseen.text.twc import agents

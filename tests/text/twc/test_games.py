@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from unseen.config.workspace import Workspace
 from unseen.envs.twc.benchmark import BENCHMARK
 from unseen.envs.twc.house import read_house
 from unseen.errors import UnseenError
+from unseen.pipeline.workspace import Workspace
 from unseen.text.play import Random, play
 from unseen.text.twc.games import prepare_games
 

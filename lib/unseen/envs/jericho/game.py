@@ -18,7 +18,7 @@ from unseen.envs.jericho.machine import HaltedError, Machine, Snapshot
 from unseen.envs.text_game import Turn
 from unseen.errors import UnseenError
 from unseen.files import checksum
-from unseen.provenance import code_fingerprint, fingerprint
+from unseen.fingerprints import code_fingerprint, fingerprint
 
 
 class CrashError(Exception):

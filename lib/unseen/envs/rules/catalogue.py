@@ -11,9 +11,9 @@ from typing import Self
 
 from nle import nethack
 
-from unseen.config.schema import RULE_KINDS
 from unseen.config.seeds import generator
 from unseen.errors import UnseenError
+from unseen.extras.rules.settings import RULE_KINDS
 
 PREFIX = "rules-"
 LAYOUTS = ("room", "hall")  # Training has only the first.

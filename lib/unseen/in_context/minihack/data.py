@@ -7,18 +7,19 @@ from pathlib import Path
 
 import pandas as pd
 
-from unseen.config.schema import MiniHack
-from unseen.config.workspace import Workspace
+from unseen.config.seeds import seed_levels
 from unseen.envs.tasks import make_navigation, short_name
 from unseen.files import has_key, read_manifest, write_json
+from unseen.fingerprints import fingerprint
 from unseen.in_context.collection import Collection, collect_all, minihack_experts
 from unseen.in_context.demonstrations import record
-from unseen.in_context.evaluation import seed_levels
 from unseen.in_context.expert import PLANNER, ExpertSpec
 from unseen.in_context.minihack.layout import check_minihack, dataset_path, stage_path
+from unseen.params import MiniHack
+from unseen.pipeline.executor.dispatch import run_jobs
 from unseen.pipeline.jobs import Job
-from unseen.pipeline.runs import run_jobs, run_key
-from unseen.provenance import fingerprint
+from unseen.pipeline.keys import run_key
+from unseen.pipeline.workspace import Workspace
 
 VERSION = 1  # Of a stored survey.
 

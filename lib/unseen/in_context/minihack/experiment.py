@@ -18,10 +18,10 @@ from typing import Any, Self
 import pandas as pd
 
 from unseen.config.loading import replace_settings
-from unseen.config.schema import LEVELS_PER_SEED, SPLIT_SIZE, GlyphConfig, MiniHackData, MiniHackEvaluation
-from unseen.config.workspace import Workspace
+from unseen.config.seeds import LEVELS_PER_SEED, SPLIT_SIZE
 from unseen.envs.tasks import short_name
 from unseen.errors import UnseenError, suggest
+from unseen.fingerprints import fingerprint
 from unseen.in_context.agents import BUILT_IN
 from unseen.in_context.checkpoints import read_config
 from unseen.in_context.collection import Collection, collect_all
@@ -35,13 +35,16 @@ from unseen.in_context.minihack.layout import (
     levels_needed,
     stage_path,
 )
+from unseen.in_context.minihack.recipe import GlyphConfig
+from unseen.in_context.minihack.settings import MiniHackData, MiniHackEvaluation
 from unseen.in_context.scores import EvaluationRun, is_evaluated, run_evaluation, summarize
 from unseen.in_context.store import Dataset
 from unseen.in_context.task_lists import check_tasks
 from unseen.in_context.training import TrainingRun, cost, is_trained, sequences_of, train
 from unseen.pipeline.jobs import Job
-from unseen.pipeline.runs import Phase, run_key, sweep
-from unseen.provenance import fingerprint
+from unseen.pipeline.keys import run_key
+from unseen.pipeline.runs import Phase, sweep
+from unseen.pipeline.workspace import Workspace
 
 BASELINES = ("homing", "hashmap", "random")  # They play beside every ablation.
 _REDRAWN_UPDATES = 2000  # The most whose batches are drawn again, to be measured.

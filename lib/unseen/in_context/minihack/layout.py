@@ -5,13 +5,15 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from unseen.config.schema import GlyphConfig, MiniHack, MiniHackEvaluation, PaperConfig
-from unseen.config.workspace import Workspace
 from unseen.envs.tasks import short_name
 from unseen.errors import UnseenError, suggest
 from unseen.in_context.agents import BUILT_IN
+from unseen.in_context.minihack.recipe import GlyphConfig, PaperConfig
+from unseen.in_context.minihack.settings import MiniHackEvaluation
 from unseen.in_context.scores import EvaluationRun, EvaluationSpec
 from unseen.in_context.task_lists import check_tasks
+from unseen.params import MiniHack
+from unseen.pipeline.workspace import Workspace
 
 ABLATIONS = (
     "burstiness",

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from unseen.config.schema import Recipe
 from unseen.in_context.models.transformer import ages
+from unseen.in_context.recipe import Recipe
 
 _BLOCK = 16  # Queries. With fewer, a product is too small to be fast.
 

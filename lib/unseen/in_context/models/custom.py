@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from unseen.config.custom import load_class
-from unseen.config.schema import PaperConfig
-from unseen.errors import UnseenError, staying
+from unseen.errors import UnseenError, forbid_exit
+from unseen.in_context.minihack.recipe import PaperConfig
 from unseen.in_context.models.paper import PaperModel
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.models.transformer import Cache, pick
@@ -28,7 +28,7 @@ class CustomModel(PaperModel):
         if not issubclass(made, nn.Module):
             raise UnseenError(f"{source} should be a subclass of torch.nn.Module.")
         try:
-            with staying(source):
+            with forbid_exit(source):
                 self.blocks = nn.ModuleList([made(settings.width)])
         except TypeError as error:
             raise UnseenError(f"{source} should be built from one argument, the width of a token: {error}.") from error
@@ -69,7 +69,7 @@ class CustomModel(PaperModel):
         return outputs
 
     def _call(self, *inputs: Tensor) -> tuple[Tensor, Tensor | None]:
-        with staying(type(self.blocks[0]).__name__):
+        with forbid_exit(type(self.blocks[0]).__name__):
             result = self.blocks[0](*inputs)
         return result if isinstance(result, tuple) and len(result) == 2 else (result, None)
 

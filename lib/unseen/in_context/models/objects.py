@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unseen.config.schema import ObjectConfig
+from unseen.extras.rules.settings import ObjectConfig
 from unseen.in_context.episodes import CROP, GLYPHS, MOVES, STONE, WALLS
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.models.transformer import Block, Cache, Policy, pick

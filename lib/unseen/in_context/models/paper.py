@@ -8,8 +8,8 @@ import functools
 import torch
 from torch import Tensor, nn
 
-from unseen.config.schema import PaperConfig, PixelConfig
 from unseen.envs.procgen.games import ACTIONS
+from unseen.in_context.minihack.recipe import PaperConfig
 from unseen.in_context.models.attention import Packing, Span, cached_attention, packed_attention
 from unseen.in_context.models.encoders import (
     Coordinates,
@@ -21,6 +21,7 @@ from unseen.in_context.models.encoders import (
 )
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.models.transformer import ActionEmbedding, Attend, Cache, Policy
+from unseen.in_context.procgen.recipe import PixelConfig
 
 
 class PaperModel(Policy):

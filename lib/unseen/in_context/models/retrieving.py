@@ -12,8 +12,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unseen.config.schema import RetrievalConfig
 from unseen.envs.procgen.games import ACTIONS
+from unseen.extras.retriever.settings import RetrievalConfig
 from unseen.in_context.models.encoders import FrameEncoder
 from unseen.in_context.models.steps import Steps
 from unseen.in_context.models.transformer import Cache, Policy, pick

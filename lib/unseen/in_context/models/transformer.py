@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unseen.config.schema import ModelConfig
 from unseen.in_context.models.steps import Steps
+from unseen.in_context.recipe import ModelConfig
 
 # Turns queries, keys and values, each (batch, heads, tokens, size), into (batch, queries, features).
 # The last argument says which of the new tokens the queries are, (batch, queries); None means all.

@@ -18,7 +18,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unseen.config.schema import Component, UnseenConfig
+from unseen.extras.route_follower.settings import Component, UnseenConfig
 from unseen.in_context.episodes import CROP, GLYPHS, MOVES, STONE
 from unseen.in_context.models.steps import PAD, Steps
 from unseen.in_context.models.transformer import ActionEmbedding, Attend, Cache, Policy, ages, pick, with_past

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from unseen.config.schema import Procgen
-from unseen.config.workspace import Workspace
 from unseen.envs.procgen.wheel import why_not
 from unseen.envs.tasks import short_name
 from unseen.in_context.expert import PLANNER, ExpertSpec
 from unseen.in_context.task_lists import check_tasks
+from unseen.params import Procgen
+from unseen.pipeline.workspace import Workspace
 
 TRAINED = ("transformer", "unseen", "paper", "bc")  # `bc` plays as bc0 without a demonstration, and as bc1 with one.
 
@@ -47,7 +47,7 @@ def why_not_run(workspace: Workspace, *stages: str) -> str:
     for stage in stages:
         stage_path(workspace, stage).mkdir(parents=True, exist_ok=True)
     if reason := why_not():
-        workspace.go_without(f"Procgen cannot run. {reason}", "procgen_experts", "`return`.notna()")
+        workspace.fall_back(f"Procgen cannot run. {reason}", "procgen_experts", "`return`.notna()")
     return reason
 
 

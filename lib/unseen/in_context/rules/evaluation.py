@@ -9,17 +9,17 @@ from typing import Any
 
 import pandas as pd
 
-from unseen.config.schema import RulesEvaluation
-from unseen.config.seeds import generator
+from unseen.config.seeds import generator, seed_levels
 from unseen.envs.rules.catalogue import Rule, rule_count
 from unseen.envs.tasks import make_navigation
+from unseen.extras.rules.settings import RulesEvaluation
 from unseen.files import write_json
 from unseen.in_context.agents import Agent
 from unseen.in_context.demonstrations import record
 from unseen.in_context.episodes import Episode
-from unseen.in_context.evaluation import Shown, make_agent, score, seed_levels
+from unseen.in_context.evaluation import Shown, make_agent, score
 from unseen.in_context.scores import VERSION
-from unseen.pipeline.runs import run_key
+from unseen.pipeline.keys import run_key
 
 KEYS = ["seed", "agent", "rule", "task", "layout", "shots", "demonstrations"]  # Of a row of the table.
 

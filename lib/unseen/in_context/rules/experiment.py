@@ -17,10 +17,9 @@ import pandas as pd
 
 from unseen.config.custom import is_agent
 from unseen.config.loading import replace_settings
-from unseen.config.schema import RULE_KINDS, Rules
-from unseen.config.workspace import Workspace
 from unseen.envs.rules.catalogue import LAYOUTS, Rule, rule_count
 from unseen.errors import UnseenError, suggest
+from unseen.extras.rules.settings import RULE_KINDS, Rules
 from unseen.files import atomic, has_key
 from unseen.in_context.collection import Collection, collect_all
 from unseen.in_context.evaluation import built_in
@@ -30,6 +29,7 @@ from unseen.in_context.scores import VERSION, read_scores
 from unseen.in_context.training import TrainingRun, cost, is_trained, train
 from unseen.pipeline.jobs import Job
 from unseen.pipeline.runs import Phase
+from unseen.pipeline.workspace import Workspace
 
 _PATHS = {"training_rules": "data.rules", "episodes": "data.episodes", "shots": "evaluation.shots"}
 

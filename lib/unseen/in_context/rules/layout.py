@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from unseen.config.workspace import Workspace
+from unseen.pipeline.workspace import Workspace
 
 MODELS = ("transformer", "unseen")
 

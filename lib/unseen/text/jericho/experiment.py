@@ -12,23 +12,24 @@ from typing import Any, Self
 import pandas as pd
 
 from unseen.config.loading import replace_settings
-from unseen.config.schema import HASH, WORDS, Bursts, Jericho, TextAgent
 from unseen.config.story_files import is_textworld, rules_of
-from unseen.config.workspace import Workspace
 from unseen.envs.downloads import UnreachableError
 from unseen.envs.jericho.game import open_game
 from unseen.envs.jericho.stories import FILES, PRACTICE, STORIES, check_games, practice_story
 from unseen.errors import UnseenError, suggest
+from unseen.pipeline.executor.dispatch import run_jobs
 from unseen.pipeline.jobs import Job
-from unseen.pipeline.runs import run_jobs
+from unseen.pipeline.workspace import Workspace
 from unseen.text import drift
 from unseen.text.encoders import frozen, identity
 from unseen.text.finetuning import Tuning
 from unseen.text.hub import cache_path, located
 from unseen.text.jericho.playing import Exploration, JerichoEnvironment, explore, play_at_random, train
+from unseen.text.jericho.settings import Bursts, Jericho
 from unseen.text.memo import fill_in_batches
 from unseen.text.perturbations import PERTURBATIONS, Perturbations
 from unseen.text.runs import Result, Run, read_result, read_results, run_jobs_of, write_run_list
+from unseen.text.settings import HASH, WORDS, TextAgent
 
 NO_STORY = "The story file could not be downloaded. Run `unseen data jericho`, with or without `--from DIR`."
 _CURVE = ["steps", "score", "best", "max_score", "episodes", "last_episodes", "crashes", "share"]
@@ -54,7 +55,7 @@ def find_games(workspace: Workspace) -> dict[str, Path | None]:
             STORIES.provide(folder)
         except UnreachableError as error:
             played = f"game in {list(FILES)} and score.notna()"
-            workspace.go_without(f"The paper's games cannot be played: {error}", "jericho", played)
+            workspace.fall_back(f"The paper's games cannot be played: {error}", "jericho", played)
     found: dict[str, Path | None] = {}
     for name, game in zip(names, games, strict=True):
         if game.lower() in FILES:

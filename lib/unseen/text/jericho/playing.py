@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import torch
 
-from unseen.config.schema import TextAgent
 from unseen.config.seeds import derive_seed, generator
 from unseen.config.story_files import rules_of
 from unseen.envs.jericho.game import Interpreter, JerichoGame, open_game
@@ -24,6 +23,7 @@ from unseen.text.jericho.associations import Associations, Observed
 from unseen.text.perturbations import PERTURBATIONS, Perturbations
 from unseen.text.play import Agent, Random, Views, play
 from unseen.text.runs import Result
+from unseen.text.settings import TextAgent
 from unseen.text.training import Trainer
 
 _POINTS = 10  # On a learning curve.

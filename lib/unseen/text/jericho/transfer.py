@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import pandas as pd
 
-from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError, suggest
 from unseen.pipeline.jobs import Job
+from unseen.pipeline.workspace import Workspace
 from unseen.text.encoders import frozen
 from unseen.text.hub import cache_path, located
 from unseen.text.jericho.experiment import kept_encoders, stage_path

@@ -12,11 +12,11 @@ import torch
 
 from unseen.config.custom import is_agent
 from unseen.config.loading import replace_settings
-from unseen.config.schema import HASH, TEXT_AGENTS, TextUnseen
 from unseen.config.seeds import generator
-from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError, suggest
+from unseen.extras.tidier.settings import TextUnseen
 from unseen.pipeline.jobs import Job
+from unseen.pipeline.workspace import Workspace
 from unseen.text.custom import CustomAgent, check_class
 from unseen.text.encoders import frozen, identity
 from unseen.text.hub import cache_path, located
@@ -25,6 +25,7 @@ from unseen.text.ours import Sense, Unseen, gather, words_of
 from unseen.text.perturbations import PERTURBATIONS, Perturbations
 from unseen.text.play import CONTROLS, Agent
 from unseen.text.runs import Result, Run, run_jobs_of
+from unseen.text.settings import HASH
 from unseen.text.twc.evaluation import (
     TwcEnvironment,
     check_settings,
@@ -34,6 +35,7 @@ from unseen.text.twc.evaluation import (
     result_rows,
 )
 from unseen.text.twc.games import HELD_OUT, SPLITS, GameSet, stage_path
+from unseen.text.twc.settings import TEXT_AGENTS
 
 _SCORED = (*SPLITS, HELD_OUT)
 _UNSEEN = ("encoder", "episodes", "discount", "patience", "analogy", "memory")

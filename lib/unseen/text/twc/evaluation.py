@@ -8,14 +8,14 @@ from typing import Any, Self
 
 import pandas as pd
 
-from unseen.config.schema import HASH
 from unseen.config.seeds import generator
-from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError, suggest
 from unseen.pipeline.jobs import Job
+from unseen.pipeline.workspace import Workspace
 from unseen.text.perturbations import Perturbations
 from unseen.text.play import Agent, mean_outcome, play
 from unseen.text.runs import Run, read_result
+from unseen.text.settings import HASH
 from unseen.text.twc.games import HELD_OUT, GameSet
 
 SEEN = "seen"  # The training games, played after training.

@@ -13,10 +13,9 @@ import pandas as pd
 import torch
 
 from unseen.config.loading import replace_settings
-from unseen.config.schema import HASH, WORDS, TextAgent
-from unseen.config.workspace import Workspace
 from unseen.errors import UnseenError
 from unseen.pipeline.jobs import Job, report_share
+from unseen.pipeline.workspace import Workspace
 from unseen.text import drift
 from unseen.text.custom import check_class
 from unseen.text.encoders import frozen, identity
@@ -26,6 +25,7 @@ from unseen.text.memo import fill_jobs
 from unseen.text.perturbations import PERTURBATIONS, Perturbations
 from unseen.text.play import mean_outcome
 from unseen.text.runs import Result, Run, read_result, run_jobs_of
+from unseen.text.settings import HASH, WORDS, TextAgent
 from unseen.text.training import Trainer
 from unseen.text.twc.evaluation import (
     SEEN,

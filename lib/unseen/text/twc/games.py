@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Self
 
 from unseen.config.seeds import generator
-from unseen.config.workspace import Workspace
 from unseen.envs.downloads import UnreachableError
 from unseen.envs.text_game import TextGame
 from unseen.envs.twc.benchmark import BENCHMARK, OBJECTS
@@ -20,9 +19,10 @@ from unseen.envs.twc.house import House, read_house
 from unseen.envs.twc.interpreter import Interpreter, check_simulator
 from unseen.envs.twc.simulator import Simulator
 from unseen.files import atomic, read_manifest, write_json, write_text
+from unseen.fingerprints import code_fingerprint, fingerprint
+from unseen.pipeline.executor.dispatch import run_jobs
 from unseen.pipeline.jobs import Job
-from unseen.pipeline.runs import run_jobs
-from unseen.provenance import code_fingerprint, fingerprint
+from unseen.pipeline.workspace import Workspace
 from unseen.text.hub import cache_path
 from unseen.text.play import View
 
@@ -151,7 +151,7 @@ def _choose_source(workspace: Workspace) -> str:
         BENCHMARK.provide(BENCHMARK.folder(workspace.root))
     except UnreachableError as error:
         reason = f"Only games of our own can be played, not the benchmark's: {error}"
-        workspace.go_without(reason, "twc", "games == 'benchmark'")
+        workspace.fall_back(reason, "twc", "games == 'benchmark'")
         return "generated"
     return "benchmark"
 
@@ -161,7 +161,7 @@ def _has_objects(workspace: Workspace) -> bool:
         OBJECTS.provide(OBJECTS.folder(workspace.root))
     except UnreachableError as error:
         reason = f"Games are sampled from objects of our own, not the benchmark's: {error}"
-        workspace.go_without(reason, "twc_sampled", "games == 'benchmark'")
+        workspace.fall_back(reason, "twc_sampled", "games == 'benchmark'")
         return False
     return True
 

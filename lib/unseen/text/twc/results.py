@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from unseen.config.workspace import Workspace
+from unseen.pipeline.workspace import Workspace
 from unseen.text.runs import Result, read_results
 from unseen.text.twc.evaluation import SEEN
 from unseen.text.twc.games import HELD_OUT, stage_path

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from unseen.config.schema import Twc
 from unseen.pipeline.runs import sweep
 from unseen.text.twc.experiment import DrrnExperiment
+from unseen.text.twc.settings import Twc
 
 Arms = Mapping[str, Mapping[str, Any]]  # Each name, and its settings of a `DrrnExperiment`.
 SEARCH = "search"  # The `check` of its runs.

@@ -11,10 +11,10 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 
-from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
-from unseen.pipeline import torchrun
-from unseen.pipeline.bundles import JobBundle, packed
+from unseen.pipeline.executor import torchrun
+from unseen.pipeline.executor.bundles import JobBundle, packed
+from unseen.pipeline.executor.settings import Executor
 from unseen.pipeline.jobs import Job, Needs, Report
 from unseen.provenance import builds
 
@@ -26,12 +26,6 @@ _TRIES = 20  # Of a question that fails, over about seven minutes.
 
 class _SilentControllerError(UnseenError):
     """Slurm does not answer. Its tasks may be running well."""
-
-
-def is_chosen(executor: Executor) -> bool:
-    """Inside an allocation, `auto` uses the machine that it was given."""
-    at_hand = shutil.which("sbatch") is not None and "SLURM_JOB_ID" not in os.environ
-    return executor.compute.scheduler == "slurm" or (executor.compute.scheduler == "auto" and at_hand)
 
 
 def run(label: str, jobs: Sequence[Job], executor: Executor, report: Report) -> None:

@@ -6,8 +6,8 @@ import sys
 import time
 from collections.abc import Sequence
 
-from unseen.config.workspace import Executor
-from unseen.pipeline.bundles import packed
+from unseen.pipeline.executor.bundles import packed
+from unseen.pipeline.executor.settings import Executor
 from unseen.pipeline.jobs import Job, Report, local_gpus
 
 LIFELINE = "UNSEEN_LIFELINE"  # If it is set, a rank ends when its standard input does.

@@ -12,9 +12,8 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
 from typing import Any
 
-from unseen.config.schema import Compute
-from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
+from unseen.pipeline.executor.settings import Compute, Executor
 from unseen.pipeline.jobs import Job, Needs, Report, available_cores, local_gpus, run_job
 
 _TUNABLES = "GLIBC_TUNABLES"

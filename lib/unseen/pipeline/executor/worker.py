@@ -9,12 +9,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from unseen.config.schema import Compute
 from unseen.errors import UnseenError
-from unseen.pipeline import pool
-from unseen.pipeline.bundles import JobBundle
+from unseen.pipeline.executor import pool
+from unseen.pipeline.executor.bundles import JobBundle
+from unseen.pipeline.executor.settings import Compute
+from unseen.pipeline.executor.torchrun import LIFELINE
 from unseen.pipeline.jobs import Job, Report, run_job, working
-from unseen.pipeline.torchrun import LIFELINE
 
 _EVERY = 2.0  # Seconds between reports.
 
@@ -79,6 +79,6 @@ def main(folder: str, digest: str, shard: str) -> None:
 
 
 if __name__ == "__main__":
-    from unseen.pipeline import worker  # Under its own name, by which the pool's processes find `_mark`.
+    from unseen.pipeline.executor import worker  # Under its own name, by which the pool's processes find `_mark`.
 
     worker.main(*sys.argv[1:])

@@ -9,9 +9,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from unseen.config.workspace import Executor
 from unseen.errors import UnseenError
 from unseen.files import write_text
+from unseen.pipeline.executor.settings import Executor
 from unseen.pipeline.jobs import Job
 
 Shards = Sequence[Sequence[Job]]  # Each goes to one torchrun, or to one task of a Slurm array.
@@ -25,7 +25,7 @@ class JobBundle:
     @property
     def arguments(self) -> list[str]:
         """What Python or torchrun needs to run it, but for the shard's number."""
-        return ["-m", "unseen.pipeline.worker", str(self.folder), self.digest]
+        return ["-m", "unseen.pipeline.executor.worker", str(self.folder), self.digest]
 
     def open(self) -> tuple[Executor, Shards]:
         packed = (self.folder / "jobs").read_bytes()

@@ -2,36 +2,25 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
-from unseen.config.loading import load_params
-from unseen.config.schema import PROFILES, Compute, Params
+from unseen.config.custom import find_root
+from unseen.config.loading import PROFILES, load_params
 from unseen.errors import UnseenError
 from unseen.files import read_manifest
+from unseen.pipeline.executor.settings import Executor
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from unseen.params import Params
 
 VERSION = 2  # Of a workspace's notebooks and dvc.yaml. One that has no MANIFEST is of version 1.
 MANIFEST = ".unseen.json"
 MODE = "UNSEEN_MODE"  # The environment variable by which `unseen stage` lets a notebook write the study's results.
 PARAMS = "UNSEEN_PARAMS"  # The one by which it names a copy of params.yaml, which no edit can reach while it runs.
-
-
-@dataclass(frozen=True)
-class Executor:
-    """Where jobs run."""
-
-    workers: int = 0  # On one machine. 0 is one for each core; with 1, jobs run where a debugger can reach them.
-    compute: Compute = field(default_factory=Compute)
-    folder: Path | None = None  # For jobs on their way to torchrun or Slurm. Every node must see it.
-
-
-EVERY_CORE = Executor()
-
-
-def find_root() -> Path | None:
-    here = Path.cwd()
-    return next((folder for folder in (here, *here.parents) if (folder / "params.yaml").is_file()), None)
 
 
 def require_root() -> Path:
@@ -40,7 +29,7 @@ def require_root() -> Path:
     return root
 
 
-def require_as_real(new: Iterable[str], old: Iterable[str], what: str) -> None:
+def protect_larger_profile(new: Iterable[str], old: Iterable[str], what: str) -> None:
     """Results of the profiles `old` give way only to those of as large a profile."""
     coming, stored = (max({*given} & {*PROFILES}, key=PROFILES.index, default="") for given in (new, old))
     if coming and stored and PROFILES.index(coming) < PROFILES.index(stored):
@@ -53,7 +42,7 @@ def require_as_real(new: Iterable[str], old: Iterable[str], what: str) -> None:
 @dataclass(frozen=True)
 class Workspace:
     root: Path
-    params: Params
+    params: "Params"
 
     @classmethod
     def open(cls) -> Self:
@@ -69,12 +58,16 @@ class Workspace:
             )
         read_manifest(self.root / MANIFEST, "workspace", VERSION)
 
-    def go_without(self, reason: str, table: str, real_rows: str) -> None:
+    def fall_back(self, reason: str, table: str, real_rows: str) -> None:
         """Say that the work goes on without something that could not be had.
 
         `real_rows` is a pandas query for those rows of `table` that were made with it.
         """
         print(reason, flush=True)
+
+    def committed_rows(self, key: str) -> "pd.DataFrame | None":
+        """The rows of the study's tables that may stand in for the run with this key. A stage computes its own."""
+        return None
 
     @property
     def artifacts(self) -> Path:

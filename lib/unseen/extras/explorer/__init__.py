@@ -1,0 +1,1 @@
+"""A hand-designed agent that explores a story. Its name in tables is `unseen`."""

@@ -1,0 +1,1 @@
+"""Tasks with a hidden rule, whose demonstrations come from other levels."""

@@ -1,0 +1,136 @@
+"""The sections `headline` and `minihack` of params.yaml."""
+
+from dataclasses import field
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from unseen.config.fields import (
+    ANY_CASE,
+    DISTINCT,
+    RISING,
+    Count,
+    Counts,
+    Levels,
+    Natural,
+    Probabilities,
+    Probability,
+    Seed,
+    Sources,
+    Tasks,
+    require_rising,
+    settings,
+)
+from unseen.config.seeds import SPLIT_SIZE
+from unseen.in_context.minihack.recipe import PaperConfig
+from unseen.in_context.settings import Data, Evaluation
+
+Model = Annotated[Literal["transformer", "paper", "unseen"], ANY_CASE]
+Models = Annotated[tuple[Model, ...], DISTINCT]
+
+
+@settings
+class Headline:
+    data: Data
+    paper: PaperConfig
+    evaluation: Evaluation
+    agents: Sources
+    dataset: str
+    transformer: PaperConfig
+    context_controls: Models
+    models: Sources
+
+
+@settings
+class MiniHackData(Data):
+    tries: Count
+    surveyed_levels: Levels
+
+
+@settings
+class MiniHackEvaluation(Evaluation):
+    step_limit: Count
+    limited_tasks: Annotated[tuple[str, ...], DISTINCT]
+
+
+@settings
+class Curves:
+    shots: Annotated[tuple[Natural, ...], RISING]
+    training_levels: Levels
+    training_episodes: Count
+    snapshots: Annotated[Count, Field(le=100)]
+
+    @model_validator(mode="after")
+    def _has_the_baselines_shots(self) -> Self:
+        if self.shots[:2] != (0, 1):
+            raise ValueError("shots must start with 0 and 1, at which the agents are compared with BC-0 and BC-1")
+        return self
+
+
+@settings
+class Stochasticity:
+    tasks: Tasks
+    levels: Annotated[Count, Field(le=SPLIT_SIZE)]
+    sticky: Probabilities
+
+
+@settings
+class ModelSizes:
+    layers: tuple[Count, ...]
+    width: Annotated[tuple[Count, ...], Field(min_length=2)]
+    heads: tuple[Count, ...]
+
+    @model_validator(mode="after")
+    def _are_sizes(self) -> Self:
+        if not len(self.layers) == len(self.width) == len(self.heads):
+            raise ValueError("layers, width and heads need a value each for every size")
+        if any(width % heads for width, heads in zip(self.width, self.heads, strict=True)):
+            raise ValueError("each width must be a multiple of its heads")
+        require_rising(tuple(layers * width**2 for layers, width in zip(self.layers, self.width, strict=True)))
+        return self
+
+
+@settings
+class Ablations:
+    model: Model
+    steps: Count
+    context: Count
+    episodes_per_sequence: Annotated[Count, Field(ge=2)]
+    tasks: Tasks
+    burstiness: Probabilities
+    stochasticity: Stochasticity
+    dataset_size: Counts
+    model_size: ModelSizes
+    task_diversity: Annotated[tuple[Tasks, ...], Field(min_length=1)]
+    custom: dict[str, Annotated[tuple[Any, ...], Field(min_length=2)]] = field(default_factory=dict)
+    zero_shot_levels: Levels
+    more_seeds: Annotated[tuple[Seed, ...], DISTINCT]
+    recipe: tuple[Annotated[tuple[str, ...], Field(min_length=1)], ...]
+    diversity_seeds: Annotated[tuple[Seed, ...], DISTINCT]
+
+
+@settings
+class FailureModes:
+    model: Model
+    tasks: Tasks
+    episodes: Count
+
+
+@settings
+class Lookup:
+    levels: Levels
+    off_path: Count
+    wrong_actions: Probability
+    sticky: Probability
+
+
+@settings
+class MiniHack:
+    data: MiniHackData
+    paper: PaperConfig
+    evaluation: MiniHackEvaluation
+    curves: Curves
+    ablations: Ablations
+    failure_modes: FailureModes
+    lookup: Lookup
+    transformer: PaperConfig

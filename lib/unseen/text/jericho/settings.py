@@ -1,0 +1,38 @@
+"""The section `jericho` of params.yaml."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from unseen.config.fields import DISTINCT, Count, Name, Names, Natural, Rate, Seed, Source, settings
+from unseen.extras.explorer.settings import JerichoUnseen
+from unseen.text.settings import Probe, TextAgent
+
+
+@settings
+class Bursts:
+    encoder: Name
+    learning_rate: Rate
+    bursts: Count
+    updates: Count
+    batch: Count
+
+
+@settings
+class Jericho:
+    games: Annotated[tuple[Source, ...], Field(min_length=1), DISTINCT]
+    steps: Count
+    other_steps: Count
+    episode_steps: Count
+    encoders: Names
+    agent: TextAgent
+    compared: Bursts
+    probed: Bursts
+    unseen: JerichoUnseen
+    tsne_seeds: Count
+    probe: Probe
+    words: tuple[Source, ...]
+    more_seeds: Annotated[tuple[Seed, ...], DISTINCT]
+    also_tuned: Names
+    also_seeds: Count
+    perturbed_episodes: Natural

@@ -1,0 +1,148 @@
+"""The section `twc` of params.yaml."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationInfo, model_validator
+
+from unseen.config.fields import (
+    ANY_CASE,
+    DISTINCT,
+    ONE_EXPERIMENT,
+    Amount,
+    Count,
+    Name,
+    Names,
+    Natural,
+    Probability,
+    Rate,
+    Seed,
+    Seeds,
+    Sources,
+    settings,
+)
+from unseen.errors import suggest
+from unseen.extras.tidier.settings import TextUnseen
+from unseen.text.settings import HASH, WORDS, Paraphrase, Probe, TextAgent
+
+TEXT_AGENTS = ("random", "no_repeat", "unseen")  # Those not named after an encoder.
+Difficulty = Annotated[Literal["easy", "medium", "hard"], ANY_CASE]
+Difficulties = Annotated[tuple[Difficulty, ...], DISTINCT]
+
+
+@settings
+class Finetuning:
+    encoders: Names
+    once: Names
+    seeds: Seeds
+    learning_rate: Rate
+    bursts: Count
+    once_bursts: Count
+    updates: Count
+    batch: Count
+    sweep: Annotated[tuple[Rate, ...], DISTINCT]
+    lora_rank: Natural
+    lora_learning_rate: Rate
+    anchor: Amount
+    regularizers: Sources
+    once_seeds: Count
+    continuous_batch: Natural
+    continuous_refresh: Count
+
+
+@settings
+class Sampled:
+    games: Annotated[Count, Field(le=1000)]
+    episodes: Count
+    at_once: Count
+    more_seeds: Annotated[tuple[Seed, ...], DISTINCT]
+
+    @model_validator(mode="after")
+    def _has_two_rounds(self) -> Self:
+        if self.episodes <= self.at_once:
+            raise ValueError(f"episodes ({self.episodes}) must be more than at_once ({self.at_once})")
+        return self
+
+
+@settings
+class Search:
+    factors: Annotated[tuple[Rate, ...], DISTINCT]
+    seeds: Seeds
+
+
+@settings
+class Checks:
+    encoder: Name
+    seeds: Seeds
+    actor_critic: Difficulties
+    actor_critic_rate: Rate
+    actor_critic_clip: Rate
+    gru: Difficulties
+    temperatures: Annotated[tuple[Amount, ...], DISTINCT]
+
+
+@settings
+class Games:
+    source: Annotated[Literal["benchmark", "generated"], ANY_CASE]
+    engine: Annotated[Literal["simulator", "textworld"], ANY_CASE]
+    difficulties: Annotated[Difficulties, Field(min_length=1)]
+    per_split: Annotated[Count, Field(le=5)]
+    steps: Count
+    compared_steps: Count
+
+
+@settings
+class Twc:
+    games: Games
+    focus: Difficulty
+    seeds: Seeds
+    episodes: Count
+    evaluation_episodes: Count
+    models: Sources
+    encoders: Annotated[Names, Field(min_length=1)]
+    reworded: Names
+    agent: TextAgent
+    finetuning: Finetuning
+    unseen: TextUnseen
+    paraphrase: Paraphrase
+    substitution: Probability
+    probe: Probe
+    checks: Checks
+    agents: Sources
+    sampled: Sampled
+    search: Search
+
+    @property
+    def sampled_seeds(self) -> list[int]:
+        return list(dict.fromkeys([*self.seeds, *self.sampled.more_seeds]))
+
+    @model_validator(mode="after")
+    def _agrees(self, info: ValidationInfo) -> Self:
+        tuned = (*self.finetuning.encoders, *self.finetuning.once)
+        alone = info.context == ONE_EXPERIMENT
+        for key, names, among, choices in (
+            ("encoders", self.encoders, "twc.models", self.models),
+            ("unseen.encoder", [self.unseen.encoder], "twc.models", self.models),
+            ("reworded", self.reworded, "twc.encoders", self.encoders),
+            ("finetuning", tuned, "twc.encoders", self.encoders),
+            ("checks.encoder", [self.checks.encoder], "twc.encoders", self.encoders),
+            ("focus", [self.focus], "twc.games.difficulties", self.games.difficulties),
+        ):
+            for name in names:
+                if alone and among == "twc.encoders":
+                    among, choices = "twc.models", self.models
+                if name not in choices and not (alone and key == "focus"):
+                    raise ValueError(f"{key}: '{name}' is not in {among}. {suggest(name, choices)}")
+        if taken := set(self.models) & set(TEXT_AGENTS):
+            raise ValueError(f"models: '{taken.pop()}' is the name of another agent")
+        if len(set(tuned)) < len(tuned):
+            raise ValueError("finetuning: an encoder is in both `encoders` and `once`")
+        for name in tuned:
+            if self.models[name] == HASH or self.models[name].startswith(WORDS):
+                raise ValueError(f"finetuning: '{name}' is not a language model")
+        if not alone and not set(self.finetuning.seeds) <= set(self.seeds):
+            raise ValueError("finetuning.seeds: each should be in twc.seeds, to be paired with a fixed run")
+        if not alone and self.search.factors and set(self.search.seeds) & set(self.sampled_seeds):
+            raise ValueError("search.seeds: none should be a seed of the study, or a verdict would use its games")
+        if self.episodes <= self.agent.at_once:
+            raise ValueError(f"episodes ({self.episodes}) must be more than agent.at_once ({self.agent.at_once})")
+        return self
