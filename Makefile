@@ -77,7 +77,7 @@ DEBIAN = (cd "$$(mktemp -d)" && trap 'rm -r "$$PWD"' EXIT && mkdir partial && $(
 	.venv/bin/unseen data procgen && touch $@ || echo "The Procgen part will read 'not run'."
 
 checkpoints: setup  ## Replace the shipped checkpoints with those in artifacts/train.
-	.venv/bin/python -c "from unseen.in_context.trained import ship; ship()"
+	.venv/bin/python -c "from unseen.registry import ship; ship()"
 
 lock:  ## Pin the versions that are now in .venv.
 	{ head -n 1 requirements.lock; $(PIP) freeze --all --exclude-editable --exclude pip | sed 's/+cpu//'; } > .venv/lock

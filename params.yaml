@@ -126,6 +126,7 @@ headline:                       # claim A1: learn a new task from one demonstrat
     episodes: 5                 # for each level
     sticky: 0.1
 
+  also_trained: []              # `paper` or `unseen`, to train and play each with its control beside `transformer`
   context_controls: [transformer]  # the models that also play with no demonstration, and with another level's
   agents: {}                    # your own, to play beside ours, such as {follower: "custom/follower.py:Follower"}
   models: {}                    # your own, trained as `transformer` is, such as {gru: "custom/gru_model.py:GruModel"}
@@ -153,6 +154,8 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
     expert: planner
     tries: 3                    # at each episode, before it is dropped
     surveyed_levels: 15         # for each seed and task, on which the expert's success is measured
+
+  also_trained: [paper]         # beside `transformer`; `unseen` has a stage in the part `extras`, and may be listed here too
 
   transformer:                  # it decides the claims, and on single episodes it is BC; keys as in headline.transformer
     layers: 2
@@ -368,6 +371,8 @@ procgen:                        # claim A3: new games, from pixels
     episodes: 5                 # for each level; those that earn nothing are dropped
     sticky: 0.2
     step_limit: 200             # where an episode is cut
+
+  also_trained: [paper]         # as minihack.also_trained
 
   transformer:                  # it decides the claim, and on single episodes it is BC; keys as in headline.transformer
     layers: 2

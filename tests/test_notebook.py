@@ -9,7 +9,7 @@ import pytest
 
 from unseen.errors import UnseenError
 from unseen.files import write_text
-from unseen.in_context.procgen.experiment import why_not_run
+from unseen.in_context.procgen.study import why_not_run
 from unseen.notebook import Study
 from unseen.pipeline.parameters import filled
 from unseen.pipeline.workspace import MODE

@@ -17,9 +17,9 @@ from unseen.in_context.demonstrations import relive
 from unseen.in_context.expert import ExpertSpec
 from unseen.in_context.learned_experts import Learned
 from unseen.in_context.minihack import data
-from unseen.in_context.models.steps import Steps
-from unseen.in_context.scores import read_demonstrations, read_scores, relive_levels
-from unseen.in_context.store import Dataset
+from unseen.in_context.steps import Steps
+from unseen.in_context.evaluation import read_demonstrations, read_scores, relive_levels
+from unseen.in_context.dataset import Dataset
 from unseen.pipeline.costs import read_cost
 from unseen.pipeline.workspace import Workspace
 from unseen.text.runs import read_results, word_vectors

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from unseen import envs
     from unseen.analysis.tables import load_table
-    from unseen.in_context.api import evaluate, load_agent
+    from unseen.api import evaluate, load_agent
     from unseen.pipeline.runs import sweep
     from unseen.text.encoders import load_encoder
 
@@ -20,9 +20,9 @@ __all__ = ["envs", "evaluate", "load_agent", "load_encoder", "load_table", "swee
 
 # The module that defines each public name.
 _HOMES = {
-    "unseen.envs.make": "unseen.envs.tasks",
-    "unseen.evaluate": "unseen.in_context.api",
-    "unseen.load_agent": "unseen.in_context.api",
+    "unseen.envs.make": "unseen.envs.registration",
+    "unseen.evaluate": "unseen.api",
+    "unseen.load_agent": "unseen.api",
     "unseen.load_encoder": "unseen.text.encoders",
     "unseen.load_table": "unseen.analysis.tables",
     "unseen.sweep": "unseen.pipeline.runs",

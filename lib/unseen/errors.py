@@ -22,6 +22,15 @@ def forbid_exit(who: str) -> Iterator[None]:
         raise UnseenError(f"{who} called sys.exit({stop.code!r}) before the work was done.") from stop
 
 
+@contextlib.contextmanager
+def about_key(key: str) -> Iterator[None]:
+    """Around the check of a value of params.yaml, so that its error names the key."""
+    try:
+        yield
+    except UnseenError as error:
+        raise UnseenError(f"params.yaml: {key}: {error}") from None
+
+
 def brief(error: Exception) -> str:
     """A library's error, short and on one line."""
     return f"{type(error).__name__}: {' '.join(str(error).split())[:160]}"

@@ -6,8 +6,8 @@ from pydantic import Field, model_validator
 
 from unseen.config.fields import Natural, Seeds, settings
 from unseen.errors import suggest
-from unseen.extras.retriever.settings import RetrievalConfig
-from unseen.extras.route_follower.settings import Components, UnseenConfig
+from unseen.extras.retriever.settings import RetrieverSettings
+from unseen.extras.route_follower.settings import Components, RouteFollowerSettings
 from unseen.extras.rules.settings import Rules
 from unseen.in_context.minihack import settings as minihack
 from unseen.in_context.procgen import settings as procgen
@@ -20,7 +20,7 @@ from unseen.text.twc.settings import Twc
 
 @settings
 class Headline(minihack.Headline):
-    unseen: UnseenConfig
+    unseen: RouteFollowerSettings
 
 
 @settings
@@ -31,13 +31,19 @@ class Ablations(minihack.Ablations):
 
 @settings
 class MiniHack(minihack.MiniHack):
-    unseen: UnseenConfig
+    unseen: RouteFollowerSettings
     ablations: Ablations
+
+    @model_validator(mode="after")
+    def _has_what_is_ablated(self) -> Self:
+        if both := set(self.ablations.architecture) & set(self.unseen.without):
+            raise ValueError(f"ablations.architecture: {both.pop()} is already in minihack.unseen.without")
+        return self
 
 
 @settings
 class Procgen(procgen.Procgen):
-    unseen: RetrievalConfig
+    unseen: RetrieverSettings
 
 
 @settings

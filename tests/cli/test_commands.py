@@ -10,8 +10,8 @@ from unseen.cli.main import main
 from unseen.config.loading import PROFILES, load_params
 from unseen.diagnostics import bench_in_context as scaling
 from unseen.diagnostics import forecast_in_context as forecast
-from unseen.in_context.evaluation import COLUMNS
-from unseen.in_context.store import Dataset
+from unseen.in_context.play import COLUMNS
+from unseen.in_context.dataset import Dataset
 from unseen.in_context.training import TrainingRun, train
 from unseen.pipeline.workspace import Workspace
 

@@ -21,8 +21,8 @@ from PIL import Image
 
 from unseen.cli.init import init
 from unseen.in_context.checkpoints import read_config
-from unseen.in_context.minihack.layout import ABLATIONS
-from unseen.in_context.store import Dataset
+from unseen.in_context.minihack.study import ABLATIONS
+from unseen.in_context.dataset import Dataset
 from unseen.in_context.training import TrainingRun, train
 
 pytestmark = pytest.mark.graph

@@ -8,15 +8,15 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from unseen.analysis.benchmarks import judge
 from unseen.diagnostics.bench_models import Peer, arithmetic, filled, rollout_rates, step_rates
-from unseen.in_context.evaluation import demonstrations_for
-from unseen.in_context.models.paper import PaperModel
-from unseen.in_context.models.steps import Steps
+from unseen.in_context.demonstrations import demonstrations_for
+from unseen.in_context.model import Transformer
+from unseen.in_context.steps import Steps
 from unseen.in_context.rollouts import Trial
 
 
 def test_with_our_weights_gpt2_gives_our_scores(smoke, dataset):
     settings = replace(smoke.headline.paper, layers=2)
-    ours, peer = PaperModel(settings).eval(), Peer(settings, settings.context).eval()
+    ours, peer = Transformer(settings).eval(), Peer(settings, settings.context).eval()
     peer.ours = ours
     peer.gpt2.wpe, peer.gpt2.ln_f = ours.position, ours.head[0]
     for mine, theirs in zip(ours.blocks, peer.gpt2.h, strict=True):
@@ -33,14 +33,14 @@ def test_our_count_of_arithmetic_is_pytorchs(smoke, dataset):
     settings = replace(smoke.headline.paper, layers=3)
     steps = Steps.of_sequences([filled([dataset[0]], 100)])
     with FlopCounterMode(display=False) as counter:
-        PaperModel(settings)(steps).sum().backward()
-    counted = sum(sum(counter.get_flop_counts()[f"PaperModel.blocks.{n}"].values()) for n in range(3))
+        Transformer(settings)(steps).sum().backward()
+    counted = sum(sum(counter.get_flop_counts()[f"Transformer.blocks.{n}"].values()) for n in range(3))
     assert counted == 200 * arithmetic(settings, length=0)  # PyTorch leaves out the CPU's fused attention.
 
 
 def test_cached_batched_play_chooses_as_rereading_does(smoke):
     torch.manual_seed(0)
-    model, task = PaperModel(replace(smoke.headline.paper, temperature=0.0)).eval(), "MiniHack-MazeWalk-9x9-v0"
+    model, task = Transformer(replace(smoke.headline.paper, temperature=0.0)).eval(), "MiniHack-MazeWalk-9x9-v0"
     trials = [Trial(level, 0, shown) for level, shown in demonstrations_for(task, range(3), 1, 0.1, 0).items()]
     *_, alike, kinds = rollout_rates(model, task, trials, 10)
     assert (alike, kinds > 1) == (3, True)

@@ -9,7 +9,7 @@ from unseen.envs.minihack_env import base
 from unseen.envs.tasks import make_navigation
 from unseen.errors import UnseenError
 from unseen.in_context.demonstrations import demonstrate
-from unseen.in_context.scores import EvaluationRun, EvaluationSpec
+from unseen.in_context.evaluation import EvaluationRun, EvaluationSpec
 from unseen.in_context.task_lists import check_tasks
 
 

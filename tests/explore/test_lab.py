@@ -16,7 +16,7 @@ import pytest
 from playwright.sync_api import expect
 
 from unseen.cli.init import init
-from unseen.in_context.evaluation import demonstrations_for
+from unseen.in_context.demonstrations import demonstrations_for
 
 pytestmark = pytest.mark.slow
 

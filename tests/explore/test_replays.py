@@ -11,7 +11,7 @@ from unseen.analysis.player import Key, player_html, read_notes, write_gif
 from unseen.envs.procgen.games import BOUNDS
 from unseen.explore import procgen_replays
 from unseen.explore.replays import animate, replay
-from unseen.in_context.evaluation import demonstrations_for
+from unseen.in_context.demonstrations import demonstrations_for
 
 LABYRINTH, ROOM = "MiniHack-Labyrinth-Small-v0", "MiniHack-Room-Random-5x5-v0"
 STAIRS = Key("stairs down", "#009e73")

@@ -6,7 +6,7 @@ import nbformat
 import pytest
 
 from unseen.cli.init import init
-from unseen.in_context.evaluation import demonstrations_for
+from unseen.in_context.demonstrations import demonstrations_for
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from unseen.errors import UnseenError
 from unseen.in_context.demonstrations import relive
 from unseen.in_context.evaluation import digits
 from unseen.in_context.minari_format import export_dataset, import_dataset
-from unseen.in_context.store import Dataset
+from unseen.in_context.dataset import Dataset
 from unseen.in_context.training import TrainingRun, train
 
 TASK = "MiniHack-Pray-Fixed-v0"

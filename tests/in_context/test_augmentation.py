@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nle import nethack
 
-from unseen.in_context.episodes import GLYPHS
+from unseen.in_context.minihack.states import GLYPHS
 from unseen.in_context.sampler import augmented, with_permuted_actions, with_relabelled_glyphs
 
 OFF = {"relabelled_glyphs": 0.0, "permuted_actions": 0.0, "wrong_actions": 0.0}

@@ -7,9 +7,10 @@ import pytest
 
 from unseen.errors import UnseenError
 from unseen.in_context import collection
-from unseen.in_context.collection import Collection, collect, collect_all
+from unseen.in_context.collection import Collection, collect
+from unseen.in_context.scheduling import collect_all
 from unseen.in_context.demonstrations import make_navigation, record
-from unseen.in_context.store import Dataset
+from unseen.in_context.dataset import Dataset
 from unseen.pipeline.executor.settings import Executor
 
 PLAN = Collection(("MiniHack-MazeWalk-9x9-v0", "MiniHack-MultiRoom-N2-v0"), (5, 35), 1, 0, 0.1)

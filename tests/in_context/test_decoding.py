@@ -9,8 +9,9 @@ from unseen.errors import UnseenError
 from unseen.in_context.agents import Context
 from unseen.in_context.checkpoints import build_model
 from unseen.in_context.decoding import ModelAgent
-from unseen.in_context.episodes import Episode, state_of
-from unseen.in_context.models.steps import Steps
+from unseen.in_context.episodes import Episode
+from unseen.in_context.minihack.states import state_of
+from unseen.in_context.steps import Steps
 from unseen.in_context.rollouts import Trial, play
 
 

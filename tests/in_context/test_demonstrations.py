@@ -4,7 +4,7 @@ import pytest
 from unseen.envs.tasks import make_navigation
 from unseen.errors import UnseenError
 from unseen.in_context.demonstrations import demonstrate, record
-from unseen.in_context.episodes import CROP, MOVES, STONE, state_of
+from unseen.in_context.minihack.states import CROP, MOVES, STONE, state_of
 
 ROOMS, MAZE, LABYRINTH = (f"MiniHack-{name}-v0" for name in ("MultiRoom-N6", "MazeWalk-15x15", "Labyrinth-Small"))
 

@@ -9,10 +9,13 @@ from unseen.errors import UnseenError
 from unseen.explore.replays import replay
 from unseen.in_context import rollouts
 from unseen.in_context.agents import Context, homing_player
-from unseen.in_context.episodes import STONE, Episode
-from unseen.in_context.evaluation import action_accuracy, demonstrations_for, from_other_levels, make_agent, score
-from unseen.in_context.headline import check_headline
-from unseen.in_context.minihack.layout import check_minihack
+from unseen.in_context.minihack.states import STONE
+from unseen.in_context.episodes import Episode
+from unseen.in_context.evaluation import action_accuracy, from_other_levels, make_agent
+from unseen.in_context.demonstrations import demonstrations_for
+from unseen.in_context.play import score
+from unseen.in_context.minihack.headline import check_headline
+from unseen.in_context.minihack.study import check_minihack
 
 ROOMS, MAZE, LABYRINTH = (f"MiniHack-{name}-v0" for name in ("MultiRoom-N6", "MazeWalk-15x15", "Labyrinth-Small"))
 

@@ -4,8 +4,8 @@ import pytest
 
 from unseen.envs.tasks import make_navigation
 from unseen.in_context.demonstrations import record
-from unseen.in_context.routes import Routes, pushes
-from unseen.in_context.terrain import BLOCKED, BOULDER, FLOOR, HEIGHT, LAVA, WATER, WIDTH
+from unseen.in_context.minihack.routes import Routes, pushes
+from unseen.in_context.minihack.terrain import BLOCKED, BOULDER, FLOOR, HEIGHT, LAVA, WATER, WIDTH
 
 EAST, WEST, SOUTH_EAST = 1, 3, 5
 

@@ -12,8 +12,8 @@ from unseen.cli.main import main
 from unseen.errors import UnseenError
 from unseen.in_context.agents import BUILT_IN
 from unseen.in_context.checkpoints import build_model, load_checkpoint, read_config, save_checkpoint
-from unseen.in_context.headline import BASELINES, check_headline, own_agents
-from unseen.in_context.models.steps import Steps
+from unseen.in_context.minihack.headline import BASELINES, check_headline, own_agents
+from unseen.in_context.steps import Steps
 from unseen.in_context.training import TrainingRun, is_trained, train
 
 GRU, FOLLOWER = "custom/gru_model.py:GruModel", "custom/follower.py:Follower"

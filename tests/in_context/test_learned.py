@@ -6,7 +6,7 @@ import torch
 
 from unseen.in_context.agents import ProcgenExpert
 from unseen.in_context.collection import Collection, collect
-from unseen.in_context.evaluation import score
+from unseen.in_context.play import score
 from unseen.in_context.learned_experts import Ellipses, advantages, train_experts
 from unseen.pipeline.executor.settings import Executor
 

@@ -9,9 +9,9 @@ import unseen
 from unseen.cli.main import main
 from unseen.errors import UnseenError
 from unseen.in_context.collection import Collection, collect
-from unseen.in_context.headline import collect_training_set
+from unseen.in_context.minihack.headline import collect_training_set
 from unseen.in_context.minari_format import export_dataset, import_dataset
-from unseen.in_context.store import Dataset
+from unseen.in_context.dataset import Dataset
 from unseen.pipeline.executor.settings import Executor
 from unseen.pipeline.workspace import Workspace
 

@@ -3,7 +3,7 @@ import pytest
 
 from unseen.errors import UnseenError
 from unseen.in_context.sampler import Sampler
-from unseen.in_context.store import Mixture, write_dataset
+from unseen.in_context.dataset import Mixture, write_dataset
 
 
 def draws(sampler, count):

@@ -10,15 +10,15 @@ from unseen.in_context import scores as evaluator
 from unseen.in_context.checkpoints import build_model, save_checkpoint
 from unseen.in_context.demonstrations import UnsolvedError, demonstrate, relive
 from unseen.in_context.sampler import with_wrong_actions
-from unseen.in_context.scores import (
+from unseen.in_context.evaluation import (
     EvaluationRun,
     EvaluationSpec,
     is_evaluated,
     read_scores,
     run_evaluation,
-    run_evaluations,
     summarize,
 )
+from unseen.in_context.scheduling import evaluate_all
 from unseen.pipeline.executor.settings import Executor
 
 MAZE = "MiniHack-MazeWalk-15x15-v0"
@@ -116,7 +116,7 @@ def test_procgen_records_its_demonstrations_once_and_scores_the_same_in_any_batc
     monkeypatch.setattr(evaluator, "_LEVELS_AT_ONCE", 2)
     spec = dataclasses.replace(SPEC, **procgen)
     runs = {tmp_path / f"{shots}.json": EvaluationRun("agent", "hashmap", shots, spec) for shots in (0, 1)}
-    run_evaluations("evaluate", runs, Executor(1))
+    evaluate_all("evaluate", runs, Executor(1))
     assert read_scores(tmp_path / "1.json") == together
     assert [each["shots"] for each in read_scores(tmp_path / "0.json")["episodes"]] == [0, 0, 0]
 

@@ -9,7 +9,7 @@ from unseen.config.loading import load_params
 from unseen.errors import UnseenError
 from unseen.files import content_key, files_in
 from unseen.in_context.checkpoints import load_checkpoint
-from unseen.in_context.trained import SHIPPED, SHIPPED_FOLDER, checkpoint_for, first_checkpoint, ship
+from unseen.registry import SHIPPED, SHIPPED_FOLDER, checkpoint_for, first_checkpoint, ship
 
 
 @pytest.fixture

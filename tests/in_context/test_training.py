@@ -14,11 +14,14 @@ from unseen.config.loading import load_params
 from unseen.errors import UnseenError
 from unseen.in_context import training
 from unseen.in_context.checkpoints import build_model, load_checkpoint, read_config, save_checkpoint
-from unseen.in_context.evaluation import demonstrations_for, make_agent, score
-from unseen.in_context.models.steps import Steps
-from unseen.in_context.training import Monitor, TrainingRun, is_trained, learning_rate, snapshot_path, train
+from unseen.in_context.demonstrations import demonstrations_for
+from unseen.in_context.evaluation import make_agent
+from unseen.in_context.play import score
+from unseen.in_context.steps import Steps
+from unseen.in_context.monitor import Monitor
+from unseen.in_context.training import TrainingRun, is_trained, learning_rate, snapshot_path, train
 from unseen.in_context.updates import Updater
-from unseen.in_context.validation import Validation
+from unseen.in_context.monitor import Validation
 
 
 @pytest.mark.parametrize("agent", ["transformer", "paper", "unseen"])

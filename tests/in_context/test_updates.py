@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save
 from unseen.errors import UnseenError
 from unseen.in_context.batches import Shard, batches_of, by_length
 from unseen.in_context.checkpoints import build_model, read_config
-from unseen.in_context.models.steps import Steps
+from unseen.in_context.steps import Steps
 from unseen.in_context.training import TrainingRun, train
 from unseen.in_context.updates import Muon, Updater
 from unseen.pipeline.executor.dispatch import run_jobs

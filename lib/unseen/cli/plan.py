@@ -6,9 +6,9 @@ from unseen.config import custom
 from unseen.envs.jericho.stories import check_games
 from unseen.files import atomic, files_in, write_json
 from unseen.fingerprints import fingerprint
-from unseen.in_context.headline import check_headline
-from unseen.in_context.minihack.layout import check_minihack
-from unseen.in_context.procgen.experiment import check_procgen
+from unseen.in_context.minihack.headline import check_headline
+from unseen.in_context.minihack.study import check_minihack
+from unseen.in_context.procgen.study import check_procgen
 from unseen.pipeline.notebooks import plans
 from unseen.pipeline.workspace import Workspace
 from unseen.text.custom import check_custom

@@ -4,34 +4,32 @@ import itertools
 from dataclasses import replace
 from pathlib import Path
 
+from unseen import api
 from unseen.analysis.stats import estimate
 from unseen.analysis.tables import require_ours, write_csv
 from unseen.config.custom import find_root, is_agent
 from unseen.config.loading import load_params
-from unseen.envs.procgen.games import is_procgen
-from unseen.envs.tasks import check_task
 from unseen.errors import UnseenError
-from unseen.in_context import api, collection
-from unseen.in_context.demonstrations import require_planner
-from unseen.in_context.evaluation import COLUMNS
-from unseen.in_context.expert import ExpertSpec
-from unseen.in_context.rules.evaluation import KEYS, RuleSpec, conditions, play_rule, summarize
+from unseen.extras.rules.evaluation import KEYS, RuleSpec, conditions, play_rule, summarize
+from unseen.in_context.collection import Collection
+from unseen.in_context.dataset import Dataset
+from unseen.in_context.play import COLUMNS
+from unseen.in_context.scheduling import collect_all
+from unseen.in_context.user_agent import UserAgent
 from unseen.pipeline.executor.settings import Executor
 from unseen.pipeline.progress import Progress
 from unseen.provenance import TEMPLATE
+from unseen.registry import task_named
 
 
 def collect(task: str, levels: range, episodes: int, sticky: float, workers: int, out: Path, expert: str = "") -> None:
-    check_task(task)
-    if not expert:
-        require_planner(task)
-    elif not is_agent(expert):
+    if expert and not is_agent(expert):
         raise UnseenError(f"--expert should be a class of yours, as FILE.py:CLASS, not '{expert}'.")
-    experts = (ExpertSpec(source=expert),) if expert else ()
-    plan = collection.Collection((task,), (levels.start, levels.stop), episodes, 0, sticky, experts=experts)
-    dataset, tried = collection.collect(plan, out, Executor(workers)), len(levels) * episodes
-    verb = "scored in" if is_procgen(task) else "solved"
-    print(f"The expert {verb} {len(dataset)} of {tried} episodes. They are in {out}.")
+    played = replace(task_named(task), expert=UserAgent(expert) if expert else None)
+    played.require_expert()
+    collect_all({out: Collection((played,), levels, episodes, 0, sticky)}, Executor(workers))
+    verb = "scored in" if played.shows_failures else "solved"
+    print(f"The expert {verb} {len(Dataset(out.resolve()))} of {len(levels) * episodes} episodes. They are in {out}.")
 
 
 def evaluate(
@@ -65,7 +63,7 @@ def rules(agent: str, split: str, seeds: list[int] | None, out: Path) -> None:
     episodes, progress = [], Progress("evaluate", len(specs))
     for done, spec in enumerate(specs, 1):
         for number, rule in enumerate(spec.rules):
-            player = api.player_for(loaded, rule.task, (), spec.seed)
+            player = api.agent_for(loaded, task_named(rule.task), (), spec.seed)
             episodes += play_rule(loaded.name, player, spec, number, conditions(played.shots))
         progress.update(done)
     progress.finish()

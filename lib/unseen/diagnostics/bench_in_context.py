@@ -29,12 +29,12 @@ from unseen.files import write_text
 from unseen.in_context.batches import Batches, Sequences
 from unseen.in_context.checkpoints import build_model
 from unseen.in_context.collection import Collection, collect
-from unseen.in_context.evaluation import demonstrations_for
-from unseen.in_context.minihack.recipe import PaperConfig
+from unseen.in_context.dataset import Mixture
+from unseen.in_context.demonstrations import demonstrations_for
+from unseen.in_context.minihack.recipe import GlyphRecipe
 from unseen.in_context.minihack.settings import MiniHackData
-from unseen.in_context.recipe import ModelConfig
+from unseen.in_context.recipe import ModelSettings
 from unseen.in_context.rollouts import Trial
-from unseen.in_context.store import Mixture
 from unseen.in_context.training import TrainingRun, train
 from unseen.params import MiniHack, Params
 from unseen.pipeline.executor.dispatch import run_jobs
@@ -132,10 +132,10 @@ def memory_scaling(laptop: Params, scratch: Path) -> Row:
     return Row(*training_memory(laptop.minihack, scratch), "MB", _task(laptop), _TENTH)
 
 
-_gpu_runs: dict[Path, tuple[PaperConfig, tuple[float, float]]] = {}  # Two benchmarks share a measurement.
+_gpu_runs: dict[Path, tuple[GlyphRecipe, tuple[float, float]]] = {}  # Two benchmarks share a measurement.
 
 
-def _on_gpu(paper: Params, scratch: Path) -> tuple[PaperConfig, tuple[float, float]]:
+def _on_gpu(paper: Params, scratch: Path) -> tuple[GlyphRecipe, tuple[float, float]]:
     """The paper's 100M model, on full contexts."""
     if scratch in _gpu_runs:
         return _gpu_runs[scratch]
@@ -145,7 +145,7 @@ def _on_gpu(paper: Params, scratch: Path) -> tuple[PaperConfig, tuple[float, flo
         return _gpu_runs.setdefault(scratch, (settings, step_rates(settings, batches, math.ceil(UPDATES / 3))))
 
 
-def _smallest(paper: Params) -> PaperConfig:
+def _smallest(paper: Params) -> GlyphRecipe:
     return replace(paper.headline.paper, layers=4, width=128, heads=4, batch=BATCH)
 
 
@@ -154,7 +154,7 @@ def _dataset(paper: Params, scratch: Path) -> Path:
     return collect(Collection(data.tasks, (0, 2 * BATCH), 2, 1, data.sticky), scratch / "rooms", Executor(1)).path
 
 
-def _batches(paper: Params, settings: PaperConfig, scratch: Path, updates: int = UPDATES) -> list[Sequences]:
+def _batches(paper: Params, settings: GlyphRecipe, scratch: Path, updates: int = UPDATES) -> list[Sequences]:
     batches = Batches(build_model(settings), Mixture([_dataset(paper, scratch)]), False, 0)
     return [batches.draw(step)[0] for step in range(updates + 2)]
 
@@ -163,7 +163,7 @@ def _task(params: Params) -> str:
     return short_name(params.headline.data.tasks[0])
 
 
-def _shape(settings: ModelConfig) -> str:
+def _shape(settings: ModelSettings) -> str:
     return f"{settings.layers} layers of width {settings.width}"
 
 

@@ -20,18 +20,18 @@ from unseen.envs.minihack_env import Observation
 from unseen.in_context.agents import Context
 from unseen.in_context.batches import Sequences, batches_of
 from unseen.in_context.decoding import ModelAgent
-from unseen.in_context.episodes import Episode, state_of
-from unseen.in_context.minihack.recipe import PaperConfig
-from unseen.in_context.models.paper import PaperModel
-from unseen.in_context.models.steps import Steps
-from unseen.in_context.models.transformer import Policy
-from unseen.in_context.procgen.recipe import PixelConfig
-from unseen.in_context.recipe import SequenceConfig
+from unseen.in_context.episodes import Episode
+from unseen.in_context.minihack.recipe import GlyphRecipe
+from unseen.in_context.minihack.states import state_of
+from unseen.in_context.model import Policy, Transformer
+from unseen.in_context.procgen.recipe import PixelRecipe
+from unseen.in_context.recipe import SequenceSettings
 from unseen.in_context.rollouts import Trial, play
+from unseen.in_context.steps import Steps
 from unseen.in_context.updates import Updater
 from unseen.pipeline.devices import autocast, device, moved, wait_for_device
 
-Settings = PaperConfig | PixelConfig
+Settings = GlyphRecipe | PixelRecipe
 _RATE = 1e-4
 # Operations a second in dense bfloat16, from NVIDIA's data sheets. The first name that fits counts.
 _PEAKS = {"H100 PCIe": 756e12, "H100 NVL": 835e12, "H200 NVL": 835e12, "H100": 989e12, "H200": 989e12, "A100": 312e12}
@@ -52,7 +52,7 @@ class Peer(nn.Module):
         shape |= {"vocab_size": 1, "bos_token_id": 0, "eos_token_id": 0}
         drops = {"resid_pdrop": settings.dropout, "attn_pdrop": 0, "embd_pdrop": 0}
         self.gpt2 = GPT2Model(GPT2Config(**shape, **drops, use_cache=False, attn_implementation="sdpa"))
-        self.ours = PaperModel(replace(settings, layers=1))  # Its own block and positions get no gradient.
+        self.ours = Transformer(replace(settings, layers=1))  # Its own block and positions get no gradient.
         self.to(device()).train()
         self._optimizer = torch.optim.AdamW(self.parameters(), _RATE, (0.9, 0.95), fused=True)
 
@@ -100,7 +100,7 @@ def arithmetic(settings: Settings, length: int) -> float:
 
 def counted_arithmetic(settings: Settings, batches: Sequence[Sequences]) -> float:
     """Operations for each token in the linear layers, forward and back, as PyTorch counts them on the CPU."""
-    model = PaperModel(settings)
+    model = Transformer(settings)
     with FlopCounterMode(display=False) as counter:
         for part in (each for batch in batches for each in batches_of(model, batch)):
             model(part.steps, None, part.wanted, part.found).sum().backward()
@@ -132,7 +132,7 @@ def filled(episodes: Sequence[Episode], steps: int) -> list[Episode]:
 
 
 def _ours(settings: Settings) -> Callable[[Sequences], float]:
-    updater = Updater(model := PaperModel(settings))
+    updater = Updater(model := Transformer(settings))
     return lambda batch: _timed(functools.partial(updater.learn, batches_of(model, batch, shard=updater.shard), _RATE))
 
 
@@ -172,7 +172,7 @@ class Rereading:
 def rollout_rates(model: Policy, task: str, trials: Sequence[Trial], steps: int) -> tuple[float, float, int, int]:
     """Steps a second, ours and the peer's; the episodes in which they choose alike; the distinct actions chosen."""
     settings = model.settings
-    assert isinstance(settings, SequenceConfig) and steps <= settings.memory and not settings.temperature
+    assert isinstance(settings, SequenceSettings) and steps <= settings.memory and not settings.temperature
     torch.set_num_threads(1)
     play(ModelAgent(model), task, trials, 0.1, 0, 1)  # It builds the games, which both then use.
     start = time.perf_counter()

@@ -154,7 +154,7 @@ def _kernel() -> str:
 
 
 def _workspace() -> str:
-    from unseen.in_context.headline import check_headline
+    from unseen.in_context.minihack.headline import check_headline
 
     if find_root() is None:
         return "none here; `unseen init DIR` makes one"

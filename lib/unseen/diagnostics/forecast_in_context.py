@@ -11,10 +11,10 @@ import numpy as np
 import torch
 
 from unseen.envs.procgen.wheel import why_not
-from unseen.envs.rules.catalogue import Rule
 from unseen.envs.tasks import make_navigation
-from unseen.extras.route_follower.settings import UnseenConfig
-from unseen.extras.rules.settings import ObjectConfig
+from unseen.extras.route_follower.settings import RouteFollowerSettings
+from unseen.extras.rules.catalogue import Rule
+from unseen.extras.rules.settings import ObjectSettings
 from unseen.in_context.agents import Agent
 from unseen.in_context.batches import batches_of
 from unseen.in_context.checkpoints import build_model
@@ -22,13 +22,13 @@ from unseen.in_context.decoding import CACHE_BYTES
 from unseen.in_context.demonstrations import record
 from unseen.in_context.episodes import Episode
 from unseen.in_context.evaluation import agent_of
-from unseen.in_context.headline import CONTROLS
 from unseen.in_context.learned_experts import new_trainer
 from unseen.in_context.minihack.data import planned
 from unseen.in_context.minihack.experiment import Experiment, recipe_steps
-from unseen.in_context.procgen.recipe import PixelConfig
-from unseen.in_context.projection import projected
-from unseen.in_context.recipe import ModelConfig
+from unseen.in_context.minihack.headline import CONTROLS
+from unseen.in_context.procgen.projection import projected
+from unseen.in_context.procgen.recipe import PixelRecipe
+from unseen.in_context.recipe import ModelSettings
 from unseen.in_context.rollouts import Trial, play
 from unseen.in_context.sampler import excerpted
 from unseen.in_context.settings import OnPolicy
@@ -85,7 +85,7 @@ def minihack(workspace: Workspace) -> Iterator[Need]:
     yield _playing("minihack", played + [(model, each) for model in ablated], sample)
 
 
-def ablated_models(workspace: Workspace) -> list[ModelConfig]:
+def ablated_models(workspace: Workspace) -> list[ModelSettings]:
     """The model of each distinct run that one seed of the ablations trains."""
     study, base, ours = workspace.params.minihack, Experiment.of(workspace), Experiment.of(workspace, "unseen")
     varied, sizes, noisy = study.ablations, study.ablations.model_size, study.ablations.stochasticity
@@ -164,7 +164,7 @@ def _learning(part: str, tasks: Sequence[str], settings: OnPolicy) -> Need:
     return Need(part, "train experts", "gpu", len(tasks) * settings.steps * each)
 
 
-def _training(part: str, work: str, runs: Counter[ModelConfig], sample: _Sample) -> Need:
+def _training(part: str, work: str, runs: Counter[ModelSettings], sample: _Sample) -> Need:
     seconds = memory = disk = 0.0
     for settings, count in runs.items():
         each, kept, tokens = _probe_update(_stripped(settings), sample)
@@ -176,7 +176,7 @@ def _training(part: str, work: str, runs: Counter[ModelConfig], sample: _Sample)
     return Need(part, work, "ranks", seconds, memory, disk)
 
 
-def _playing(part: str, played: Iterable[tuple[ModelConfig, int]], sample: _Sample) -> Need:
+def _playing(part: str, played: Iterable[tuple[ModelSettings, int]], sample: _Sample) -> Need:
     seconds = memory = 0.0
     for settings, episodes in played:
         deeper = settings.layers / _probed_layers(settings)
@@ -187,28 +187,28 @@ def _playing(part: str, played: Iterable[tuple[ModelConfig, int]], sample: _Samp
     return Need(part, "play", "gpu", seconds, memory)
 
 
-def _probed_layers(settings: ModelConfig) -> int:
-    return 3 if isinstance(settings, ObjectConfig) else min(settings.layers, _PROBED_LAYERS)  # That model's fewest.
+def _probed_layers(settings: ModelSettings) -> int:
+    return 3 if isinstance(settings, ObjectSettings) else min(settings.layers, _PROBED_LAYERS)  # That model's fewest.
 
 
-def _stripped(settings: ModelConfig) -> ModelConfig:
+def _stripped(settings: ModelSettings) -> ModelSettings:
     """Few layers, and nothing that leaves the speed as it is, so that like models share a probe."""
     plain = replace(settings, layers=_probed_layers(settings), burstiness=1.0, steps=1)
-    return replace(plain, without=()) if isinstance(plain, UnseenConfig) else plain
+    return replace(plain, without=()) if isinstance(plain, RouteFollowerSettings) else plain
 
 
-def weights_of(settings: ModelConfig) -> int:
+def weights_of(settings: ModelSettings) -> int:
     with torch.device("meta"):
         return sum(each.numel() for each in build_model(settings).parameters())
 
 
 @functools.cache
-def _probe_update(settings: ModelConfig, sample: _Sample) -> tuple[float, float, float]:
+def _probe_update(settings: ModelSettings, sample: _Sample) -> tuple[float, float, float]:
     """For a sequence: the seconds that it adds to an update, the bytes kept for its gradient, and its tokens."""
     model, episodes = build_model(settings), sorted(sample.episodes, key=len)
     if model.reads_projections:
         episodes = list(map(projected, episodes))
-    if isinstance(settings, PixelConfig) and settings.excerpt:
+    if isinstance(settings, PixelRecipe) and settings.excerpt:
         episodes = [excerpted([each], settings.excerpt, np.random.default_rng(0))[0] for each in episodes]
     count = min(settings.batch, 8 if device().type == "cuda" or settings.width <= 128 else 1)
     typical = [episodes[(2 * row + 1) * len(episodes) // (2 * count)] for row in range(count)]
@@ -230,7 +230,7 @@ def _probe_update(settings: ModelConfig, sample: _Sample) -> tuple[float, float,
 
 
 @functools.cache
-def _probe_play(settings: ModelConfig, sample: _Sample) -> float:
+def _probe_play(settings: ModelSettings, sample: _Sample) -> float:
     """Seconds for a step of one episode, among 20."""
     shown, steps = sorted(sample.episodes, key=len)[len(sample.episodes) // 2], 10
     agent: Agent = agent_of(build_model(settings).to(device()))

@@ -15,12 +15,12 @@ from unseen.envs.procgen.wheel import why_not
 from unseen.envs.tasks import short_name
 from unseen.errors import CaveatError, UnseenError
 from unseen.in_context.checkpoints import build_model
-from unseen.in_context.evaluation import demonstrations_for
-from unseen.in_context.headline import CONTROLS, check_headline
+from unseen.in_context.demonstrations import demonstrations_for
 from unseen.in_context.minihack.experiment import Experiment
-from unseen.in_context.minihack.layout import MODELS, check_minihack
+from unseen.in_context.minihack.headline import CONTROLS, check_headline
 from unseen.in_context.minihack.recipe import GlyphConfig
-from unseen.in_context.procgen.experiment import check_procgen
+from unseen.in_context.minihack.study import MODELS, check_minihack
+from unseen.in_context.procgen.study import check_procgen
 from unseen.pipeline.executor import slurm
 from unseen.pipeline.jobs import local_gpus
 from unseen.pipeline.workspace import Workspace

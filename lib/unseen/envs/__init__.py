@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from unseen import _HOMES
 
 if TYPE_CHECKING:
-    from unseen.envs.tasks import make
+    from unseen.envs.registration import make
 
 __all__ = ["make"]
 

@@ -18,7 +18,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from unseen.config.custom import is_level, locate
 from unseen.config.seeds import derive_seed
-from unseen.errors import UnseenError
+from unseen.errors import UnseenError, suggest
 
 with warnings.catch_warnings():
     warnings.filterwarnings("ignore", "pkg_resources is deprecated")
@@ -46,8 +46,19 @@ def task_ids() -> tuple[str, ...]:
     return tuple(name for name in names if "Custom" not in name and "Boxoban" not in name)
 
 
+def check_task(task: str) -> None:
+    """Raise unless it is one of MiniHack's or a sound level file, and say which task was probably meant."""
+    if is_level(task):
+        read_level(task)
+    elif task not in task_ids():
+        hint = suggest(task if "minihack" in task.lower() else f"MiniHack-{task}-v0", task_ids())
+        raise UnseenError(f"unknown task '{task}' of MiniHack. {hint}")
+
+
 def build_game(task: str, **options: Any) -> Any:
     """`options` are MiniHack's, with a `des_file`, for a task that is neither one of its own nor a file."""
+    if not options:
+        check_task(task)
     options = {"des_file": read_level(task)} if is_level(task) else options
     spec = gym.spec("MiniHack-Navigation-Custom-v0" if options else task)
     kwargs = dict(spec.kwargs)
@@ -150,7 +161,7 @@ def _run_tool(folder: Path, tool: str, *arguments: str) -> None:
         raise UnseenError(f"NetHack's {tool} could not build the level: {said[:500]}")
 
 
-class MiniHackEnv(gym.Env[Observation, int]):
+class MiniHackEnv(gym.Env[Observation, Any]):
     """Shows what a player sees: the map, the status line and the message."""
 
     def __init__(self, task: str, **options: Any) -> None:
@@ -161,7 +172,7 @@ class MiniHackEnv(gym.Env[Observation, int]):
         self._bumps: dict[int, tuple[Observation, float]] = {}
         self.keys: tuple[int, ...] = tuple(int(key) for key in self._game.actions)
         self.step_limit: int = self._game._max_episode_steps
-        self.action_space = gym.spaces.Discrete(len(self.keys))  # type: ignore[assignment]
+        self.action_space = gym.spaces.Discrete(len(self.keys))
         self.observation_space = gym.spaces.Dict({key: self._game.observation_space[key] for key in OBSERVED})
 
     def reset(

@@ -17,11 +17,12 @@ from unseen.envs.tasks import make_navigation, short_name
 from unseen.explore.maps import Painter, Replay, Scene, replay
 from unseen.explore.panel import Action, Panel
 from unseen.in_context.checkpoints import load_checkpoint, read_config
-from unseen.in_context.demonstrations import relive
-from unseen.in_context.episodes import MOVES, Episode
-from unseen.in_context.evaluation import agent_of, demonstrations_for, digits
+from unseen.in_context.demonstrations import demonstrations_for, relive
+from unseen.in_context.episodes import Episode
+from unseen.in_context.evaluation import agent_of, digits
 from unseen.in_context.minihack.attention import attend
-from unseen.in_context.models.transformer import Policy
+from unseen.in_context.minihack.states import MOVES
+from unseen.in_context.model import Policy
 from unseen.in_context.rollouts import Trial, play
 
 _LEVELS = SPLITS["validation"]  # So that looking tunes nothing on the test levels.

@@ -10,7 +10,8 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from unseen.analysis.player import Key
 from unseen.envs import make
-from unseen.in_context.episodes import DIGITS, MOVES, STONE
+from unseen.in_context.episodes import DIGITS
+from unseen.in_context.minihack.states import MOVES, STONE
 
 _FLOOR, _STAIRS, _WATER, _LAVA = STONE + 19, STONE + 24, STONE + 32, STONE + 34
 _BOULDER = next(

@@ -2,26 +2,53 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from unseen.envs.minihack_env import Observation
 from unseen.errors import UnseenError
-from unseen.in_context.agents import Context, ContextError
-from unseen.in_context.episodes import Episode, State, state_of
-from unseen.in_context.models.steps import PAD, Steps
-from unseen.in_context.models.transformer import Cache, Policy
-from unseen.in_context.procgen.recipe import PixelConfig
-from unseen.in_context.projection import project, projected
-from unseen.in_context.recipe import SequenceConfig
-from unseen.pipeline.devices import autocast, moved, precision, without_denormals
+from unseen.in_context.agents import Agent, Context, ContextError
+from unseen.in_context.attention import Cache
+from unseen.in_context.checkpoints import load_checkpoint, read_config
+from unseen.in_context.episodes import PAD, Episode, State
+from unseen.in_context.model import Policy
+from unseen.in_context.recipe import ModelSettings, SequenceSettings
+from unseen.in_context.steps import Steps, stacked
+from unseen.pipeline.devices import autocast, device, moved, precision, without_denormals
 
 _CHUNK = 64  # Steps read at once, which bounds the memory that attention needs.
 CACHE_BYTES = 8e9  # The most that the keys and values of a batch of episodes may take.
+
+
+@dataclass(frozen=True)
+class TrainedModel:
+    """A checkpoint as a `Player`. It counts in a key by its weights and settings, and not by how it was made."""
+
+    folder: Path
+    kind: type[ModelSettings]
+    source: str = ""  # The FILE.py:CLASS of a user's model.
+
+    cost = 8.0
+
+    @property
+    def payload(self) -> list[object]:
+        return [read_config(self.folder)["settings"], self.folder / "model.safetensors", self.kind, self.source]
+
+    def load(self) -> Policy:
+        return load_checkpoint(self.folder, self.kind, self.source)
+
+    def agent(self) -> Agent:
+        torch.set_num_threads(1)  # So that scores do not depend on the number of cores.
+        return agent_of(self.load().to(device()))
+
+
+def agent_of(model: Policy) -> Agent:
+    return (type(model).agent or DecodingAgent)(model)
 
 
 def draw(logits: Tensor, temperature: float, rngs: Sequence[np.random.Generator]) -> list[int]:
@@ -32,12 +59,15 @@ def draw(logits: Tensor, temperature: float, rngs: Sequence[np.random.Generator]
     return (logits.numpy() + temperature * noise).argmax(axis=1).tolist()
 
 
-def check_actions(contexts: Iterable[Sequence[Episode]], known: int) -> None:
-    for episode in itertools.chain(*contexts):
-        if (action := int(episode.steps["action"].max())) >= known:
+def check_contexts(model: Policy, contexts: Sequence[Context]) -> None:
+    """The model must be able to read the task's states, and the demonstrations' actions."""
+    task = contexts[0].task
+    model.require_readable(task.fields, task.name)
+    for episode in set(itertools.chain(*(context.demonstrations for context in contexts))):
+        if (action := int(episode.steps["action"].max())) >= model.actions:
             raise UnseenError(
-                f"a demonstration of {episode.task} takes action {action}, and this model has only {known} actions. "
-                "Train one with a larger `actions`."
+                f"a demonstration of {episode.task} takes action {action}, and this model has only {model.actions} "
+                "actions. Train one with a larger `actions`."
             )
 
 
@@ -52,47 +82,49 @@ def _rows(wanted: Iterable[int], places: Sequence[int]) -> Tensor:
     return torch.tensor([row_of[place] for place in wanted])
 
 
-class ModelAgent:
+class DecodingAgent(Agent):
     """When its own steps fill `memory`, it forgets their older half."""
 
-    def __init__(self, model: Policy, actions: int | None = None) -> None:
-        self._model, self._device, self._actions = model.eval(), model.device, actions
-        assert isinstance(model.settings, SequenceConfig)
+    def __init__(self, model: Policy) -> None:
+        self._model, self._device = model.eval(), model.device
+        assert isinstance(model.settings, SequenceSettings)
         self._memory = model.settings.memory
 
     def most_at_once(self, shown_steps: int) -> int:
-        """The episodes whose cache fits in CACHE_BYTES, after demonstrations of this length."""
-        return max(int(CACHE_BYTES // cache_bytes(self._model, shown_steps + self._memory)), 1)
+        """No more episodes than those whose cache fits in CACHE_BYTES."""
+        fitting = int(CACHE_BYTES // cache_bytes(self._model, shown_steps + self._memory))
+        return max(min(fitting, super().most_at_once(shown_steps)), 1)
 
     @torch.inference_mode()
     def start(self, contexts: Sequence[Context]) -> None:
+        model = self._model
+        check_contexts(model, contexts)
         # The episodes of a level share their demonstrations, which are read once.
-        cut = functools.cache(self._cut)
-        shown = [tuple(map(cut, each.demonstrations)) for each in contexts]
+        prepared = functools.cache(lambda episode: model.prepared(episode.excerpt(0, model.shown_steps)))
+        shown = [tuple(map(prepared, each.demonstrations)) for each in contexts]
         distinct = list(dict.fromkeys(shown))
-        check_actions(distinct, self._model.actions)
         for context in distinct:
             self._check_fits(context)
         self._cache = Cache()
-        self._read(Steps.of_sequences(distinct, last_is_query=False).padded_first())
+        if any(distinct):
+            self._read(Steps.of_sequences(distinct, last_is_query=False).padded_first())
         self._cache.select(torch.tensor([distinct.index(context) for context in shown]))
-        self._shown_tokens = self._cache.length
+        self._contexts, self._shown_tokens = contexts, self._cache.length
         self._places = list(range(len(contexts)))  # The episode in each row of the cache.
         self._previous = [int(context[-1].steps["action"][-1]) if context else PAD for context in shown]
         self._rewards = [float(context[-1].steps["reward"][-1]) if context else 0.0 for context in shown]
-        self._rngs = [each.rng for each in contexts]
         self._own: list[tuple[list[int], Steps]] = []  # Each step, with the episodes that took it.
-        self._first_frames: np.ndarray | None = None  # Their projections, a row for each episode.
+        self._first: State = {}  # The state in which each episode began.
 
-    def act(self, observations: dict[int, Observation]) -> list[int]:
-        rngs = [self._rngs[place] for place in observations]
-        actions = draw(self.logits(observations)[:, : self._actions], self._model.settings.temperature, rngs)
+    def act(self, observations: Mapping[int, Any], rewards: Mapping[int, float]) -> list[int]:
+        logits = self.logits(observations, rewards)[:, : self._contexts[0].actions]
+        actions = draw(logits, self._model.settings.temperature, [self._contexts[place].rng for place in observations])
         for place, action in zip(observations, actions, strict=True):
             self._previous[place] = action
         return actions
 
     @torch.inference_mode()
-    def logits(self, observations: dict[int, Observation]) -> Tensor:
+    def logits(self, observations: Mapping[int, Any], rewards: Mapping[int, float]) -> Tensor:
         """Take in the next step of each running episode, and score its actions."""
         for row in reversed(range(len(self._places))):
             if self._places[row] not in observations:
@@ -106,27 +138,13 @@ class ModelAgent:
             if self._own:
                 kept = [step if then == places else step.take(_rows(places, then)) for then, step in self._own]
                 self._read(Steps.joined(kept))
-        states = [state_of(observations[place]) for place in places]
-        if self._model.reads_projections:
-            states = [{"projection": each} for each in self._projected(states, places)]
-        rewards = [float(observations[place].get("reward", self._rewards[place])) for place in places]
-        step = Steps.of_states(states, [self._previous[place] for place in places], rewards)
+        states = stacked([self._contexts[place].task.state(observations[place]) for place in places])
+        self._first = self._first or states
+        inputs = self._model.inputs(states, {name: each[places] for name, each in self._first.items()})
+        earned = [rewards.get(place, self._rewards[place]) for place in places]
+        step = Steps.of_states(inputs, [self._previous[place] for place in places], earned)
         self._own.append((places, step))
         return self._run(step)[:, 0].float().cpu()[_rows(observations, places)]
-
-    def _cut(self, episode: Episode) -> Episode:
-        """For pixels, to its first `shown_steps`, and in the form that the model reads."""
-        if not isinstance(settings := self._model.settings, PixelConfig):
-            return episode
-        episode = replace(episode, steps={name: each[: settings.shown_steps] for name, each in episode.steps.items()})
-        return projected(episode) if self._model.reads_projections else episode
-
-    def _projected(self, states: Sequence[State], places: list[int]) -> np.ndarray:
-        """As `projected` gives them, a step at a time. Every episode takes the first step."""
-        features = project(np.stack([state["frame"] for state in states]))
-        if self._first_frames is None:
-            self._first_frames = features[np.argsort(places)]
-        return features - self._first_frames[places]
 
     def _read(self, steps: Steps) -> None:
         for start in range(0, steps.valid.shape[1], _CHUNK):

@@ -1,207 +1,195 @@
-"""Scoring an agent on levels of a task: after demonstrations of that level or of another, or from off their path."""
+"""The study's evaluator: demonstrations of a seed's levels, then play, and the stored scores."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple, Protocol, Self
 
-import gymnasium as gym
 import numpy as np
 
-from unseen.config.custom import is_agent, load_class
-from unseen.envs.procgen.games import is_procgen
-from unseen.envs.rules.catalogue import Rule, is_rule
-from unseen.envs.tasks import action_count, make_navigation
+from unseen.config.seeds import seed_levels
 from unseen.errors import UnseenError
-from unseen.extras.rules.settings import ObjectConfig
-from unseen.in_context.agents import (
-    BUILT_IN,
-    Agent,
-    Context,
-    Player,
-    ProcgenExpert,
-    Separately,
-    choices_in,
-    custom_agent,
-)
-from unseen.in_context.demonstrations import demonstrate
-from unseen.in_context.episodes import DIGITS, MOVES, Episode
-from unseen.in_context.expert import PLANNER, Expert, ExpertSpec
-from unseen.in_context.minihack.recipe import GlyphConfig
-from unseen.in_context.procgen import agents as pixel_agents
-from unseen.in_context.rollouts import Trial, play
-from unseen.in_context.rules.expert import RuleExpert
-from unseen.in_context.rules.scripts import SCRIPTS
+from unseen.files import has_key, read_manifest, write_json
+from unseen.in_context.agents import ContextError, Player
+from unseen.in_context.demonstrations import Shown, UnsolvedError, demonstrate, relive
+from unseen.in_context.episodes import Episode, digits
+from unseen.in_context.play import score
+from unseen.in_context.settings import Evaluation
+from unseen.in_context.task import Task
+from unseen.pipeline.keys import Run, run_key
 
-if TYPE_CHECKING:
-    from unseen.in_context.models.transformer import Policy
-
-COLUMNS = ["agent", "task", "level", "shots", "episode", "return", "success", "steps"]
-
-_BRANCHES = 25  # The most ways off a path that are tried.
-
-Cell = tuple[int, int]
-Shown = dict[int, list[Episode]]  # The demonstrations for each level to be played.
+VERSION = 1  # Of scores, and of demonstrations.
+_MOST_SKIPPED = 20  # Levels in a row that the expert cannot demonstrate.
+_LEVELS_AT_ONCE = 20  # Whose states are in memory, if the demonstrations are in a file. As frames they take up to 1 GB.
 
 
-def built_in(task: str) -> Mapping[str, Callable[[Context], Player]]:
-    """The agents that play a task with no training, but for Procgen's expert."""
-    if is_rule(task):
-        return BUILT_IN | {"expert": lambda context: RuleExpert(task).act, "script": SCRIPTS[Rule.of(task).kind]}
-    return pixel_agents.BUILT_IN if is_procgen(task) else BUILT_IN
+class Batch(NamedTuple):
+    """Levels that are played together."""
+
+    shown: Shown
+    facts: dict[str, float]  # Of all the spec's levels.
+    openings: Mapping[int, Sequence[int]] | None = None
 
 
-def make_agent(source: str | Path, task: str = "MiniHack", expert: ExpertSpec = PLANNER) -> tuple[str, Agent]:
-    """A built-in agent or a user's class by its name, or a checkpoint by its path; and its name in tables."""
-    if isinstance(source, str) and is_agent(source):
-        return source.rpartition(":")[2], custom_agent(load_class(source, "act"), task)
-    if source == "expert" and is_procgen(task):
-        return "expert", ProcgenExpert(expert)
-    if isinstance(source, str):
-        return source, Separately(built_in(task)[source])
-    # Imported here, so that the built-in agents start without torch.
-    import torch
+class Perturbation(Protocol):
+    """A frozen dataclass that makes a demonstration a worse guide."""
 
-    from unseen.in_context.checkpoints import load_checkpoint, read_config
-    from unseen.pipeline.devices import device
-
-    torch.set_num_threads(1)  # So that scores do not depend on the number of cores.
-    model = load_checkpoint(source).to(device())
-    if isinstance(model.settings, GlyphConfig | ObjectConfig) == is_procgen(task):
-        raise UnseenError(f"{source} reads {'glyphs' if is_procgen(task) else 'pixels'}, so it cannot play {task}.")
-    return read_config(source)["agent"], agent_of(model, action_count(task) if model.actions > len(MOVES) else None)
+    def __call__(self, spec: "EvaluationSpec", batch: Batch) -> Batch: ...
 
 
-def agent_of(model: "Policy", actions: int | None = None) -> Agent:
-    """It chooses among the model's first `actions`, or all of them."""
-    from unseen.in_context.decoding import ModelAgent
-    from unseen.in_context.models.objects import ObjectModel
-    from unseen.in_context.models.retrieving import RetrievingModel
-    from unseen.in_context.procgen.retrieving_agent import RetrievingAgent
-    from unseen.in_context.rules.agent import ObjectAgent
+@dataclass(frozen=True)
+class EvaluationSpec:
+    """What is played, whoever plays it: the first `levels` of the seed's own, and their demonstrations.
 
-    if isinstance(model, ObjectModel):
-        return ObjectAgent(model)
-    return RetrievingAgent(model) if isinstance(model, RetrievingModel) else ModelAgent(model, actions)
-
-
-def demonstrations_for(task: str, levels: Sequence[int], shots: int, sticky: float, seed: int) -> Shown:
-    with make_navigation(task, sticky) as env:
-        return {level: demonstrate(env, task, level, shots, seed) for level in levels}
-
-
-def from_other_levels(shown: Shown, spare_tasks: Sequence[str], sticky: float, seed: int) -> Shown:
-    """Give each level the demonstrations of the next level with another map.
-
-    A task with a single map has no such level, and borrows from the first of `spare_tasks` that has one.
+    It passes over a level that training saw under another number, or that the expert cannot demonstrate.
     """
-    levels = list(shown)
 
-    def donors(place: int) -> Iterator[list[Episode]]:
-        yield from (shown[level] for level in levels[place + 1 :] + levels[:place])
-        for task in spare_tasks:
-            with make_navigation(task, sticky) as env:
-                borrowed = demonstrate(env, task, levels[place], len(shown[levels[place]]), seed)
-            yield borrowed
+    task: Task
+    seed: int
+    split: str
+    levels: int
+    episodes: int
+    sticky: float
+    demonstrations: int = 1  # Of each level. A run shows the first few.
+    step_limit: int | None = None
+    detours: bool = False  # In the demonstrations.
+    perturbation: Perturbation | None = None
+    compared: bool = False  # Whether each episode also gets its in-context action accuracy, which slows play.
+    demonstrations_file: Path | None = field(default=None, compare=False)  # Keeps their actions, if planning is slow.
 
-    swapped = {}
-    for place, level in enumerate(levels):
-        other = next((each for each in donors(place) if each[0].layout != shown[level][0].layout), None)
-        if other is None:
-            raise UnseenError(f"no level has another map than level {level} of {shown[level][0].task}.")
-        swapped[level] = other
-    return swapped
+    @classmethod
+    def of(cls, evaluation: Evaluation, task: Task, seed: int, **changes: Any) -> Self:
+        plain = {name: getattr(evaluation, name) for name in ("split", "levels", "episodes", "sticky")}
+        return cls(task, seed, **plain | changes)
 
-
-def score(
-    name: str,
-    agent: Agent,
-    task: str,
-    shown: Shown,
-    episodes: int,
-    sticky: float,
-    seed: int,
-    step_limit: int | None = None,
-    openings: Mapping[int, Sequence[int]] | None = None,
-) -> list[dict]:
-    """A row of COLUMNS for each episode, with the actions that replay it."""
-    trials = [
-        Trial(level, episode, shown[level], openings[level] if openings else ())
-        for level in shown
-        for episode in range(episodes)
-    ]
-    rows: list[dict[str, Any]] = []
-    for trial, outcome in zip(trials, play(agent, task, trials, sticky, seed, step_limit), strict=True):
-        played = (name, task, trial.level, len(trial.demonstrations), trial.episode)
-        result = (round(outcome.reward, 6), int(outcome.success), len(outcome.executed))
-        actions = {"opening": trial.opening, "executed": outcome.executed, "chosen": outcome.chosen}
-        rows.append(dict(zip(COLUMNS, played + result, strict=True)) | {k: digits(v) for k, v in actions.items()})
-    return rows
+    def batches(self) -> Iterator[Batch]:
+        plain = replace(self, perturbation=None, compared=False, episodes=1, step_limit=None)  # These share the work.
+        key, path = run_key(plain), self.demonstrations_file
+        if path is None:
+            batches: Iterator[Batch] = iter([_in_memory(plain, key)])
+        else:
+            if not has_key(path, "demonstrations", VERSION, key):
+                _write_demonstrations(plain, key, path)
+            batches = (_from_file(plain, key, path, first) for first in range(0, self.levels, _LEVELS_AT_ONCE))
+        return map(functools.partial(self.perturbation, self), batches) if self.perturbation else batches
 
 
-def action_accuracy(played: Episode, shown: Sequence[Episode]) -> float:
+@dataclass(frozen=True)
+class EvaluationRun(Run):
+    """One agent on one spec, with `shots` demonstrations of each level."""
+
+    name: str
+    player: Player
+    shots: int
+    spec: EvaluationSpec
+
+    needs = "gpu"
+
+    def write(self, out: Path, key: str) -> None:
+        """Demonstrations that do not fit the agent's context leave no episodes, and the reason under `not_run`."""
+        scores: dict[str, Any] = {"format": "unseen-scores", "version": VERSION, "key": key, "episodes": []}
+        scores |= {"demonstrations": {}, "advice": {}}  # The actions that the game received, and those that were shown.
+        for batch in self.spec.batches():
+            shown = {level: episodes[: self.shots] for level, episodes in batch.shown.items()}
+            for name, actions in (("demonstrations", "executed"), ("advice", "action")):
+                scores[name] |= {level: [digits(each.steps[actions]) for each in shown[level]] for level in shown}
+            scores |= batch.facts
+            try:
+                scores["episodes"] += self._play(shown, batch.openings)
+            except ContextError as error:
+                scores |= {"episodes": [], "not_run": str(error)}
+                break
+        write_json(out, scores)
+
+    def is_stored(self, out: Path, key: str) -> bool:
+        return has_key(out, "scores", VERSION, key)
+
+    @property
+    def cost(self) -> float:
+        return self.spec.levels * self.spec.episodes * self.player.cost
+
+    def _play(self, shown: Shown, openings: Mapping[int, Sequence[int]] | None) -> list[dict[str, Any]]:
+        spec, task = self.spec, self.spec.task
+        rows = score(self.player.agent(), task, shown, spec.episodes, spec.sticky, spec.seed, spec.step_limit, openings)
+        for row in rows:
+            row["agent"] = self.name
+            if spec.compared:
+                played = relive(task, row["level"], row["executed"], row["chosen"])
+                row["action_accuracy"] = action_accuracy(task, played, shown[row["level"]])
+        return rows
+
+
+def action_accuracy(task: Task, played: Episode, shown: Sequence[Episode]) -> float:
     """The share of all of an agent's actions that a demonstration also shows in the same state."""
-    choices = {choice for episode in shown for choice in choices_in(episode)}
-    return sum(choice in choices for choice in choices_in(played)) / len(played)
+    choices = {(task.identity(state), action) for episode in shown for state, action in episode.choices()}
+    return sum((task.identity(state), action) in choices for state, action in played.choices()) / len(played)
 
 
-def digits(actions: Iterable[int]) -> str:
-    return "".join(DIGITS[action] for action in actions)
+def read_scores(path: Path) -> dict[str, Any]:
+    return read_manifest(path, "scores", VERSION, episodes=list[dict])
 
 
-def leave_path(env: gym.Env, shown: Episode, depth: int) -> tuple[list[int], int]:
-    """Moves that follow `shown` and then leave its path, and how many steps from the path they end.
-
-    It takes the first branch that goes `depth` steps, or else the longest. `env` must have no stickiness.
-    """
-    path = {(x, y) for x, y in shown.steps["status"][:, :2].tolist()}
-    moves: list[int] = shown.steps["executed"].tolist()
-    guide, (observation, _) = Expert(0), env.reset(seed=shown.level)
-    branches: dict[Cell, list[int]] = {}
-    for time, move in enumerate(moves):
-        guide.act(observation)
-        for way in guide.safe_moves():
-            if (cell := _after(observation["blstats"], way)) not in path:
-                branches.setdefault(cell, [*moves[:time], way])
-        observation = env.step(move)[0]
-    best: tuple[list[int], int] = ([], 0)
-    # Most cells beside a path lead nowhere, so those that touch the least of it are tried first.
-    for cell in sorted(branches, key=lambda cell: len(path & _around(cell)))[:_BRANCHES]:
-        found = _walk_away(env, shown.level, branches[cell], path, depth)
-        best = max(best, found, key=lambda opening: opening[1])
-        if best[1] == depth:
-            break
-    return best
+def summarize(run: EvaluationRun, path: Path) -> dict[str, Any]:
+    """A table's row. A run that could not be played has no return, and says why in `not_run`."""
+    spec, scores = run.spec, read_scores(path)
+    episodes, facts = scores["episodes"], ("distinct_maps", "skipped_levels", "off_path", "not_run", "key")
+    return (
+        {"seed": spec.seed, "agent": run.name, "task": spec.task.name, "shots": run.shots}
+        | {name: np.mean([each[name] for each in episodes] or np.nan) for name in ("return", "success", "steps")}
+        | {"split": spec.split, "sticky": spec.sticky, "levels": spec.levels, "episodes": len(episodes)}
+        | {name: scores[name] for name in facts if name in scores}
+    )
 
 
-def _walk_away(env: gym.Env, level: int, moves: list[int], path: set[Cell], depth: int) -> tuple[list[int], int]:
-    """After `moves`, go on to cells that touch neither the path nor the walk, so each step is one more from it."""
-    guide, (observation, _) = Expert(0), env.reset(seed=level)
-    for move in moves:
-        observation, _, ended, stopped, _ = env.step(move)
-        if ended or stopped:
-            return [], 0
-    walk, behind = list(moves), set(path)
-    here = _after(observation["blstats"], None)
-    if here in path:  # A door or a monster took the step.
-        return [], 0
-    for distance in range(1, depth):
-        guide.act(observation)
-        ways = [way for way in guide.safe_moves() if not behind & _around(_after(observation["blstats"], way))]
-        if not ways:
-            return walk, distance
-        observation, _, ended, stopped, _ = env.step(ways[0])
-        if ended or stopped or _after(observation["blstats"], None) == here:
-            return walk, distance
-        walk.append(ways[0])
-        behind.add(here)
-        here = _after(observation["blstats"], None)
-    return walk, depth
+def read_demonstrations(path: Path) -> dict[str, Any]:
+    """A spec's `demonstrations_file`. Under "levels", each demonstration is the actions that replay it."""
+    return read_manifest(path, "demonstrations", VERSION, levels=dict[str, list[dict[str, str]]])
 
 
-def _after(status: np.ndarray, move: int | None) -> Cell:
-    dx, dy = (0, 0) if move is None else MOVES[move]
-    return int(status[0]) + dx, int(status[1]) + dy
+def _demonstrate(spec: EvaluationSpec, facts: dict[str, float]) -> Iterator[tuple[int, list[Episode]]]:
+    """Each of the spec's levels with its demonstrations. By the last one, it has filled in `facts`."""
+    task, candidates = spec.task, seed_levels(spec.split, spec.seed)
+    found, in_a_row, tried, layouts = 0, 0, 0, set[bytes]()
+    with task.make(spec.sticky) as env:
+        for level in task.new_levels(candidates):
+            tried = level + 1 - candidates[0]
+            try:
+                shown = demonstrate(task, env, level, spec.demonstrations, spec.seed, spec.detours)
+            except UnsolvedError:
+                if (in_a_row := in_a_row + 1) == _MOST_SKIPPED:
+                    break
+                continue
+            found, in_a_row = found + 1, 0
+            layouts.update(map(task.layout, shown[:1]))
+            facts |= {"distinct_maps": len(layouts), "skipped_levels": tried - found}
+            yield level, shown
+            if found == spec.levels:
+                return
+    raise UnseenError(
+        f"{found} of the first {tried} levels of {task.name} are new and can be demonstrated at stickiness "
+        f"{spec.sticky:g}, and {spec.levels} are needed. Choose another task, or lower the stickiness."
+    )
 
 
-def _around(cell: Cell) -> set[Cell]:
-    return {cell, *((cell[0] + dx, cell[1] + dy) for dx, dy in MOVES)}
+@functools.lru_cache(maxsize=32)
+def _in_memory(spec: EvaluationSpec, key: str) -> Batch:
+    facts: dict[str, float] = {}
+    return Batch(dict(_demonstrate(spec, facts)), facts)
+
+
+def _write_demonstrations(spec: EvaluationSpec, key: str, path: Path) -> None:
+    facts: dict[str, float] = {}
+    levels = {
+        level: [{"executed": digits(each.steps["executed"]), "chosen": digits(each.steps["action"])} for each in shown]
+        for level, shown in _demonstrate(spec, facts)
+    }
+    write_json(path, {"format": "unseen-demonstrations", "version": VERSION, "key": key, "levels": levels} | facts)
+
+
+@functools.lru_cache(maxsize=1)
+def _from_file(spec: EvaluationSpec, key: str, path: Path, first: int) -> Batch:
+    stored = read_demonstrations(path)
+    levels = sorted(map(int, stored["levels"]))[first : first + _LEVELS_AT_ONCE]
+    shown = {level: [relive(spec.task, level, **each) for each in stored["levels"][str(level)]] for level in levels}
+    return Batch(shown, {name: stored[name] for name in ("distinct_maps", "skipped_levels")})

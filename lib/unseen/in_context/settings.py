@@ -4,8 +4,23 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from unseen.config.fields import ANY_CASE, Amount, Count, Levels, Natural, Probability, Rate, Split, Tasks, settings
+from unseen.config.fields import (
+    ANY_CASE,
+    DISTINCT,
+    Amount,
+    Count,
+    Levels,
+    Natural,
+    Probability,
+    Rate,
+    Split,
+    Tasks,
+    settings,
+)
 from unseen.config.seeds import SPLIT_SIZE
+
+Model = Annotated[Literal["transformer", "paper", "unseen"], ANY_CASE]  # The last is a hand-designed extra.
+Models = Annotated[tuple[Model, ...], DISTINCT]
 
 
 @settings

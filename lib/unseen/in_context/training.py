@@ -1,214 +1,209 @@
 """Training by cross-entropy on the expert's actions. A killed run resumes, to the same weights."""
 
-import functools
+import contextlib
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 import torch
+from torch import Tensor, distributed, nn
+from torch.nn import functional
+from torch.nn.parallel import DistributedDataParallel
 
 from unseen.config.seeds import derive_seed
 from unseen.errors import UnseenError
-from unseen.extras.route_follower.settings import UnseenConfig
-from unseen.fingerprints import code_fingerprint
-from unseen.in_context.batches import Batches
-from unseen.in_context.checkpoints import build_model, keep, load_checkpoint, read_config, resume, save_checkpoint
-from unseen.in_context.episodes import Episode
-from unseen.in_context.models.transformer import Policy
-from unseen.in_context.recipe import ModelConfig
-from unseen.in_context.store import Mixture
-from unseen.in_context.updates import Updater
-from unseen.pipeline.devices import precision
-from unseen.pipeline.executor.dispatch import run_jobs
-from unseen.pipeline.executor.settings import Executor
-from unseen.pipeline.jobs import Job, current_compute, report_share
-from unseen.pipeline.keys import run_key
-from unseen.provenance import versions
+from unseen.in_context.batches import Batches, MicroBatch
+from unseen.in_context.checkpoints import build_model, load_checkpoint, read_config, save_checkpoint
+from unseen.in_context.dataset import Mixture, TrainingSet
+from unseen.in_context.episodes import PAD, Episode
+from unseen.in_context.model import Policy
+from unseen.in_context.muon import Muon
+from unseen.in_context.recipe import ModelSettings
+from unseen.in_context.sequences import RecipeSampler, Sampler
+from unseen.in_context.weights import load_progress, save_progress
+from unseen.pipeline.devices import autocast, device, moved, without_denormals
+from unseen.pipeline.jobs import current_compute, report_share
+from unseen.pipeline.keys import Run, described
+
+if TYPE_CHECKING:
+    from unseen.in_context.monitor import Monitor
 
 _WARM_UP = 0.05  # The share of steps over which the learning rate rises.
 _LOG_POINTS = 100
+_SAVE_EVERY = 10.0  # Seconds. A state that takes over a third of a second to write is saved as much less often.
+
+History = list[tuple[float, float]]  # The loss and the accuracy of each update.
 
 
 @dataclass(frozen=True)
-class Monitor:
-    """Where a run logs its progress through DVCLive. It changes no weight."""
-
-    folder: Path
-    validate: Callable[[Policy], float] | None = None  # Gives a success rate. It must be importable, like a job.
-    every: int = 400  # Updates between validations. The last update is always followed by one.
-
-
-@dataclass(frozen=True)
-class TrainingRun:
+class TrainingRun(Run):
     """Everything that decides a checkpoint."""
 
     agent: str
-    settings: ModelConfig
-    single: bool  # The control: one episode in a sequence, and as many labelled episodes in a batch.
+    settings: ModelSettings
     seed: int
-    datasets: tuple[Path, ...]
-    levels: int | None = None  # The most that it may use of each dataset.
+    data: TrainingSet
+    single: bool = False  # The control: one episode in a sequence, and as many labelled episodes in a batch.
     source: str = ""  # A user's FILE.py:CLASS, in place of the transformer's layers.
-    monitor: Monitor | None = field(default=None, compare=False)
     snapshots: tuple[int, ...] = ()  # After each of these numbers of updates, it keeps a checkpoint too.
+    monitor: "Monitor | None" = field(default=None, compare=False)  # It changes no weight.
+
+    needs = "ranks"
+
+    def write(self, out: Path, key: str) -> None:
+        """Train into the checkpoint `out`. Only the first rank writes."""
+        torch.set_num_threads(1)  # Runs share the cores, and sums come out the same on any number of them.
+        settings, sampler = self.settings, self.sampler()
+        model, trainer = sampler.model, Trainer(sampler.model)
+        leads, state = trainer.rank == 0, out.with_name(f".{out.name}.{key}.resume")
+        history, redrawn, validated = load_progress(state, model, trainer.optimizers) or (History(), 0, {})
+        log = self.monitor.start(settings.steps, history, validated) if self.monitor and leads else None
+        origin = self._origin(key, sampler.mixture, trainer)
+        steps, due = range(len(history), settings.steps), time.monotonic() + _SAVE_EVERY
+        batches = Batches(sampler, self.seed, trainer.rank, trainer.ranks).read(steps, trainer.device)
+        for step, (micro_batches, again) in zip(steps, batches, strict=True):
+            if settings.dropout or self.source:  # Each step seeds itself, so a resumed run needs no generator's state.
+                torch.manual_seed(derive_seed("dropout", self.seed, step, trainer.rank))
+            history.append(trainer.update(micro_batches, learning_rate(settings, step)))
+            redrawn += again
+            if not math.isfinite(history[-1][0]):
+                raise UnseenError(f"{self.agent} diverged at step {step}. Lower its learning_rate.")
+            if log:
+                log.update(model)
+            if leads and step + 1 in self.snapshots:
+                save_checkpoint(snapshot_path(out, step + 1), self.agent, model, origin, _curve(history))
+            if leads and (start := time.monotonic()) >= due:
+                save_progress(state, model, trainer.optimizers, [history, redrawn, validated])
+                due = time.monotonic() + _SAVE_EVERY * max(1, 3 * (time.monotonic() - start))
+            report_share(step / settings.steps)
+        if leads:
+            save_checkpoint(out, self.agent, model.cpu(), origin, _curve(history) | {"redrawn": redrawn})
+            for leftover in out.parent.glob(f".{out.name}.*.resume"):
+                leftover.unlink(missing_ok=True)
+
+    def is_stored(self, out: Path, key: str) -> bool:
+        try:
+            paths = [out, *(snapshot_path(out, updates) for updates in self.snapshots)]
+            is_current = all(read_config(path)["origin"].get("key") == key for path in paths)
+            return is_current and load_checkpoint(out, type(self.settings), self.source) is not None
+        except UnseenError:
+            return False
 
     @property
-    def key(self) -> str:
-        return run_key(self)
+    def cost(self) -> float:
+        return self.settings.steps * self.settings.batch * self.settings.episodes_per_sequence * self.settings.layers
+
+    def sampler(self) -> Sampler:
+        """With the run's model, as it is before the first update."""
+        torch.manual_seed(derive_seed("weights", self.seed))
+        model = build_model(self.settings, self.source)
+        return (model.sampler or RecipeSampler)(Mixture(self.data), model, self.single)
+
+    def sequences(self, updates: int) -> Iterator[list[Episode]]:
+        """Those of the run's first `updates`, in order, and before their augmentation."""
+        sampler = self.sampler()
+        for step in range(min(self.settings.steps, updates)):
+            yield from map(sampler.read, sampler.draws(self.seed, step))
+
+    def _origin(self, key: str, mixture: Mixture, trainer: "Trainer") -> dict[str, Any]:
+        compute = {"device": trainer.device.type, "precision": self.precision, "ranks": trainer.ranks}
+        about = {"key": key, "seed": self.seed, "single": self.single, "dataset": mixture.origin}
+        return about | {"versions": described(self)[1].packages, "compute": compute}
 
 
-def snapshot_path(out: Path, updates: int) -> Path:
-    return out.parent / "snapshots" / f"{out.name}-{updates}"
+class Trainer:
+    """Updates a model on the job's device, alone or as one of several ranks."""
+
+    def __init__(self, model: Policy) -> None:
+        self.device, self.rank, self.ranks = device(), 0, 1
+        self._weights = list(model.to(self.device).train().parameters())
+        self._runner: nn.Module = model
+        self.optimizers = _optimizers(model)
+        if current_compute().compile and model.compiles:
+            torch.compiler.reset()  # A model needs up to five graphs, and after eight a process compiles no more.
+            for block in model.blocks:
+                block.compile(dynamic=True)
+        if distributed.is_initialized():
+            self.rank, self.ranks = distributed.get_rank(), distributed.get_world_size()
+            self._runner = DistributedDataParallel(model, find_unused_parameters=not model.compiles)
+
+    @without_denormals()
+    def update(self, micro_batches: Sequence[MicroBatch], rate: float) -> tuple[float, float]:
+        """Returns the whole batch's loss, and its accuracy on the last episode of each sequence."""
+        scored = sum(int((each.labels != PAD).sum()) for each in micro_batches)
+        # Each rank's gradient is scaled up, since DDP takes their mean.
+        divisor = self._total(torch.tensor(float(scored), device=self.device)) / self.ranks
+        sums = torch.zeros(3, device=self.device)
+        for weights in self._weights:
+            weights.grad = None
+        for number, each in enumerate(micro_batches, 1):
+            steps, wanted, labels, query, indices = moved(each, self.device)
+            with self._gradients(shared=number == len(micro_batches)):
+                with autocast():
+                    logits = self._runner(steps, None, wanted, indices).float()
+                summed = functional.cross_entropy(
+                    logits.flatten(0, 1), labels.flatten(), ignore_index=PAD, reduction="sum"
+                )
+                loss = summed / divisor
+                loss.backward()
+            sums += torch.stack([loss.detach(), ((logits.argmax(2) == labels) & query).sum(), query.sum()])
+        nn.utils.clip_grad_norm_(self._weights, 1.0, foreach=True)
+        for optimizer, factor in self.optimizers.items():
+            for group in optimizer.param_groups:
+                group["lr"] = factor * rate
+            optimizer.step()
+        total, right, asked = self._total(sums).tolist()  # The one wait for the device.
+        return total / self.ranks, right / asked
+
+    def _gradients(self, shared: bool) -> contextlib.AbstractContextManager:
+        if isinstance(self._runner, DistributedDataParallel) and not shared:
+            return self._runner.no_sync()
+        return contextlib.nullcontext()
+
+    def _total(self, values: Tensor) -> Tensor:
+        if self.ranks > 1:
+            distributed.all_reduce(values)
+        return values
 
 
-def is_trained(run: TrainingRun, out: Path) -> bool:
-    key, paths = run.key, [out, *(snapshot_path(out, updates) for updates in run.snapshots)]
-    try:
-        whole = all(read_config(path)["origin"].get("key") == key for path in paths)
-        return whole and load_checkpoint(out, run.source) is not None
-    except UnseenError:
-        return False
+def _optimizers(model: Policy) -> dict[torch.optim.Optimizer, float]:
+    """Each with its rate, as a multiple of the schedule's. With `muon_rate`, Muon takes the blocks' matrices."""
+    settings, optimizers = model.settings, dict[torch.optim.Optimizer, float]()
+    rest = dict.fromkeys(model.parameters())
+    if model.muon_rate:
+        tables = {each.weight for each in model.modules() if isinstance(each, nn.Embedding)}
+        matrices = {
+            name: each for name, each in model.blocks.named_parameters() if each.ndim == 2 and each not in tables
+        }
+        groups = [{"params": [each], "parts": 3 if "qkv" in name else 1} for name, each in matrices.items()]
+        if groups:
+            optimizers[Muon(groups)] = model.muon_rate / settings.learning_rate
+        for each in matrices.values():
+            del rest[each]
+    return optimizers | {torch.optim.AdamW(list(rest), betas=(0.9, 0.95), weight_decay=0.01, fused=True): 1.0}
 
 
-def train(run: TrainingRun, out: Path, save_every: float = 10.0) -> None:
-    """Train into the checkpoint `out`, keeping a state to resume from every `save_every` seconds.
-
-    Where a state takes over a third of a second to write, it is kept as much less often. Only the first rank writes.
-    """
-    torch.set_num_threads(1)  # Runs share the cores, and sums come out the same on any number of them.
-    key = run.key  # It may read a user's file, so it comes before the seed.
-    torch.manual_seed(derive_seed("weights", run.seed))
-    settings, dataset, model = run.settings, Mixture(run.datasets, run.levels), build_model(run.settings, run.source)
-    updater, state = Updater(model), out.with_name(f".{out.name}.{key}.resume")
-    batches, rank = Batches(model, dataset, run.single, run.seed, updater.shard), updater.shard.rank
-    history, redrawn, validated = resume(state, model, updater.optimizers) or (list[tuple[float, float]](), 0, {})
-    log = _LiveLog(run.monitor, settings.steps, history, validated) if run.monitor and not rank else None
-    origin = {
-        "key": key,
-        "seed": run.seed,
-        "single": run.single,
-        "dataset": dataset.origin,
-        "code": code_fingerprint(__name__),
-        "versions": versions(),
-        "compute": {"device": updater.device.type, "precision": precision(), "ranks": updater.shard.ranks},
-    }
-    steps, due = range(len(history), settings.steps), time.monotonic() + save_every
-    ahead = batches.read(steps, current_compute().loaders, pinned=updater.device.type == "cuda")
-    for step, (micro_batches, again) in zip(steps, ahead, strict=True):
-        if settings.dropout or run.source:  # Each step seeds itself, so a resumed run needs no generator's state.
-            torch.manual_seed(derive_seed("dropout", run.seed, step, rank))
-        history.append(updater.learn(micro_batches, learning_rate(settings, step)))
-        redrawn += again
-        if not math.isfinite(history[-1][0]):
-            raise UnseenError(f"{run.agent} diverged at step {step}. Lower its learning_rate.")
-        if log:
-            log.update(model)
-        if not rank and step + 1 in run.snapshots:
-            save_checkpoint(snapshot_path(out, step + 1), run.agent, model, origin, _log(history))
-        report_share(step / settings.steps)
-        if not rank and (start := time.monotonic()) >= due:
-            keep(state, model, updater.optimizers, [history, redrawn, validated])
-            due = time.monotonic() + save_every * max(1, 3 * (time.monotonic() - start))
-    if rank:
-        return
-    save_checkpoint(out, run.agent, model.cpu(), origin, _log(history) | {"redrawn": redrawn})
-    for leftover in out.parent.glob(f".{out.name}.*.resume"):
-        leftover.unlink(missing_ok=True)
-
-
-class _LiveLog:
-    """The curves of a run in progress. `history` and `validated` are the run's own, and are kept with its state.
-
-    DVCLive appends to its files. So a resumed run writes new ones from the start, and changes none that it finds.
-    """
-
-    def __init__(
-        self, monitor: Monitor, steps: int, history: list[tuple[float, float]], validated: dict[str, float]
-    ) -> None:
-        from dvclive import Live  # It imports DVC, which takes a second.
-
-        class FilesOnly(Live):
-            """Live itself fails in a Git repository with no commit, and would post all runs to Studio as one."""
-
-            def _init_dvc(self) -> None:
-                pass
-
-            def _init_studio(self) -> None:
-                pass
-
-        self._live = FilesOnly(str(monitor.folder), save_dvc_exp=False, dvcyaml=False)
-        self._monitor, self._steps, self._history, self._validated = monitor, steps, history, validated
-        self._starts = {int(span[-1]) + 1: int(span[0]) for span in _spans(np.arange(steps))}
-        for done in range(1, len(history) + 1):
-            self._write(done)
-
-    def update(self, model: Policy) -> None:
-        done, validate = len(self._history), self._monitor.validate
-        if validate and (done % self._monitor.every == 0 or done == self._steps):
-            with torch.random.fork_rng([model.device] if model.device.type == "cuda" else []):
-                self._validated[str(done)] = validate(model.eval())
-            model.train()
-        self._write(done)
-
-    def _write(self, done: int) -> None:
-        found = {"validation_success": self._validated[str(done)]} if str(done) in self._validated else {}
-        if done in self._starts:
-            found["loss"], found["accuracy"] = np.mean(self._history[self._starts[done] : done], axis=0).tolist()
-        if found:
-            self._live.step = done
-            for name, value in found.items():
-                self._live.log_metric(name, round(value, 4))
-            self._live.make_summary()
-
-
-def learning_rate(settings: ModelConfig, step: int) -> float:
+def learning_rate(settings: ModelSettings, step: int) -> float:
     """A short linear rise, under a cosine from the first rate to the final one."""
     share = (1 + math.cos(math.pi * step / max(settings.steps - 1, 1))) / 2
     rate = settings.final_learning_rate + (settings.learning_rate - settings.final_learning_rate) * share
     return rate * min(1.0, (step + 1) / (_WARM_UP * settings.steps))
 
 
-def sequences_of(run: TrainingRun, updates: int) -> Iterator[list[Episode]]:
-    """The sequences of the run's first `updates`, in order."""
-    batches = Batches(build_model(run.settings, run.source), Mixture(run.datasets, run.levels), run.single, run.seed)
-    for step in range(min(run.settings.steps, updates)):
-        yield from batches.draw(step)[0]
+def snapshot_path(out: Path, updates: int) -> Path:
+    return out.parent / "snapshots" / f"{out.name}-{updates}"
 
 
-def _spans(by_step: np.ndarray) -> list[np.ndarray]:
+def spans_of(by_step: np.ndarray) -> list[np.ndarray]:
     """The updates that each point of a learning curve averages."""
     return np.array_split(by_step, min(_LOG_POINTS, len(by_step)))
 
 
-def _log(history: list[tuple[float, float]]) -> dict[str, list[float]]:
-    spans = _spans(np.array(history))
+def _curve(history: History) -> dict[str, list[float]]:
+    spans = spans_of(np.array(history))
     loss, accuracy = np.array([span.mean(axis=0) for span in spans]).round(4).T.tolist()
     return {"step": np.cumsum([len(span) for span in spans]).tolist(), "loss": loss, "accuracy": accuracy}
-
-
-def train_runs(label: str, runs: Mapping[Path, TrainingRun], executor: Executor) -> None:
-    """Train each run whose checkpoint is missing, or was made with other settings, data or code."""
-    jobs = [
-        Job(functools.partial(train, run, out), is_trained(run, out), cost(run), "ranks") for out, run in runs.items()
-    ]
-    run_jobs(label, jobs, executor)
-
-
-def cost(run: TrainingRun) -> float:
-    """A rough count of the work, to order jobs and to estimate the time left."""
-    settings = run.settings
-    tokens = settings.episodes_per_sequence * (1 if isinstance(settings, UnseenConfig) else 2)
-    return settings.steps * settings.batch * tokens * settings.layers
-
-
-def learning_curves(checkpoints: Iterable[Path]) -> pd.DataFrame:
-    """The loss and accuracy that each checkpoint logged, with a row for each point."""
-    curves = []
-    for config in map(read_config, checkpoints):
-        run = {"agent": config["agent"], "seed": config["origin"]["seed"], "parameters": config["parameters"]}
-        curves.append(pd.DataFrame(run | config["log"]))
-    return pd.concat(curves)[["agent", "seed", "step", "loss", "accuracy", "parameters", "redrawn"]]

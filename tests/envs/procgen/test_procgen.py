@@ -10,7 +10,7 @@ from unseen.envs.procgen.engine import Engine, Libenv
 from unseen.envs.procgen.env import layout, new_levels
 from unseen.envs.procgen.games import BOUNDS, IDLE, normalized
 from unseen.errors import UnseenError
-from unseen.in_context.procgen.expert import Planner
+from unseen.in_context.procgen.planner import Planner
 
 
 @pytest.mark.parametrize("game", BOUNDS)

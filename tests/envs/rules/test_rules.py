@@ -9,8 +9,8 @@ import pytest
 from unseen.config.seeds import SPLITS
 from unseen.envs import make
 from unseen.envs.minihack_env import MiniHackEnv
-from unseen.envs.rules.catalogue import LAYOUTS, Rule, glyph_of, objects, rule_count
-from unseen.envs.rules.levels import description
+from unseen.extras.rules.catalogue import LAYOUTS, Rule, glyph_of, objects, rule_count
+from unseen.extras.rules.levels import description
 from unseen.errors import UnseenError
 from unseen.extras.rules.settings import RULE_KINDS
 from unseen.in_context.demonstrations import record

@@ -11,8 +11,8 @@ from unseen.extras.route_follower.settings import Component
 from unseen.in_context.minihack import experiment
 from unseen.in_context.minihack.data import collect_training_sets
 from unseen.in_context.minihack.experiment import Experiment, ablation_table, check_ablation, recipe_steps
-from unseen.in_context.minihack.layout import check_minihack
-from unseen.in_context.store import Dataset
+from unseen.in_context.minihack.study import check_minihack
+from unseen.in_context.dataset import Dataset
 from unseen.in_context.training import train
 from unseen.pipeline.workspace import Workspace
 

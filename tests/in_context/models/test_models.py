@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 from unseen.config.loading import load_params
 from unseen.diagnostics.bench_models import filled
 from unseen.in_context.checkpoints import build_model
-from unseen.in_context.episodes import CROP, MOVES, STONE
-from unseen.in_context.models.attention import Packing, Span, packed_attention
+from unseen.in_context.minihack.states import CROP, MOVES, STONE
+from unseen.in_context.attention import Packing, Span, packed_attention
 from unseen.in_context.models.encoders import StateEncoder
-from unseen.in_context.models.steps import PAD, Steps
-from unseen.in_context.models.transformer import Cache
-from unseen.in_context.models.unseen import SpatialAttention, turned
+from unseen.in_context.episodes import PAD
+from unseen.in_context.steps import Steps
+from unseen.in_context.attention import Cache
+from unseen.extras.route_follower.model import SpatialAttention, turned
 
 
 @given(level=st.integers(0, 50), share=st.floats(0, 0.95))

@@ -11,14 +11,16 @@ from unseen.in_context.checkpoints import build_model
 from unseen.in_context.collection import Collection, collect
 from unseen.in_context.decoding import ModelAgent
 from unseen.in_context.demonstrations import relive
-from unseen.in_context.evaluation import demonstrations_for, digits, make_agent, score
-from unseen.in_context.models.steps import Steps
+from unseen.in_context.demonstrations import demonstrations_for
+from unseen.in_context.evaluation import digits, make_agent
+from unseen.in_context.play import score
+from unseen.in_context.steps import Steps
 from unseen.in_context.procgen.agents import nearest_player
-from unseen.in_context.procgen.experiment import check_procgen
-from unseen.in_context.procgen.retrieving_agent import RetrievingAgent
-from unseen.in_context.projection import project, projected
+from unseen.in_context.procgen.study import check_procgen
+from unseen.in_context.procgen.retrieving_agent import RetrieverAgent
+from unseen.in_context.procgen.projection import project, projected
 from unseen.in_context.sampler import Sampler, augmented, excerpted, with_recoloured_frames
-from unseen.in_context.store import Mixture
+from unseen.in_context.dataset import Mixture
 from unseen.in_context.training import TrainingRun, train
 from unseen.pipeline.executor.settings import Executor
 
@@ -73,7 +75,7 @@ def test_nearest_agrees_with_comparing_every_pixel(frames):
 
 
 @pytest.mark.parametrize(
-    ("name", "playing"), [("transformer", ModelAgent), ("paper", ModelAgent), ("unseen", RetrievingAgent)]
+    ("name", "playing"), [("transformer", ModelAgent), ("paper", ModelAgent), ("unseen", RetrieverAgent)]
 )
 @pytest.mark.parametrize("shots", [0, 2])
 def test_play_step_by_step_gives_the_scores_of_training(smoke, frames, name, playing, shots):

@@ -10,17 +10,17 @@ import torch
 import unseen
 from unseen.cli.main import main
 from unseen.envs import make
-from unseen.envs.rules.catalogue import LAYOUTS, Rule
+from unseen.extras.rules.catalogue import LAYOUTS, Rule
 from unseen.extras.rules.settings import RULE_KINDS, Rules, RulesEvaluation
 from unseen.in_context.agents import Context
 from unseen.in_context.batches import IGNORED, Batches
 from unseen.in_context.checkpoints import build_model
 from unseen.in_context.collection import Collection, collect
-from unseen.in_context.episodes import STONE
+from unseen.in_context.minihack.states import STONE
 from unseen.in_context.evaluation import agent_of, make_agent
-from unseen.in_context.models.steps import Steps
-from unseen.in_context.rules.evaluation import RuleSpec, conditions, play_rule, summarize
-from unseen.in_context.store import Mixture
+from unseen.in_context.steps import Steps
+from unseen.extras.rules.evaluation import RuleSpec, conditions, play_rule, summarize
+from unseen.in_context.dataset import Mixture
 from unseen.in_context.training import TrainingRun, train
 from unseen.pipeline.executor.settings import Executor
 

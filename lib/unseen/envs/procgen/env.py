@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from unseen.envs.procgen.engine import Engine, grid_of
-from unseen.envs.procgen.games import ACTIONS, FRAME, PREFIX
+from unseen.envs.procgen.games import ACTIONS, FRAME, PREFIX, check_task
 from unseen.errors import UnseenError
 
 _LEVELS = 2**31 - 1
@@ -17,14 +17,15 @@ _WATCHED = {"bigfish": 100, "plunder": 100}
 _STAY = 4
 
 
-class ProcgenEnv(gym.Env[np.ndarray, int]):
+class ProcgenEnv(gym.Env[np.ndarray, Any]):
     """Shows the screen alone. An episode's last frame shows its end, and not the start of another."""
 
     def __init__(self, task: str) -> None:
+        check_task(task)
         self.engine = Engine(task.removeprefix(PREFIX))  # For experts. No agent gets it.
         self._running, self._level = False, 0
         self.step_limit = self.engine.step_limit
-        self.action_space = gym.spaces.Discrete(ACTIONS)  # type: ignore[assignment]
+        self.action_space = gym.spaces.Discrete(ACTIONS)
         self.observation_space = gym.spaces.Box(0, 255, FRAME, np.uint8)
 
     def reset(

@@ -1,9 +1,12 @@
 """The games' names, and the range by which each one's return is normalized."""
 
+from unseen.errors import UnseenError, suggest
+
 PREFIX = "procgen-"
 ACTIONS = 15  # Action a below 9 pushes the stick to (a // 3 − 1, a % 3 − 1); the rest are buttons.
 IDLE, FIRE = 4, 9
 FRAME = (64, 64, 3)
+STATE = {"frame": ("uint8", FRAME)}  # What a model reads: the dtype and the shape of each field.
 
 # game -> the returns that count as 0 and as 1 in easy mode, from openai/train-procgen
 BOUNDS: dict[str, tuple[float, float]] = {
@@ -27,8 +30,11 @@ BOUNDS: dict[str, tuple[float, float]] = {
 TASKS = tuple(PREFIX + game for game in BOUNDS)
 
 
-def is_procgen(task: str) -> bool:
-    return task.startswith(PREFIX)
+def check_task(task: str) -> None:
+    if task not in TASKS:
+        raise UnseenError(
+            f"unknown task '{task}' of Procgen. {suggest(PREFIX + task.lower().removeprefix(PREFIX), TASKS)}"
+        )
 
 
 def normalized(task: str, score: float) -> float:

@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from unseen.config.fields import ANY_CASE, DISTINCT, Count, Probability, settings
-from unseen.in_context.minihack.recipe import GlyphConfig
+from unseen.in_context.minihack.recipe import Actions
+from unseen.in_context.recipe import SequenceSettings
 
 # What it adds to the paper's model.
 Component = Literal[
@@ -23,7 +24,11 @@ Components = Annotated[tuple[Annotated[Component, ANY_CASE], ...], DISTINCT]
 
 
 @settings
-class UnseenConfig(GlyphConfig):
+class RouteFollowerSettings(SequenceSettings):
+    architecture = "unseen"
+
+    glyph_width: Count
+    actions: Actions = 8
     view: Annotated[Count, Field(le=5)]
     reach: Annotated[Count, Field(le=20)]
     wall_dropout: Probability

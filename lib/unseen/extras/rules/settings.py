@@ -19,8 +19,8 @@ from unseen.config.fields import (
     settings,
 )
 from unseen.config.seeds import LEVELS_PER_SEED, SPLIT_SIZE
-from unseen.extras.route_follower.settings import UnseenConfig
-from unseen.in_context.recipe import ModelConfig
+from unseen.extras.route_follower.settings import RouteFollowerSettings
+from unseen.in_context.recipe import ModelSettings
 
 Kind = Literal["controls", "goal", "hazard", "cue"]
 RULE_KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -28,8 +28,10 @@ RuleKinds = Annotated[tuple[Annotated[Kind, ANY_CASE], ...], Field(min_length=1)
 
 
 @settings
-class ObjectConfig(ModelConfig):
+class ObjectSettings(ModelSettings):
     """The transformer with a token for each object."""
+
+    architecture = "objects"
 
     glyph_width: Count
     mlp_ratio: Count
@@ -83,9 +85,9 @@ class RuleCounts:
 class Rules:
     kinds: RuleKinds
     data: RulesData
-    transformer: ObjectConfig
+    transformer: ObjectSettings
     steps_alone: Count
-    unseen: UnseenConfig
+    unseen: RouteFollowerSettings
     evaluation: RulesEvaluation
     counts: RuleCounts
     agents: Sources

@@ -8,48 +8,46 @@ Runs are stored under their keys in artifacts/minihack/shared, so one that sever
 
 import dataclasses
 import functools
-import hashlib
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from types import CodeType
+from typing import Any, ClassVar, Self, get_args
 
 import pandas as pd
 
+from unseen.config.fields import Flag, Natural, Seed
 from unseen.config.loading import replace_settings
-from unseen.config.seeds import LEVELS_PER_SEED, SPLIT_SIZE
 from unseen.envs.tasks import short_name
 from unseen.errors import UnseenError, suggest
+from unseen.files import checksum
 from unseen.fingerprints import fingerprint
-from unseen.in_context.agents import BUILT_IN
+from unseen.in_context.agents import Player
 from unseen.in_context.checkpoints import read_config
-from unseen.in_context.collection import Collection, collect_all
+from unseen.in_context.collection import Collection
+from unseen.in_context.dataset import Dataset, TrainingSet
+from unseen.in_context.decoding import TrainedModel
 from unseen.in_context.episodes import Episode
-from unseen.in_context.minihack.data import experts_of, planned
-from unseen.in_context.minihack.layout import (
-    MODELS,
-    check_minihack,
-    dataset_path,
-    evaluation_spec,
-    levels_needed,
-    stage_path,
-)
-from unseen.in_context.minihack.recipe import GlyphConfig
+from unseen.in_context.evaluation import EvaluationRun, summarize
+from unseen.in_context.minihack.data import collection, training_tasks
+from unseen.in_context.minihack.scripts import SCRIPTS
 from unseen.in_context.minihack.settings import MiniHackData, MiniHackEvaluation
-from unseen.in_context.scores import EvaluationRun, is_evaluated, run_evaluation, summarize
-from unseen.in_context.store import Dataset
+from unseen.in_context.minihack.study import check_minihack, dataset_path, evaluation_spec, stage_path
+from unseen.in_context.minihack.task import MiniHackTask
+from unseen.in_context.recipe import SequenceSettings
+from unseen.in_context.scheduling import collect_all
+from unseen.in_context.settings import Model
 from unseen.in_context.task_lists import check_tasks
-from unseen.in_context.training import TrainingRun, cost, is_trained, sequences_of, train
-from unseen.pipeline.jobs import Job
+from unseen.in_context.training import TrainingRun
+from unseen.pipeline.experiments import BaseExperiment
 from unseen.pipeline.keys import run_key
 from unseen.pipeline.runs import Phase, sweep
 from unseen.pipeline.workspace import Workspace
 
+MODELS = get_args(get_args(Model)[0])
 BASELINES = ("homing", "hashmap", "random")  # They play beside every ablation.
 _REDRAWN_UPDATES = 2000  # The most whose batches are drawn again, to be measured.
-_OWN = ("seed", "shots", "on_training_tasks")
-_PREFIXES = {"model": "", "data": "train_", "evaluation": "test_"}  # Data and evaluation both have `levels`.
 
 
 def parameter_count(experiment: "Experiment") -> float:
@@ -57,19 +55,29 @@ def parameter_count(experiment: "Experiment") -> float:
 
 
 @dataclass(frozen=True)
-class Experiment:
-    """Train a model on some data, and play unseen tasks with it. A built-in agent only plays."""
+class Experiment(BaseExperiment):
+    """Train a model on some data, and play unseen tasks with it. A script only plays.
 
-    workspace: Workspace = field(compare=False, repr=False)
+    The model's settings have their names in params.yaml, such as `dropout`. Those of the data start with `train_`, and
+    those of the evaluation with `test_`, as in `train_levels`.
+    """
+
     agent: str
-    model: GlyphConfig  # Its architecture, its training sequences and its optimizer.
+    model: SequenceSettings  # Its architecture, its training sequences and its optimizer.
     data: MiniHackData
     evaluation: MiniHackEvaluation
-    shots: int = 1
-    seed: int = 0
-    on_training_tasks: bool = False  # Whether it plays new levels of those, in place of the evaluation's tasks.
+    shots: Natural = 1
+    seed: Seed = 0
+    on_training_tasks: Flag = False  # Whether it plays new levels of those, in place of the evaluation's tasks.
     measure: Callable[["Experiment"], float] = field(default=parameter_count, compare=False, repr=False)
     _measured: dict[Any, float] = field(default_factory=dict, compare=False, repr=False)  # Its copies share it.
+
+    sections: ClassVar[dict[str, str]] = {"model": "", "data": "train_", "evaluation": "test_"}
+    fixed = ("measure", "_measured", "train_surveyed_levels")
+    columns = (
+        *("seed", "agent", "task", "shots", "return", "success", "steps", "split", "sticky", "levels", "episodes"),
+        *("distinct_maps", "skipped_levels", "not_run", "measured", "updates", "fingerprint"),
+    )
 
     @classmethod
     def of(
@@ -91,42 +99,23 @@ class Experiment:
         evaluation = replace_settings(study.evaluation, tasks=ablations.tasks)
         return cls(workspace, agent, model, study.data, evaluation, measure=measure)
 
-    def settings(self) -> dict[str, Any]:
-        """Every name that `replace` takes, with its present value."""
-        found = {name: getattr(self, name) for name in ("agent", *_OWN)}
-        for section, prefix in _PREFIXES.items():
-            found |= {prefix + name: value for name, value in dataclasses.asdict(getattr(self, section)).items()}
-        del found["train_surveyed_levels"]  # No run depends on it.
-        return found
-
     def replace(self, **settings: Any) -> Self:
-        """A checked copy. The model's settings have their names in params.yaml, such as `dropout`.
-
-        Those of the data start with `train_`, and those of the evaluation with `test_`, as in `train_levels`.
-        Another `agent` is a built-in one, or another model with its own settings.
-        """
-        agent, model = settings.pop("agent", self.agent), self.model
-        if agent not in (*MODELS, *BUILT_IN):
-            raise UnseenError(f"unknown agent '{agent}'. {suggest(str(agent), (*MODELS, *BUILT_IN))}")
-        if agent != self.agent and agent in MODELS:
+        """A checked copy. Another `agent` is a script, or another model with its own settings."""
+        if (agent := settings.get("agent", self.agent)) in MODELS and agent != self.agent:
             model = self.of(self.workspace, agent).model
-        changed = dataclasses.replace(self, agent=agent, model=model)
-        known = changed.settings()
-        for name in settings:
-            if name not in known:
-                raise UnseenError(f"unknown setting '{name}' for {agent}. {suggest(name, known)}")
-        changes: dict[str, Any] = {name: settings[name] for name in _OWN if name in settings}
-        for section, prefix in _PREFIXES.items():
-            config = getattr(changed, section)
-            names = [each.name for each in dataclasses.fields(config) if prefix + each.name in settings]
-            changes[section] = replace_settings(config, **{name: settings[prefix + name] for name in names})
-        changed = dataclasses.replace(changed, **changes)
-        changed._check()
-        return changed
+            return dataclasses.replace(self, agent=agent, model=model).replace(**settings)
+        return super().replace(**settings)
+
+    def check(self) -> None:
+        if self.agent not in (agents := (*MODELS, *SCRIPTS)):
+            raise UnseenError(f"unknown agent '{self.agent}'. {suggest(self.agent, agents)}")
+        check_tasks(MiniHackTask, {"train_tasks": self.data.tasks}, {"test_tasks": self.evaluation.tasks})
+        if self.data.levels < (least := len(self.data.tasks) * self.model.levels_needed):
+            raise UnseenError(f"train_levels should be at least {least}, to fill a sequence in each training task.")
 
     def without(self, *augmentations: str) -> Self:
-        """With these shares of the recipe at 0. `unseen` has none of them."""
-        return self if self.agent == "unseen" else self.replace(**dict.fromkeys(augmentations, 0.0))
+        """With these shares of the recipe at 0, where the model has them."""
+        return self.replace(**{name: 0.0 for name in augmentations if hasattr(self.model, name)})
 
     @property
     def zero_and_one_shot(self) -> dict[int, dict[str, int]]:
@@ -134,38 +123,26 @@ class Experiment:
         fewer = self.workspace.params.minihack.ablations.zero_shot_levels
         return {0: {"shots": 0, "test_levels": fewer}, 1: {"shots": 1}}
 
-    def _check(self) -> None:
-        if type(self.shots) is not int or self.shots < 0:
-            raise UnseenError(f"shots should be a whole number from 0 up, not {self.shots!r}.")
-        seeds = range(SPLIT_SIZE // LEVELS_PER_SEED)
-        if type(self.seed) is not int or self.seed not in seeds:
-            raise UnseenError(f"seed should be a whole number from 0 to {seeds[-1]}, not {self.seed!r}.")
-        check_tasks({"train_tasks": self.data.tasks}, {"test_tasks": self.evaluation.tasks})
-        if type(self.on_training_tasks) is not bool:
-            raise UnseenError(f"on_training_tasks should be True or False, not {self.on_training_tasks!r}.")
-        if self.data.levels < (least := len(self.data.tasks) * levels_needed(self.model)):
-            raise UnseenError(f"train_levels should be at least {least}, to fill a sequence in each training task.")
+    @property
+    def key(self) -> str:
+        params = self.workspace.params
+        expert = (params.e3b, params.minihack.data.levels) if self.data.expert == "e3b" else None
+        measure = _instructions(code) if (code := getattr(self.measure, "__code__", None)) else repr(self.measure)
+        return run_key(self, self._precision, expert, measure)
 
     def phases(self) -> Iterator[Phase]:
         """For `sweep`: the training, and then the evaluation. Data that 05_tasks did not collect is collected first."""
         if self.agent in MODELS:
-            if missing := {path: plan for path, plan in self._datasets.items() if not _holds(path, plan)}:
-                collect_all(missing, self.workspace.executor, replace=True)
-            run, out = self.training, self.checkpoint
-            yield "train", {out: Job(functools.partial(train, run, out), is_trained(run, out), cost(run), "ranks")}
-        yield (
-            "evaluate",
-            {
-                path: Job(functools.partial(run_evaluation, run, path), is_evaluated(run, path), needs="gpu")
-                for path, run in self._evaluations().items()
-            },
-        )
+            if missing := {path: plan for path, plan in self._datasets.items() if not _covers(path, plan)}:
+                collect_all(missing, self.workspace.executor, overwrite=True)
+            yield "train", {self.checkpoint: self.training.job(self.checkpoint)}
+        yield "evaluate", {path: run.job(path) for path, run in self._evaluations.items()}
 
     def rows(self) -> pd.DataFrame:
         """A row for each test task. Two runs with one `fingerprint` have equal weights, and play by equal settings."""
         facts: dict[str, Any] = {}
         if self.agent in MODELS:
-            weights = hashlib.sha256((self.checkpoint / "model.safetensors").read_bytes()).hexdigest()
+            weights = checksum(self.checkpoint / "model.safetensors")
             play = self.model.temperature, self.model.memory, self.model.context, self.shots, self.on_training_tasks
             if (known := (self.measure, self.checkpoint)) not in self._measured:
                 self._measured[known] = self.measure(self)
@@ -174,20 +151,28 @@ class Experiment:
                 "updates": self.model.steps,
                 "fingerprint": fingerprint(weights, play, dataclasses.asdict(self.evaluation)),
             }
-        return pd.DataFrame(summarize(run, path) | facts for path, run in self._evaluations().items())
+        return pd.DataFrame(summarize(run, path) | facts for path, run in self._evaluations.items())
 
     def sequences(self) -> Iterator[list[Episode]]:
         """The sequences that the model trained on, drawn again in order; at most those of its first 2,000 updates."""
-        return sequences_of(self.training, _REDRAWN_UPDATES)
+        return self.training.sequences(_REDRAWN_UPDATES)
 
     @property
     def training(self) -> TrainingRun:
-        levels = self.data.levels // len(self.data.tasks)
-        return TrainingRun(self.agent, self.model, False, self.seed, tuple(self._datasets), levels)
+        data = TrainingSet(tuple(self._datasets), self.data.levels // len(self.data.tasks))
+        return TrainingRun(self.agent, self.model, self.seed, data, precision=self._precision)
 
     @functools.cached_property
     def checkpoint(self) -> Path:
         return self._shared / self.training.key / "checkpoint"
+
+    @property
+    def trained(self) -> TrainedModel:
+        return TrainedModel(self.checkpoint, type(self.model))
+
+    @property
+    def _precision(self) -> str:
+        return self.workspace.executor.precision()
 
     @property
     def _shared(self) -> Path:
@@ -196,39 +181,40 @@ class Experiment:
 
     @functools.cached_property
     def _datasets(self) -> dict[Path, Collection]:
-        """For each task, the study's dataset if one suits these settings, or else a new one that is as large."""
-        data, plans, found = self.data, planned(self.workspace), {}
-        needed = data.levels // len(data.tasks)
-        for task, expert in experts_of(self.workspace, data.tasks, data.expert).items():
-            plan = Collection((task,), (0, needed), data.episodes, data.detour_episodes, data.sticky, data.tries)
-            usual = dataset_path(self.workspace, task)
-            suited = (
-                path
-                for path, each in plans.items()
-                if each.levels[1] >= needed and dataclasses.replace(each, levels=plan.levels) == plan
-            )
-            path = next(suited, usual)
-            levels = max(needed, plans.get(path, plan).levels[1])
-            plan = dataclasses.replace(plan, levels=(0, levels), experts=(expert,))
-            found[path if _holds(path, plan) else self._shared / "data" / f"{short_name(task)}-{plan.key}"] = plan
+        """For each task, a dataset of the study that has these episodes, or else a new one."""
+        data, found = self.data, {}
+        for name, task in training_tasks(self.workspace, data, data.tasks).items():
+            plan = collection(data, task, data.levels // len(data.tasks))
+            stored = (dataset_path(self.workspace, name, sticky) for sticky in (None, data.sticky))
+            own = self._shared / "data" / f"{short_name(name)}-{plan.key}"
+            found[next((path for path in stored if _covers(path, plan)), own)] = plan
         return found
 
+    @functools.cached_property
     def _evaluations(self) -> dict[Path, EvaluationRun]:
-        trained = self.agent in MODELS
-        folder = self.checkpoint.parent if trained else self._shared / self.agent
+        player: Player = self.trained if self.agent in MODELS else SCRIPTS[self.agent]
         runs = {}
         for task in self.data.tasks if self.on_training_tasks else self.evaluation.tasks:
             spec = evaluation_spec(self.evaluation, task, self.seed, demonstrations=max(self.shots, 1))
-            run = EvaluationRun(self.agent, self.checkpoint if trained else self.agent, self.shots, spec)
-            runs[folder / f"{short_name(task)}-{run_key(spec, self.shots)}.json"] = run
+            run = EvaluationRun(self.agent, player, self.shots, spec, precision=self._precision)
+            runs[self._shared / "scores" / f"{short_name(task)}-seed-{self.seed}-{run.key}.json"] = run
         return runs
 
 
-def _holds(path: Path, plan: Collection) -> bool:
+def _covers(path: Path, plan: Collection) -> bool:
+    """Whether the dataset there is `plan`, perhaps with more levels."""
     try:
-        return Dataset(path).origin.get("key") == plan.key
-    except UnseenError:
+        origin = Dataset(path).origin
+        levels = range(*origin["params"]["levels"])
+    except (UnseenError, KeyError):
         return False
+    return len(levels) >= len(plan.levels) and origin.get("key") == dataclasses.replace(plan, levels=levels).key
+
+
+def _instructions(code: CodeType) -> list[Any]:
+    """What a notebook's function does, wherever it was defined."""
+    constants = [_instructions(each) if isinstance(each, CodeType) else repr(each) for each in code.co_consts]
+    return [code.co_code.hex(), code.co_names, constants]
 
 
 def recipe_steps(workspace: Workspace) -> dict[str, dict[str, Any]]:
@@ -273,6 +259,6 @@ def ablation_table(name: str, base: Experiment, runs: pd.DataFrame) -> pd.DataFr
     seeds, stickiness = (runs[column].unique().tolist() for column in ("seed", "sticky"))
     baselines = sweep(base, seed=seeds, agent=BASELINES, test_sticky=stickiness).assign(setting="baseline")
     table = pd.concat([runs.assign(setting=runs["setting"].map(str)), baselines], ignore_index=True)
-    table = table.assign(ablation=name).drop(columns=["fingerprint", "test_sticky"])
+    table = table.assign(ablation=name).drop(columns="test_sticky")
     first = ["ablation", "setting", "seed", "agent"]
     return table[[*first, *table.columns.drop(first)]].sort_values("seed", kind="stable", ignore_index=True)

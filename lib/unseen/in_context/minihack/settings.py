@@ -1,12 +1,11 @@
 """The sections `headline` and `minihack` of params.yaml."""
 
 from dataclasses import field
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from unseen.config.fields import (
-    ANY_CASE,
     DISTINCT,
     RISING,
     Count,
@@ -22,23 +21,27 @@ from unseen.config.fields import (
     settings,
 )
 from unseen.config.seeds import SPLIT_SIZE
-from unseen.in_context.minihack.recipe import PaperConfig
-from unseen.in_context.settings import Data, Evaluation
-
-Model = Annotated[Literal["transformer", "paper", "unseen"], ANY_CASE]
-Models = Annotated[tuple[Model, ...], DISTINCT]
+from unseen.in_context.minihack.recipe import GlyphRecipe
+from unseen.in_context.recipe import ModelSettings
+from unseen.in_context.settings import Data, Evaluation, Model, Models
 
 
 @settings
 class Headline:
     data: Data
-    paper: PaperConfig
+    paper: GlyphRecipe
     evaluation: Evaluation
     agents: Sources
     dataset: str
-    transformer: PaperConfig
+    transformer: GlyphRecipe
     context_controls: Models
     models: Sources
+    also_trained: Models
+
+    @property
+    def recipes(self) -> dict[str, ModelSettings]:
+        """Of the models that the headline trains and plays, each beside its control."""
+        return {name: getattr(self, name) for name in ("transformer", *self.also_trained, *self.context_controls)}
 
 
 @settings
@@ -127,10 +130,21 @@ class Lookup:
 @settings
 class MiniHack:
     data: MiniHackData
-    paper: PaperConfig
+    paper: GlyphRecipe
     evaluation: MiniHackEvaluation
     curves: Curves
     ablations: Ablations
     failure_modes: FailureModes
     lookup: Lookup
-    transformer: PaperConfig
+    transformer: GlyphRecipe
+    also_trained: Models
+
+    @property
+    def recipes(self) -> dict[str, ModelSettings]:
+        """Of the models that this part trains and plays."""
+        return {name: getattr(self, name) for name in ("transformer", *self.also_trained, self.failure_modes.model)}
+
+    @property
+    def ablated(self) -> ModelSettings:
+        """Of the model from which the ablations start."""
+        return getattr(self, self.ablations.model)

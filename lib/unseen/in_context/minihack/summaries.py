@@ -47,11 +47,6 @@ def with_mean_task(rows: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     return pd.concat([each, tidy_scores(rows, by).assign(task="mean")], ignore_index=True)
 
 
-def judged_model(table: pd.DataFrame, otherwise: str) -> str:
-    """`transformer`, unless the table is from release 0.1.0, which did not have it."""
-    return "transformer" if "transformer" in set(table["agent"]) else otherwise
-
-
 def score_axis(axes: Any, measure: str, axis: str = "x") -> None:
     """Return is linear within ±1 and logarithmic below, where agents only bump into walls."""
     if measure == "return":

@@ -6,8 +6,9 @@ from pydantic import Field, model_validator
 
 from unseen.config.fields import ANY_CASE, RISING, Count, Levels, Natural, Probability, Tasks, settings
 from unseen.config.seeds import SPLIT_SIZE
-from unseen.in_context.procgen.recipe import PixelConfig
-from unseen.in_context.settings import Evaluation, Ppo
+from unseen.in_context.procgen.recipe import PixelRecipe
+from unseen.in_context.recipe import ModelSettings
+from unseen.in_context.settings import Evaluation, Models, Ppo
 
 
 @settings
@@ -38,15 +39,20 @@ class ProcgenEvaluation(Evaluation):
 class Procgen:
     experts: ProcgenExperts
     data: ProcgenData
-    paper: PixelConfig
+    paper: PixelRecipe
     evaluation: ProcgenEvaluation
-    transformer: PixelConfig
+    transformer: PixelRecipe
+    also_trained: Models
+
+    @property
+    def recipes(self) -> dict[str, ModelSettings]:
+        """Of the models that this part trains and plays."""
+        return {name: getattr(self, name) for name in ("transformer", *self.also_trained)}
 
     @model_validator(mode="after")
     def _agrees(self) -> Self:
         if self.evaluation.shots[:2] != (0, 1):
             raise ValueError("evaluation.shots must start with 0 and 1, where BC-0 and BC-1 are compared")
-        models = self.paper, self.transformer
-        if self.data.levels < (most := max(each.episodes_per_sequence for each in models)):
+        if self.data.levels < (most := max(each.episodes_per_sequence for each in self.recipes.values())):
             raise ValueError(f"data.levels must be at least {most}, to fill a sequence")
         return self

@@ -1,0 +1,31 @@
+"""`unseen.envs.make`: the environment of any task."""
+
+import os
+import pkgutil
+from typing import Any
+
+import gymnasium as gym
+
+from unseen.envs.sticky import StickyActions
+from unseen.envs.tasks import family_of
+from unseen.errors import UnseenError
+
+_ENTRY_POINTS = {
+    "MiniHack": "unseen.envs.minihack_env:MiniHackEnv",
+    "Procgen": "unseen.envs.procgen.env:ProcgenEnv",
+    "rules": "unseen.extras.rules.env:RuleEnv",
+}
+
+
+def make(task: str | os.PathLike[str], sticky: float = 0.0) -> gym.Env[Any, int]:
+    """A Gymnasium environment in which `reset(seed=n)` gives level n, the same in every process.
+
+    `task` is a MiniHack id, a Procgen game such as `procgen-ninja`, a task with a hidden rule such as
+    `rules-goal-test-0`, or the path of a `.des` file.
+    With probability `sticky`, a step repeats the previous executed action instead of the chosen one.
+    `reset(seed=n, options={"episode": k})` gives the same level with the k-th stream of such repeats.
+    """
+    if not 0 <= sticky <= 1:
+        raise UnseenError(f"sticky is a probability between 0 and 1, not {sticky}.")
+    name = os.fspath(task)
+    return StickyActions(pkgutil.resolve_name(_ENTRY_POINTS[family_of(name)])(name), sticky)

@@ -1,1 +1,0 @@
-"""MiniHack tasks with a hidden rule. docs/rules.md describes them."""

@@ -1,1 +1,0 @@
-"""Policies that read demonstrations and then act."""

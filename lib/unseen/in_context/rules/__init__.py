@@ -1,1 +1,0 @@
-"""Tasks with a hidden rule, whose demonstrations come from other levels."""
