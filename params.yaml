@@ -479,7 +479,8 @@ rules:                          # past both papers: infer a hidden rule from dem
     muon_rate: 0.01
   steps_alone: 400              # updates, when it trains on one kind
 
-  unseen:                       # our route-following model, trained on all kinds; keys as in headline.unseen
+  also_trained: []              # `unseen`, to train and play the route follower beside `transformer`
+  unseen:                       # the route follower, trained on all kinds; keys as in headline.unseen
     layers: 1
     width: 64
     heads: 4

@@ -16,7 +16,7 @@ from unseen.extras.retriever import scripts as retriever
 from unseen.extras.retriever.settings import RetrieverSettings
 from unseen.extras.route_follower.settings import RouteFollowerSettings
 from unseen.extras.rules import scripts as rules
-from unseen.extras.rules.settings import ObjectSettings
+from unseen.extras.rules.recipe import ObjectSettings
 from unseen.extras.rules.task import RuleTask
 from unseen.files import atomic
 from unseen.in_context.agents import BASELINES, Script

@@ -14,7 +14,7 @@ from unseen.envs.procgen.wheel import why_not
 from unseen.envs.tasks import make_navigation
 from unseen.extras.route_follower.settings import RouteFollowerSettings
 from unseen.extras.rules.catalogue import Rule
-from unseen.extras.rules.settings import ObjectSettings
+from unseen.extras.rules.recipe import ObjectSettings
 from unseen.in_context.agents import Agent
 from unseen.in_context.batches import batches_of
 from unseen.in_context.checkpoints import build_model

@@ -1,33 +1,33 @@
-"""Our model for pixels: a transformer over the few demonstrated frames that are nearest to the player's.
+"""The retriever: a transformer over the few demonstrated frames that are nearest to the player's.
 
 REGENT (Sridhar et al. 2025) shows its transformer the neighbours, and has it name an action. Ours only points: it
 shares its trust among them. It is told how near each is and how it moves beside the player, but never what it shows or
 which action it has, so what it learns holds in any game. With no demonstration, a convolutional policy plays.
 """
 
-from collections.abc import Sequence
-
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unseen.envs.procgen.games import ACTIONS
-from unseen.extras.retriever.retrieval import FEATURES, Follower, Found, Library
+from unseen.envs.procgen.games import ACTIONS, STATE
+from unseen.extras.retriever.agent import RetrieverAgent
+from unseen.extras.retriever.retrieval import FEATURES, Follower, Found, Library, padded
+from unseen.extras.retriever.sequences import RetrieverSampler
 from unseen.extras.retriever.settings import RetrieverSettings
 from unseen.in_context.attention import Cache
 from unseen.in_context.model import Policy, pick
 from unseen.in_context.procgen.encoders import FrameEncoder
 from unseen.in_context.steps import Steps
 
-_SCORED = 32
 _UNHEARD = 1e-4  # The chance of an action that no neighbour has.
 
 
 class Retriever(Policy):
-    architecture = "retrieving"
-    learns_from_query_only = True
     settings: RetrieverSettings
+    reads = STATE
+    scores_last_episode = True
+    sampler = RetrieverSampler
+    agent = RetrieverAgent
 
     def __init__(self, settings: RetrieverSettings) -> None:
         super().__init__(settings, settings.width, 1, ACTIONS)
@@ -38,41 +38,34 @@ class Retriever(Policy):
         nn.init.normal_(self.party.weight, std=0.3)
         self.trust = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 1))
 
-    def noise(self, sequences: int, longest: int, random: torch.Generator) -> Tensor:
-        return torch.rand(sequences, longest, generator=random)
-
-    def vary(self, steps: Steps, noise: Tensor) -> tuple[Steps, Tensor]:
-        """It scores a few of the query's steps, so that a game with long episodes counts for no more than another."""
-        order = (noise[:, : steps.query.shape[1]] + steps.query).argsort(1, descending=True).argsort(1)
-        return steps, steps.query & (order < _SCORED)
-
-    def look_up(self, steps: Steps, wanted: Tensor | None) -> tuple[Tensor, ...]:
+    def indices(self, steps: Steps, wanted: Tensor | None) -> tuple[Tensor, ...]:
+        """The steps that are asked for, and the actions and features of their neighbours."""
         asked = steps.query if wanted is None else steps.query & torch.zeros_like(steps.query).scatter(1, wanted, True)
         found: list[Found | int] = []
         for row, (query, shown) in enumerate(zip(steps.query, steps.valid & ~steps.query, strict=True)):
-            start, frames, which = int(shown.sum()), steps.frame[row].numpy(), asked[row, query].numpy()
+            start, frames, which = int(shown.sum()), steps.state["frame"][row].numpy(), asked[row, query].numpy()
             if start:
                 library = Library(frames[:start], steps.action[row, :start].numpy(), steps.time[row, :start].numpy())
                 played = frames[start : start + len(which)]
                 found.append(Follower(library).look_up(played, self.settings.neighbours, which))
             else:
                 found.append(int(which.sum()))
-        return asked, *padded(found, int(asked.sum()), self.settings.neighbours)
+        return asked, *map(torch.from_numpy, padded(found, int(asked.sum()), self.settings.neighbours))
 
     def forward(
-        self, steps: Steps, cache: Cache | None = None, wanted: Tensor | None = None, found: tuple[Tensor, ...] = ()
+        self, steps: Steps, cache: Cache | None = None, wanted: Tensor | None = None, indices: tuple[Tensor, ...] = ()
     ) -> Tensor:
         """Whole sequences, as in training. Only the query's steps get scores."""
-        asked, actions, features = found or self.look_up(steps, wanted)
+        asked, actions, features = indices or self.indices(steps, wanted)
         scores = features.new_zeros(*asked.shape, ACTIONS)
-        scores[asked] = self.decide(steps.frame[asked], actions, features)
+        scores[asked] = self.decide(steps.state["frame"][asked], actions, features)
         return pick(scores, wanted)
 
     def decide(self, frames: Tensor, actions: Tensor, features: Tensor) -> Tensor:
         """Log chances, (frames, actions), given each frame's neighbours from `padded`."""
         shown, scores = actions[:, 0] >= 0, features.new_zeros(len(frames), ACTIONS)
         if not shown.all():
-            scores[~shown] = self.head(self.frame(frames[~shown])).float().log_softmax(1)
+            scores[~shown] = self.head(self.frame({"frame": frames[~shown]})).float().log_softmax(1)
         if shown.any():
             scores[shown] = self._point(actions[shown], features[shown])
         return scores
@@ -91,15 +84,3 @@ class Retriever(Policy):
             trust *= 1 - self.settings.loyalty
             trust[:, 0] += self.settings.loyalty
         return trust.new_full((len(trust), ACTIONS), _UNHEARD).scatter_add(1, actions.clamp(min=0), trust).log()
-
-
-def padded(found: Sequence[Found | int], frames: int, count: int) -> tuple[Tensor, ...]:
-    """Actions and features. A number in `found` stands for so many frames with no neighbours, whose action is −1."""
-    whole = Found(np.full((frames, count), -1), np.zeros((frames, count, FEATURES), np.float32))
-    at = 0
-    for each in found:
-        if isinstance(each, Found):
-            for field, part in zip(whole, each, strict=True):
-                field[at : at + len(part), : part.shape[1]] = part
-        at += each if isinstance(each, int) else len(each.actions)
-    return tuple(map(torch.from_numpy, whole))

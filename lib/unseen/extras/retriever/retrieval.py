@@ -94,6 +94,18 @@ class Follower:
         return Found(actions, features)
 
 
+def padded(found: Sequence[Found | int], frames: int, count: int) -> Found:
+    """All in one. A number in `found` stands for so many frames with no neighbours, whose action is −1."""
+    whole = Found(np.full((frames, count), -1), np.zeros((frames, count, FEATURES), np.float32))
+    at = 0
+    for each in found:
+        if isinstance(each, Found):
+            for field, part in zip(whole, each, strict=True):
+                field[at : at + len(part), : part.shape[1]] = part
+        at += each if isinstance(each, int) else len(each.actions)
+    return whole
+
+
 def _keys(frames: np.ndarray) -> np.ndarray:
     """From two coarse scales, so that a view which has scrolled a little is still near."""
     small = halved(pictures := halved(frames)).astype(np.int16) * 2

@@ -11,7 +11,7 @@ _LONGEST = 6  # Steps in a burst.
 
 
 def retrieval(context: Context) -> Act:
-    """`unseen` without its network: the action of the first frame that its retrieval finds."""
+    """It takes the action of the first frame that the retriever finds."""
     if not context.demonstrations:
         return random(context)
     follower = Follower(library := Library.of(context.demonstrations))
@@ -27,7 +27,7 @@ def retrieval(context: Context) -> Act:
 class LoopBreaker:
     """When an episode gets nowhere, it now and then holds an action at random, among those demonstrated.
 
-    This rule is given by hand. `retrieval` shares it with `unseen`, so that it does not count as learning.
+    This rule is given by hand. `retrieval` shares it with the retriever, so that it does not count as learning.
     """
 
     def __init__(self, library: Library, rng: np.random.Generator) -> None:

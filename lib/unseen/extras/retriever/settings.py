@@ -1,11 +1,14 @@
 """The retriever's settings, which params.yaml has as `procgen.unseen`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field
 
 from unseen.config.fields import Count, Probability, settings
 from unseen.in_context.recipe import ModelSettings
+
+if TYPE_CHECKING:
+    from unseen.extras.retriever.model import Retriever
 
 
 @settings
@@ -15,3 +18,8 @@ class RetrieverSettings(ModelSettings):
     channels: Count
     neighbours: Annotated[Count, Field(le=100)]
     loyalty: Probability
+
+    def build(self) -> "Retriever":
+        from unseen.extras.retriever.model import Retriever
+
+        return Retriever(self)

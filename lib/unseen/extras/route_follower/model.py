@@ -1,6 +1,6 @@
-"""Our model: a transformer whose attention is laid out in the map's space instead of in time.
+"""The route follower: a transformer whose attention is laid out in the map's space instead of in time.
 
-It departs from the paper's model in four ways. docs/models.md gives the reasons.
+It departs from the paper's model in four ways. docs/extras.md gives the reasons.
 
 1. A step is one token. A demonstration's token shows its action; the agent's own tokens never do.
 2. There are no positions in time. A learned table scores each earlier step by where it was, relative to
@@ -18,14 +18,14 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from unseen.extras.route_follower.sequences import RouteSampler
 from unseen.extras.route_follower.settings import Component, RouteFollowerSettings
 from unseen.in_context.attention import Attend, Cache, ages, with_past
 from unseen.in_context.episodes import PAD
-from unseen.in_context.minihack.states import CROP, GLYPHS, MOVES, STONE
+from unseen.in_context.minihack.states import CROP, FIELDS, GLYPHS, STONE
 from unseen.in_context.model import ActionEmbedding, Policy, pick
 from unseen.in_context.steps import Steps
 
-_WALLS = 11  # The glyphs of walls follow that of rock.
 _WIDEST = CROP // 2 - 1  # The widest view that is centred on the player.
 _HIDDEN = -1e4  # A logit that gives a token no weight.
 _TABLE_GAIN = 8.0  # Lets the tables' logits cross their range within a short run.
@@ -69,9 +69,10 @@ class SpatialAttention(nn.Module):
 
 
 class RouteFollower(Policy):
-    architecture = "unseen"
-    learns_from_query_only = True
     settings: RouteFollowerSettings
+    reads = FIELDS
+    scores_last_episode = True
+    sampler = RouteSampler
 
     def __init__(self, settings: RouteFollowerSettings) -> None:
         without, width = settings.without, settings.width
@@ -91,22 +92,12 @@ class RouteFollower(Policy):
             self.position, self.place = nn.Embedding(settings.context, width), nn.Linear(2, width)
             nn.init.normal_(self.position.weight, std=0.1)
 
-    def noise(self, sequences: int, longest: int, random: torch.Generator) -> Tensor:
-        return torch.rand(sequences, 1, generator=random)
-
-    def vary(self, steps: Steps, noise: Tensor) -> tuple[Steps, Tensor]:
-        if "wall_dropout" not in self.settings.without:
-            glyphs, blanked = steps.glyphs, noise[..., None, None] < self.settings.wall_dropout
-            walls = (glyphs > STONE) & (glyphs <= STONE + _WALLS)
-            steps = steps._replace(glyphs=glyphs.masked_fill(blanked & walls, STONE))
-        return super().vary(steps, noise)
-
     def read(self, steps: Steps, cache: Cache | None) -> tuple[Tensor, list[Attend]]:
         without = self.settings.without
         own = PAD if "hidden_own_actions" not in without else steps.previous
         states, actions = self._states(steps), self.action(torch.where(steps.query, own, steps.action))
         x = torch.stack([actions, states], dim=2).flatten(1, 2) if "joined_action" in without else states + actions
-        new = torch.cat([steps.status[..., :2], steps.query[..., None], steps.valid[..., None]], dim=2)
+        new = torch.cat([steps.state["status"][..., :2], steps.query[..., None], steps.valid[..., None]], dim=2)
         new = new.repeat_interleave(self.tokens_per_step, dim=1)
         marks = with_past(cache, "marks", new)
         if "map_bias" in without:
@@ -121,7 +112,7 @@ class RouteFollower(Policy):
 
     def _states(self, steps: Steps) -> Tensor:
         near = slice(CROP // 2 - self._view, CROP // 2 + self._view + 1)
-        glyphs = steps.glyphs[..., near, near].flatten(2).long()
+        glyphs = steps.state["glyphs"][..., near, near].flatten(2).long()
         x = self.view(_TABLE_GAIN * self.glyph(glyphs).flatten(2))
         return x + self.reward(steps.earned + 1) if self.reward else x
 
@@ -135,24 +126,3 @@ class RouteFollower(Policy):
         age = ages(new.shape[1], marks.shape[1], asked, new.device)
         hidden = (age <= 0) | (valid == 0) | ((own == 1) & (age >= self.settings.memory * self.tokens_per_step))
         return relation.masked_fill(hidden, 2 * self._offsets).long()
-
-
-def turned(steps: Steps, symmetry: int) -> Steps:
-    """The same play under one of the square's eight symmetries. Bits: swap axes, mirror x, mirror y."""
-    glyphs, place, moves = steps.glyphs, steps.status[..., :2], torch.tensor(MOVES)
-    if symmetry & 1:
-        glyphs, place, moves = glyphs.transpose(2, 3), place.flip(2), moves.flip(1)
-    for bit, axis, sign in ((2, 3, (-1, 1)), (4, 2, (1, -1))):
-        if symmetry & bit:
-            # The crop is even, so the roll puts the player back in place. No view reaches the rolled edge.
-            glyphs = glyphs.flip(axis).roll(1, axis)
-            place, moves = place * place.new_tensor(sign), moves * moves.new_tensor(sign)
-    renamed = torch.arange(PAD + 1)
-    renamed[: len(MOVES)] = torch.tensor([MOVES.index(tuple(move)) for move in moves.tolist()])
-    return steps._replace(
-        glyphs=glyphs,
-        status=torch.cat([place, steps.status[..., 2:]], dim=2),
-        action=renamed[steps.action],
-        previous=renamed[steps.previous],
-        label=renamed[steps.label],
-    )

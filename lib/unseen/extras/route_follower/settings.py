@@ -1,12 +1,15 @@
 """The route follower's settings, which params.yaml has under the name `unseen`."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import Field
 
 from unseen.config.fields import ANY_CASE, DISTINCT, Count, Probability, settings
-from unseen.in_context.minihack.recipe import Actions
+from unseen.in_context.minihack.recipe import Actions, View
 from unseen.in_context.recipe import SequenceSettings
+
+if TYPE_CHECKING:
+    from unseen.extras.route_follower.model import RouteFollower
 
 # What it adds to the paper's model.
 Component = Literal[
@@ -29,7 +32,12 @@ class RouteFollowerSettings(SequenceSettings):
 
     glyph_width: Count
     actions: Actions = 8
-    view: Annotated[Count, Field(le=5)]
+    view: View
     reach: Annotated[Count, Field(le=20)]
     wall_dropout: Probability
     without: Components = ()
+
+    def build(self) -> "RouteFollower":
+        from unseen.extras.route_follower.model import RouteFollower
+
+        return RouteFollower(self)

@@ -13,7 +13,7 @@ from nle import nethack
 
 from unseen.config.seeds import generator
 from unseen.errors import UnseenError
-from unseen.extras.rules.settings import RULE_KINDS
+from unseen.extras.rules.kinds import RULE_KINDS
 
 PREFIX = "rules-"
 LAYOUTS = ("room", "hall")  # Training has only the first.

@@ -4,15 +4,13 @@ from typing import Any, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
-from nle import nethack
 
 from unseen.envs.minihack_env import MiniHackEnv, Observation
 from unseen.extras.rules.catalogue import DOORS, Rule, glyph_of
 from unseen.extras.rules.levels import description
+from unseen.in_context.minihack.states import OPEN_DOORS, STAIRS_DOWN
 
 STEP_LIMIT = 10  # Twice the longest shortest path. With many more, a random walk would win.
-STAIRS = nethack.GLYPH_CMAP_OFF + 24
-OPEN_DOORS = (nethack.GLYPH_CMAP_OFF + 13, nethack.GLYPH_CMAP_OFF + 14)
 
 Cell = tuple[int, int]  # x and y.
 
@@ -25,12 +23,12 @@ def cells_of(glyphs: np.ndarray, *kinds: int) -> list[Cell]:
 def endings(rule: Rule, glyphs: np.ndarray) -> tuple[list[Cell], list[Cell]]:
     """The cells of a view in which an episode is won, and those in which it is lost."""
     if rule.kind == "controls":
-        return cells_of(glyphs, STAIRS), []
+        return cells_of(glyphs, STAIRS_DOWN), []
     first, *others = map(glyph_of, rule.secret)
     if rule.kind == "goal":
         return cells_of(glyphs, first), cells_of(glyphs, *others)
     if rule.kind == "hazard":
-        return cells_of(glyphs, STAIRS), cells_of(glyphs, first)
+        return cells_of(glyphs, STAIRS_DOWN), cells_of(glyphs, first)
     doors = dict(zip(DOORS, cells_of(glyphs, *OPEN_DOORS), strict=True))
     right = [doors[door] for door, sign in zip(DOORS, (first, *others), strict=True) if sign in glyphs]
     return right, [cell for cell in doors.values() if cell not in right]

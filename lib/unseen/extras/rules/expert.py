@@ -8,8 +8,8 @@ import numpy as np
 
 from unseen.envs.minihack_env import Observation
 from unseen.extras.rules.catalogue import Rule
-from unseen.extras.rules.env import OPEN_DOORS, Cell, cells_of, endings
-from unseen.in_context.minihack.states import MOVES, WALLS
+from unseen.extras.rules.env import Cell, cells_of, endings
+from unseen.in_context.minihack.states import MOVES, OPEN_DOORS, WALLS
 from unseen.in_context.task import Advisor
 
 

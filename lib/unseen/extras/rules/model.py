@@ -11,16 +11,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unseen.extras.rules.settings import ObjectSettings
+from unseen.extras.rules.agent import ObjectAgent
+from unseen.extras.rules.recipe import ObjectSettings
+from unseen.extras.rules.sequences import BARE, ObjectSampler
 from unseen.in_context.attention import Cache
-from unseen.in_context.minihack.states import CROP, GLYPHS, MOVES, STONE, WALLS
+from unseen.in_context.minihack.states import CROP, FIELDS, GLYPHS, MOVES
 from unseen.in_context.model import Block, Policy, pick
 from unseen.in_context.steps import Steps
 
 _PLAYER = CROP // 2 * (CROP + 1)  # Its cell in a flattened view.
-_BARE = (*WALLS, STONE + 19, STONE + 20, STONE + 23)  # Floor, lit and dark, and the stairs up, where the player starts.
-_FIXTURES = (STONE + 13, STONE + 14, STONE + 24)  # Open doors and the stairs down, which keep their glyphs.
-_MONSTERS = 1144  # The glyphs below this are monsters', and so are no rule's object or terrain.
 
 
 class Tokens(NamedTuple):
@@ -34,6 +33,9 @@ class Tokens(NamedTuple):
         index = chosen.nonzero()[:, 0]
         return type(self)(*(field.index_select(0, index) for field in self))
 
+    def by_sequence(self, batch: int, time: int) -> list[Tensor]:
+        return list(self.x.split((self.step // time).bincount(minlength=batch).tolist()))
+
 
 class ObjectModel(Policy):
     """A step of the episode being played reads the demonstrations, and none of that episode's earlier steps.
@@ -42,8 +44,10 @@ class ObjectModel(Policy):
     """
 
     settings: ObjectSettings
-    architecture = "objects"
-    learns_from_query_only = True
+    reads = FIELDS
+    scores_last_episode = True
+    sampler = ObjectSampler
+    agent = ObjectAgent
     short = 1000  # No layer sees the padding of a sequence.
     glyph: Tensor
     offsets: Tensor
@@ -51,10 +55,11 @@ class ObjectModel(Policy):
 
     def __init__(self, settings: ObjectSettings) -> None:
         super().__init__(settings, settings.width, 1, len(MOVES), settings.mlp_ratio)
+        self.muon_rate = settings.muon_rate
         width, rest = settings.width, settings.width - settings.glyph_width
         self.register_buffer("glyph", torch.randn(GLYPHS, settings.glyph_width))
         self.register_buffer("offsets", _offset_features(), persistent=False)
-        self.register_buffer("is_object", ~torch.isin(torch.arange(GLYPHS), torch.tensor(_BARE)), persistent=False)
+        self.register_buffer("is_object", ~torch.isin(torch.arange(GLYPHS), torch.tensor(BARE)), persistent=False)
         self.offset = nn.Sequential(nn.Linear(self.offsets.shape[1], width), nn.GELU(), nn.Linear(width, rest))
         self.action = nn.Embedding(len(MOVES) + 1, rest)  # The last is for a step whose action is not shown.
         for layer in range(1, settings.layers, 2):
@@ -67,33 +72,19 @@ class ObjectModel(Policy):
             for block in self.blocks:
                 cast(nn.Linear, cast(Block, block).mlp[-1]).weight.mul_(0.1)
 
-    def noise(self, sequences: int, longest: int, random: torch.Generator) -> Tensor:
-        return torch.rand(sequences, 2 + GLYPHS - _MONSTERS, generator=random)
-
-    def vary(self, steps: Steps, noise: Tensor) -> tuple[Steps, Tensor]:
-        """The first episodes, from none up to `shots` and more often many, are shown, and all the others are scored."""
-        shots = (noise[:, :1].sqrt() * (self.settings.shots + 1)).long()
-        query = steps.valid & ((steps.time == 0).cumsum(1) > shots)
-        table = torch.arange(GLYPHS, dtype=steps.glyphs.dtype).repeat(len(noise), 1)
-        relabelled = noise[:, 1] < self.settings.relabelled_glyphs
-        table[relabelled, _MONSTERS:] = (noise[relabelled, 2:] * _MONSTERS).to(table.dtype)
-        table[:, [*_BARE, *_FIXTURES]] = table.new_tensor([*_BARE, *_FIXTURES])
-        glyphs = table.gather(1, steps.glyphs.flatten(1).long()).view_as(steps.glyphs)
-        return steps._replace(glyphs=glyphs, query=query), query
-
     def forward(
-        self, steps: Steps, cache: Cache | None = None, wanted: Tensor | None = None, found: tuple[Tensor, ...] = ()
+        self, steps: Steps, cache: Cache | None = None, wanted: Tensor | None = None, indices: tuple[Tensor, ...] = ()
     ) -> Tensor:
         """The steps of demonstrations get logits of 0."""
         (batch, time), tokens, query = steps.valid.shape, self.encode(steps), steps.query.flatten()
         own, shown = tokens.where(query[tokens.step]), tokens.where(~query[tokens.step])
-        logits = self.decide(own, own.step // time, by_sequence(shown, batch, time))
+        logits = self.decide(own, own.step // time, shown.by_sequence(batch, time))
         logits = logits.new_zeros(batch * time, len(MOVES)).index_copy(0, own.step[own.is_player], logits)
         return pick(logits.view(batch, time, -1), wanted)
 
     def encode(self, steps: Steps) -> Tokens:
         """After the first layer, which sees each step alone."""
-        glyphs = steps.glyphs.flatten(0, 1).flatten(1).int()
+        glyphs = steps.state["glyphs"].flatten(0, 1).flatten(1).int()
         kept = self.is_object.index_select(0, glyphs.flatten()).view_as(glyphs)
         kept[:, _PLAYER] = True
         step, cell = (kept & steps.valid.reshape(-1, 1)).nonzero().unbind(1)
@@ -138,10 +129,6 @@ class CrossBlock(nn.Module):
         read = [functional.scaled_dot_product_attention(*each) for each in zip(q, k, v, strict=True)]
         x = x + self.dropout(self.out(torch.cat(read, dim=2)[0].transpose(0, 1).flatten(1)))
         return x + self.dropout(self.mlp(x))
-
-
-def by_sequence(tokens: Tokens, batch: int, time: int) -> list[Tensor]:
-    return list(tokens.x.split((tokens.step // max(time, 1)).bincount(minlength=batch).tolist()))
 
 
 def _within_steps(block: nn.Module, x: Tensor, step: Tensor, asked: Tensor | None = None) -> Tensor:

@@ -10,14 +10,14 @@ from nle import nethack
 
 from unseen.envs.minihack_env import Observation
 from unseen.extras.rules.catalogue import Rule
-from unseen.extras.rules.env import OPEN_DOORS, STAIRS, Cell, cells_of
+from unseen.extras.rules.env import Cell, cells_of
 from unseen.extras.rules.expert import Ways
 from unseen.in_context.agents import Act, Context, Script
 from unseen.in_context.episodes import Episode
-from unseen.in_context.minihack.states import CROP, MOVES, STONE, WALLS, state_of
+from unseen.in_context.minihack.states import CROP, FLOOR, MOVES, OPEN_DOORS, STAIRS_DOWN, STAIRS_UP, WALLS, state_of
 
 _HERE = (CROP // 2, CROP // 2)
-_PLAIN = {*WALLS, STONE + 19, STONE + 23, STAIRS}  # With the floor and the stairs up.
+_PLAIN = {*WALLS, FLOOR, STAIRS_UP, STAIRS_DOWN}
 
 
 def controls(context: Context) -> Act:
@@ -31,7 +31,7 @@ def controls(context: Context) -> Act:
         if last and (moved := (x - last[0][0], y - last[0][1])) in MOVES:
             known[moved] = last[1]
         view = state_of(observation)["glyphs"]
-        stairs = cells_of(view, STAIRS)
+        stairs = cells_of(view, STAIRS_DOWN)
         far = max(abs(a - b) for a, b in zip(stairs[0], _HERE, strict=True))
         nearer = (
             known[move]
@@ -67,7 +67,7 @@ def hazard(context: Context) -> Act:
     def plan(view: np.ndarray) -> Ways:
         terrains = {glyph for glyph in view.ravel().tolist() if nethack.glyph_is_cmap(glyph)} - _PLAIN
         chosen = context.rng.choice(sorted(safe & terrains or terrains))
-        return Ways(view, cells_of(view, STAIRS), cells_of(view, *terrains - {chosen}))
+        return Ways(view, cells_of(view, STAIRS_DOWN), cells_of(view, *terrains - {chosen}))
 
     return _walker(plan)
 
@@ -118,7 +118,7 @@ def _after(cell: Cell, move: Cell) -> Cell:
 
 def _moves_made(episode: Episode) -> Iterator[tuple[Cell, int]]:
     """Each step's displacement and action. The last step of a success is onto the stairs."""
-    x, y = cells_of(episode.steps["glyphs"][-1], STAIRS)[0]
+    x, y = cells_of(episode.steps["glyphs"][-1], STAIRS_DOWN)[0]
     moves = [*np.diff(episode.steps["status"][:, :2], axis=0).tolist(), [x - _HERE[0], y - _HERE[1]]]
     for (dx, dy), action in zip(moves, episode.steps["action"].tolist(), strict=True):
         if (dx, dy) in MOVES:

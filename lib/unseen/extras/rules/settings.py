@@ -1,53 +1,27 @@
 """The section `rules` of params.yaml."""
 
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationInfo, model_validator
+from pydantic import Field, model_validator
 
 from unseen.config.fields import (
     ANY_CASE,
     DISTINCT,
-    ONE_EXPERIMENT,
     RISING,
-    Amount,
     Count,
     Counts,
     Natural,
-    Probability,
     Sources,
     Split,
     settings,
 )
 from unseen.config.seeds import LEVELS_PER_SEED, SPLIT_SIZE
 from unseen.extras.route_follower.settings import RouteFollowerSettings
+from unseen.extras.rules.kinds import Kind
+from unseen.extras.rules.recipe import ObjectSettings
 from unseen.in_context.recipe import ModelSettings
 
-Kind = Literal["controls", "goal", "hazard", "cue"]
-RULE_KINDS: tuple[Kind, ...] = get_args(Kind)
 RuleKinds = Annotated[tuple[Annotated[Kind, ANY_CASE], ...], Field(min_length=1), DISTINCT]
-
-
-@settings
-class ObjectSettings(ModelSettings):
-    """The transformer with a token for each object."""
-
-    architecture = "objects"
-
-    glyph_width: Count
-    mlp_ratio: Count
-    muon_rate: Amount
-    shots: Count
-    relabelled_glyphs: Probability
-
-    @model_validator(mode="after")
-    def _can_learn(self) -> Self:
-        if self.layers < 3 or self.layers % 2 == 0:
-            raise ValueError("layers should be 3, 5, 7 or so on: every other layer reads the demonstrations")
-        if self.glyph_width >= self.width:
-            raise ValueError(f"glyph_width ({self.glyph_width}) must be less than width ({self.width})")
-        if self.shots >= self.episodes_per_sequence:
-            raise ValueError("episodes_per_sequence must be more than shots, since the other episodes are scored")
-        return self
 
 
 @settings
@@ -91,12 +65,18 @@ class Rules:
     evaluation: RulesEvaluation
     counts: RuleCounts
     agents: Sources
+    also_trained: Annotated[tuple[Annotated[Literal["unseen"], ANY_CASE], ...], DISTINCT]
+
+    @property
+    def recipes(self) -> dict[str, ModelSettings]:
+        """Of the models that this part trains and plays."""
+        return {name: getattr(self, name) for name in ("transformer", *self.also_trained)}
 
     @model_validator(mode="after")
-    def _fills_its_sequences(self, info: ValidationInfo) -> Self:
-        if info.context != ONE_EXPERIMENT and (self.evaluation.shots[0] or not self.evaluation.shots[-1]):
+    def _fills_its_sequences(self) -> Self:
+        if self.evaluation.shots[0] or not self.evaluation.shots[-1]:
             raise ValueError("evaluation.shots must have 0, which is a control, and a larger number")
-        needed = max(self.transformer.episodes_per_sequence, self.unseen.episodes_per_sequence)
+        needed = max(each.episodes_per_sequence for each in self.recipes.values())
         if self.data.episodes < needed * (rules := max(self.data.rules, self.counts.rules[-1])):
             raise ValueError(f"data.episodes must be at least {needed * rules}, to fill a sequence of every rule")
         return self
