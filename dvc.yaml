@@ -148,11 +148,8 @@ stages:
       - reports/notebooks/in_context/16_lookup.ipynb: {cache: false, persist: true}
       - artifacts/minihack/lookup: {persist: true}
       - reports/tables/minihack_lookup.csv: {cache: false, persist: true}
-      - reports/tables/minihack_attention.csv: {cache: false, persist: true}
       - reports/figures/minihack_lookup.png: {cache: false, persist: true}
       - reports/figures/minihack_lookup.svg: {cache: false, persist: true}
-      - reports/figures/minihack_attention.png: {cache: false, persist: true}
-      - reports/figures/minihack_attention.svg: {cache: false, persist: true}
 
   minihack:
     cmd: unseen stage notebooks/in_context/17_results.ipynb
@@ -423,6 +420,6 @@ plots:
   - reports/metrics/headline_training.csv:
       title: Predicting the expert on the training task
       x: share_of_training
-      y: [transformer, transformer_single, paper, single, unseen, unseen_single]
+      y: [transformer, transformer_single]
       y_label: accuracy
   - reports/figures/headline.png

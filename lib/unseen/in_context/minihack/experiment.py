@@ -127,8 +127,10 @@ class Experiment(BaseExperiment):
     def key(self) -> str:
         params = self.workspace.params
         expert = (params.e3b, params.minihack.data.levels) if self.data.expert == "e3b" else None
-        measure = _instructions(code) if (code := getattr(self.measure, "__code__", None)) else repr(self.measure)
-        return run_key(self, self._precision, expert, measure)
+        code, defaults = (getattr(self.measure, name, None) for name in ("__code__", "__defaults__"))
+        return run_key(
+            self, self._precision, expert, _instructions(code) if code else repr(self.measure), repr(defaults)
+        )
 
     def phases(self) -> Iterator[Phase]:
         """For `sweep`: the training, and then the evaluation. Data that 05_tasks did not collect is collected first."""
