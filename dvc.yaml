@@ -1,17 +1,18 @@
-# `plan` checks params.yaml first, and then writes a small file for each notebook: the params that it reads,
-# and a fingerprint of its code cells and of the library code that they import. A stage depends on that
-# file, so it reruns when its result could change, and not for prose, comments or another stage's plots.
+# `plan` checks params.yaml first, and then writes a small file for each notebook: the params that it reads, and
+# fingerprints of its code cells, of the library code and packages that they import, and of the files that params name.
+# A stage depends on that file, so it reruns when its result could change, and not for prose, comments or another
+# stage's plots. `plan` always runs, since DVC cannot watch installed packages.
 #
 # Outputs persist. A stage replaces each file atomically, so an error or a kill deletes no result.
+params:
+  - params.yaml
+
 stages:
   plan:
     cmd: unseen plan
-    deps: [params.yaml, notebooks, custom, lib/unseen]
-    params:
-      - params.yaml:
+    always_changed: true
     outs:
       - artifacts/plan: {cache: false, persist: true}
-      - .cache/watched: {cache: false, persist: true} # Links to the files that params name, so a change is seen.
 
   # The headline. `dvc repro headline` runs this part alone.
   collect:
@@ -388,7 +389,8 @@ stages:
   # These two take whichever parts have tables: `dvc repro --single-item closing report` runs no other stage.
   closing:
     cmd: unseen stage notebooks/99_closing.ipynb
-    deps: [notebooks/99_closing.ipynb, lib/unseen, reports/tables]
+    always_changed: true
+    deps: [reports/tables]
     outs:
       - reports/notebooks/99_closing.ipynb: {cache: false, persist: true}
       - reports/figures/factors.png: {cache: false, persist: true}
@@ -398,19 +400,11 @@ stages:
 
   report:
     cmd: unseen report
-    deps:
-      - params.yaml
-      - custom
-      - lib/unseen
-      - notebooks
-      - reports/notebooks
-      - reports/tables
-      - reports/figures
-      - reports/costs
+    always_changed: true
+    deps: [reports/notebooks, reports/tables, reports/figures]
     outs:
       - reports/claims.csv: {cache: false, persist: true}
       - reports/metrics/claims.json: {cache: false, persist: true}
-      - reports/site: {cache: false, persist: true}
 
 metrics:
   - reports/metrics/headline.json

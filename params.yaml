@@ -4,7 +4,7 @@ profile: laptop                 # smoke, laptop or paper
 seeds: [0, 1, 2, 3, 4]          # each trains its own models and plays its own levels; 0 to 999
 workers: 0                      # processes in a stage; 0 is one for each core, 1 is the notebook's own; changes no result
 
-compute:                        # where the work runs; a change here reruns nothing. docs/scale.md explains it
+compute:                        # where the work runs; only device and precision rerun anything. docs/scale.md explains it
   device: cpu                   # or `cuda`, or `auto`: a GPU if there is one
   precision: auto               # `float32` or `bfloat16`; auto is bfloat16 on a GPU that has it, and for language models on such a CPU
   compile: false                # whether torch.compile builds `paper` and `transformer` for training
@@ -16,7 +16,10 @@ compute:                        # where the work runs; a change here reruns noth
     nodes: 1                    # that train one model together
     gpus: 8                     # on each of them, or as many as the largest node has
     cores: 8                    # for each GPU, or for each shard that needs none
+    memory: 0                   # GB, likewise; 0 is the cluster's default
+    minutes: 240                # a task's time limit; one that meets it is requeued, and resumes
     shards: 32                  # tasks among which collection, play and the text agents are split
+    cpu_partition: ""           # for the work that needs no GPU; "" is the partition of the rest
     options: []                 # more for sbatch, such as --partition=gpu
 
 e3b:                            # the paper's MiniHack experts, for `expert: e3b`; keys as in procgen.experts.ppo

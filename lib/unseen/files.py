@@ -8,6 +8,8 @@ import json
 import os
 import re
 import shutil
+import socket
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -17,13 +19,16 @@ from pydantic import TypeAdapter, ValidationError
 
 from unseen.errors import UnseenError
 
+_HOST = re.sub(r"\W", "-", socket.gethostname())
+_DAY = 24 * 3600
+
 
 @contextlib.contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path for a file or a folder, which becomes `path` only if the block finishes."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    replaced = path.with_name(f".{path.name}.{os.getpid()}.old")
+    scratch = path.with_name(f".{path.name}.{_writer()}.tmp")
+    replaced = path.with_name(f".{path.name}.{_writer()}.old")
     try:
         _remove_abandoned(path)
         yield scratch
@@ -43,7 +48,7 @@ def filling(folder: Path) -> Iterator[Path]:
         with atomic(folder.resolve()) as scratch:
             yield scratch
         return
-    scratch = folder / f".unseen.{os.getpid()}.tmp"
+    scratch = folder / f".unseen.{_writer()}.tmp"
     try:
         scratch.mkdir()
         yield scratch / "new"
@@ -64,16 +69,25 @@ def require_vacant(folder: Path) -> None:
         raise UnseenError(f"{folder} exists and is not an empty folder. It was left as it is: choose another.")
 
 
+def _writer() -> str:
+    """This process, among those of all machines that share a disk."""
+    return f"{os.getpid()}@{_HOST}"
+
+
 def _remove_abandoned(path: Path) -> None:
     """Clear what killed writers of `path` left behind. One that died between its two renames gives the old one back."""
     for left in path.parent.glob(f".{glob.escape(path.name)}.*"):
-        writer, _, kind = left.name[len(path.name) + 2 :].partition(".")
-        if kind not in ("tmp", "old") or not writer.isdecimal():
+        if not (found := re.fullmatch(r"(\d+)(?:@([\w-]*))?\.(tmp|old)", left.name[len(path.name) + 2 :])):
             continue
-        if int(writer) == os.getpid() or not psutil.pid_exists(int(writer)):
-            if kind == "old" and not path.exists():
-                left.rename(path)
-            remove(left)
+        with contextlib.suppress(FileNotFoundError):  # Its writer has just finished.
+            if found[2] in (None, _HOST):
+                abandoned = int(found[1]) == os.getpid() or not psutil.pid_exists(int(found[1]))
+            else:  # A process id says nothing on another machine.
+                abandoned = time.time() - left.stat().st_ctime > _DAY
+            if abandoned:
+                if found[3] == "old" and not path.exists():
+                    left.rename(path)
+                remove(left)
 
 
 def remove(path: Path) -> None:

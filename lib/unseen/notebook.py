@@ -28,7 +28,7 @@ from unseen.analysis.player import player_html
 from unseen.analysis.tables import as_csv, read_table, write_table
 from unseen.config.loading import replace_settings
 from unseen.errors import UnseenError, suggest
-from unseen.pipeline.parameters import INJECTED, KEY, declared, look_up, plain_settings
+from unseen.pipeline.parameters import INJECTED, KEY, declared, look_up
 from unseen.pipeline.workspace import MODE, Workspace, protect_larger_profile
 
 Part = tuple[str, str] | None  # A column of a table that several stages fill, and one stage's value in it.
@@ -59,8 +59,7 @@ class Study(Workspace):
         workspace, namespace = Workspace.open(), namespace or {}
         root, stored, keys = workspace.root, workspace.params, _parameters(namespace)
         params = replace_settings(stored, **{key: namespace[each] for each, key in keys.items()})
-        before, after = plain_settings(stored), plain_settings(params)
-        edited = [each for each, key in keys.items() if look_up(before, key) != look_up(after, key)]
+        edited = [each for each, key in keys.items() if look_up(stored, key) != look_up(params, key)]
         theme.use_theme()
         mode = os.environ.get(MODE, "scratch")
         return cls(root, params, name, mode, (*edited, *["recompute"] * bool(namespace.get("recompute"))))

@@ -1,21 +1,15 @@
 """Where the library is installed, and from which commit."""
 
-import functools
-import itertools
 import shutil
 import subprocess
-from collections.abc import Iterator
-from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 from unseen import __version__
+from unseen.fingerprints import code_of
 
 PACKAGE = Path(__file__).parent
 # What a new workspace is copied from. A wheel carries it; an editable install takes it from the checkout.
 TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
-
-# The games and the numerical libraries. Code that imports one has another fingerprint with another release of it.
-_PACKAGES = ("minihack", "nle", "minigrid", "textworld", "jericho", "numpy", "torch", "transformers")
 
 
 def commit() -> str:
@@ -30,16 +24,6 @@ def commit() -> str:
     return head + " with changes" * bool(changes)
 
 
-def versions() -> dict[str, str]:
-    """The CPU and CUDA builds of torch are one release, so a stored run is the same file with either."""
-    return {name: build.partition("+")[0] for name, build in builds().items()}
-
-
-@functools.cache
-def builds() -> dict[str, str]:
-    """The full versions of those that are installed: training needs no game."""
-    return {"unseen": __version__} | {name: found.version for name in _PACKAGES for found in _installed(name)}
-
-
-def _installed(name: str) -> Iterator[Distribution]:
-    return itertools.islice(distributions(name=name), 1)
+def versions(*modules: str) -> dict[str, str]:
+    """Our release, and that of each package in these modules' code. Torch's CPU and CUDA builds are one release."""
+    return {"unseen": __version__} | code_of(*modules).packages

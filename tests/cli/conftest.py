@@ -38,7 +38,9 @@ def warmed(root, commands):
             (folder / "kernels/python3/kernel.json").write_text(json.dumps(kernel | {"display_name": "Python"}))
             (folder / "unseen").write_text(f'#!/bin/sh\nexec {shlex.join(stand_in)} unseen "$@"\n')
             (folder / "unseen").chmod(0o755)
-            patch.setenv("WARM_MODULES", f"papermill ipykernel.kernelapp pandas pydantic.main gymnasium {modules}")
+            patch.setenv(
+                "WARM_MODULES", f"papermill dvc.repo ipykernel.kernelapp pandas pydantic.main gymnasium {modules}"
+            )
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
             with subprocess.Popen([sys.executable, "-P", *warm], **pipes) as server:
                 assert server.stdout.readline() == b"ready\n"

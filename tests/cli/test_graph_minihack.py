@@ -55,7 +55,6 @@ def killed(tmp_path_factory, installed, stalled, survivors):
     """A workspace whose first run got `kill -9` during training, and the processes that outlived it."""
     folder = tmp_path_factory.mktemp("graph") / "my study"
     subprocess.run(["unseen", "init", folder, "--profile", "smoke"], check=True)
-    assert (folder / "lib/unseen").resolve() == installed / "unseen"
     params = (folder / "params.yaml").read_text()
     tasks = "[MiniHack-Labyrinth-Small-v0, MiniHack-MazeWalk-15x15-v0]"
     params = params.replace(tasks, "[MiniHack-Room-5x5-v0, custom/zigzag.des]", 1)  # Lost agents end sooner here.

@@ -21,7 +21,6 @@ def warm(installed, warmed):
 def finished(tmp_path_factory, installed, warm, repro):
     folder = tmp_path_factory.mktemp("graph") / "my texts"
     subprocess.run(["unseen", "init", folder, "--profile", "smoke"], check=True)
-    assert (folder / "lib/unseen").resolve() == installed / "unseen"
     # A game, an encoder, an agent and a regularizer of a user's own, as docs/extending.md adds them.
     game = "tw-make custom --world-size 1 --nb-objects 1 --quest-length 1 --seed 1 --output data/tw-mine.z8"
     subprocess.run(game.split(), cwd=folder, check=True)

@@ -17,6 +17,7 @@ def serve(address):
     import socketserver
     import threading
     import traceback
+    from pathlib import Path
 
     class Fork(socketserver.BaseRequestHandler):
         def handle(self):
@@ -29,6 +30,8 @@ def serve(address):
             os.environ.update(environment)
             os.environ.pop("JPY_PARENT_PID", None)  # A fork ends with its stand-in, which is not its parent.
             threading.Thread(target=lambda: (self.request.recv(1), os._exit(1)), daemon=True).start()
+            sources = sys.modules["unseen"]._SOURCES  # A new process would find the files as they are now.
+            sources.update({path: Path(path).read_bytes() for path in sources})
             status = 0
             try:
                 runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
@@ -46,9 +49,10 @@ def serve(address):
 
     for name in os.environ["WARM_MODULES"].split():
         importlib.import_module(name)
-    provenance = importlib.import_module("unseen.provenance")
-    for path in provenance.PACKAGE.rglob("*.py"):  # It remembers each by its text, so an edited file is parsed anew.
-        provenance._read(path.read_text(encoding="utf-8"))
+    fingerprints = importlib.import_module("unseen.fingerprints")
+    fingerprints._distributions()
+    for source in fingerprints._SOURCES.values():  # It remembers each by its text, so an edited file is parsed anew.
+        fingerprints._parse(source)
     gc.freeze()
     with Server(address, Fork) as server:
         threading.Thread(target=lambda: (os.read(0, 1), os._exit(0)), daemon=True).start()  # It ends with the tests.

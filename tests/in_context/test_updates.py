@@ -112,9 +112,7 @@ def test_a_killed_rank_fails_the_run_and_two_ranks_resume_to_the_weights_of_one(
     def kill_a_rank():
         while not list(tmp_path.glob(".paper.*.resume")):
             time.sleep(0.005)
-        ranks.extend(
-            p for p in psutil.Process().children(recursive=True) if "unseen.pipeline.worker" in p.cmdline()[:4]
-        )
+        ranks.extend(p for p in psutil.Process().children(recursive=True) if "--multiprocessing-fork" in p.cmdline())
         ranks[-1].kill()
 
     threading.Thread(target=kill_a_rank, daemon=True).start()

@@ -1,6 +1,5 @@
-"""`unseen init` and `unseen upgrade`: a workspace of its own, outside the checkout."""
+"""`unseen init`: a workspace of its own, outside the checkout."""
 
-import itertools
 import json
 import shlex
 import shutil
@@ -14,11 +13,11 @@ from ruamel.yaml import YAML
 from unseen.config.custom import FOLDER
 from unseen.config.loading import PROFILES, load_params
 from unseen.errors import UnseenError
-from unseen.files import atomic, checksum, filling, read_manifest, write_json, write_text
+from unseen.files import atomic, checksum, filling, write_json, write_text
 from unseen.params import Params
 from unseen.pipeline.parameters import filled, values_for
-from unseen.pipeline.workspace import MANIFEST, VERSION, Workspace
-from unseen.provenance import PACKAGE, TEMPLATE
+from unseen.pipeline.workspace import MANIFEST, VERSION
+from unseen.provenance import TEMPLATE
 
 _IGNORED = (
     "/artifacts/",
@@ -26,7 +25,6 @@ _IGNORED = (
     "/.cache/",
     "/reports/site/",
     "/dvc_plots/",
-    "/lib/unseen",
     ".ipynb_checkpoints/",
     ".*.tmp",
     ".*.old",
@@ -43,42 +41,24 @@ def _fill(folder: Path, profile: str) -> None:
     for name in (".dvc/config", "data/.gitignore"):
         write_text(folder / name, (TEMPLATE / name).read_text(encoding="utf-8"))
     write_text(folder / ".dvc/.gitignore", "/config.local\n/tmp\n/cache\n")
-    _install(folder, _our_files(load_params(TEMPLATE / "params.yaml", profile)))
+    install(folder, our_files(load_params(TEMPLATE / "params.yaml", profile)))
     if shutil.which("git"):
         if (git := subprocess.run(["git", "init", "--quiet"], cwd=folder, capture_output=True, text=True)).returncode:
             raise UnseenError(f"git init failed: {' '.join(git.stderr.split())}")
     else:
         (folder / ".dvc" / "config.local").write_text("[core]\n    no_scm = true\n")
+    round_trip_yaml().dump(params_for(profile), folder / "params.yaml")
+
+
+def round_trip_yaml() -> YAML:
+    """It keeps a document's comments and quotation marks, and lays it out as params.yaml is."""
     yaml = YAML()
-    yaml.width = 200
-    yaml.dump(_params_for(profile), folder / "params.yaml")
+    yaml.width, yaml.preserve_quotes = 200, True
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    return yaml
 
 
-def upgrade() -> None:
-    """Replace our notebooks and dvc.yaml, keeping a copy of any that was edited. Nothing else is overwritten."""
-    workspace = Workspace.open()
-    root = workspace.root
-    if root.resolve() == TEMPLATE.resolve() or (
-        not (root / "lib/unseen").is_symlink() and (root / "lib/unseen").is_dir()
-    ):
-        raise UnseenError(f"{root} is a checkout of unseen, which `git pull` upgrades.")
-    files, installed = _our_files(workspace.params), _installed(root)
-    changed = [name for name, text in files.items() if not _holds(root / name, text)]
-    edited = [name for name in changed if (root / name).exists() and checksum(root / name) != installed.get(name)]
-    numbered = (root / f"before-upgrade{f'-{number}' * (number > 1)}" for number in itertools.count(1))
-    copies = next(folder for folder in numbered if not folder.exists())
-    for name in edited:
-        with atomic(copies / name) as scratch:
-            shutil.copyfile(root / name, scratch)
-        print(f"{name} had changes of yours. It is kept as {copies.name}/{name}.")
-    _install(root, files)
-    print(
-        f"Replaced {len(changed)} of our {len(files)} files. Params, {FOLDER}/ and results are as they were. "
-        "`unseen report` shows those results, and `dvc repro` computes the stale ones again."
-    )
-
-
-def _our_files(params: Params) -> dict[str, str]:
+def our_files(params: Params) -> dict[str, str]:
     """What a release owns in a workspace. Each `parameters` cell shows the workspace's own values."""
     sources = {"dvc.yaml": TEMPLATE / "dvc.yaml", ".dvcignore": next(TEMPLATE.glob("*dvcignore"))}
     files = {name: path.read_text(encoding="utf-8") for name, path in sources.items()}
@@ -92,7 +72,7 @@ def _our_files(params: Params) -> dict[str, str]:
     return files
 
 
-def _install(root: Path, files: dict[str, str]) -> None:
+def install(root: Path, files: dict[str, str]) -> None:
     for name, text in files.items():
         write_text(root / name, text)
     for path in _listed(FOLDER):  # The examples, which are the user's once they are there.
@@ -103,20 +83,8 @@ def _install(root: Path, files: dict[str, str]) -> None:
         scratch.write_bytes(
             b"\n".join([*ignored, *(line for line in map(str.encode, _IGNORED) if line not in ignored), b""])
         )
-    # dvc.yaml depends on the library, so that new code reruns the stages that use it.
-    (link := root / "lib/unseen").parent.mkdir(exist_ok=True)
-    link.unlink(missing_ok=True)
-    link.symlink_to(PACKAGE.resolve(), target_is_directory=True)
     checksums = {name: checksum(root / name) for name in files}
     write_json(root / MANIFEST, {"format": "unseen-workspace", "version": VERSION, "files": checksums})
-
-
-def _installed(root: Path) -> dict[str, str]:
-    """The checksum of each of our files as it was put there. Version 1 recorded none, so we carry them."""
-    if (root / MANIFEST).exists():
-        return read_manifest(root / MANIFEST, "workspace", VERSION, files=dict[str, str] | None).get("files") or {}
-    lines = Path(__file__).with_name("version-1.sha256").read_text().splitlines()
-    return {name: digest for digest, name in map(str.split, lines)}
 
 
 def _listed(folder: str) -> list[Path]:
@@ -126,13 +94,9 @@ def _listed(folder: str) -> list[Path]:
     ]
 
 
-def _holds(path: Path, text: str) -> bool:
-    return path.is_file() and path.read_bytes() == text.encode()
-
-
-def _params_for(profile: str) -> Any:
+def params_for(profile: str) -> Any:
     """The template, with `profile`'s values at the top, where an edit is not overridden."""
-    document = YAML().load(TEMPLATE / "params.yaml")
+    document = round_trip_yaml().load(TEMPLATE / "params.yaml")
     settings = {name: asdict(load_params(TEMPLATE / "params.yaml", name)) for name in PROFILES}
     _assign(document, _changes(settings["laptop"], settings[profile]))
     for name in PROFILES:

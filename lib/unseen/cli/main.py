@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, cast
 
 from unseen import __version__
 from unseen.config.loading import PROFILES
@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = vars(_parser().parse_args(argv))
     module, function = arguments.pop("run").split(":")
     # jsonschema, which reads notebooks, spends 3 s on this optional parser of a format that no notebook has.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    cast(dict[str, object], sys.modules).setdefault("rfc3987_syntax", None)
     try:
         getattr(importlib.import_module(f"unseen.{module}"), function)(**arguments)
     except (UnseenError, OSError) as error:
@@ -72,11 +72,11 @@ def _parser() -> argparse.ArgumentParser:
     add("folder", type=Path, metavar="DIR", help="a new or empty folder")
     add("--profile", type=str.lower, choices=PROFILES, default="laptop", help="(default: laptop)")
 
-    command("upgrade", "cli.init:upgrade", "bring a workspace of an earlier release up to date")
+    command("upgrade", "cli.upgrade:upgrade", "bring a workspace of an earlier release up to date")
 
     add = command("doctor", "diagnostics.doctor:doctor", "say what works on this machine, and how to mend the rest")
-    add("--profile", type=str.lower, choices=PROFILES, help="also check its stages, and estimate their cost")
-    add("--no-estimate", dest="estimate", action="store_false", help="leave out the estimate, which takes minutes")
+    add("--profile", type=str.lower, choices=PROFILES, help="also check its stages")
+    add("--no-estimate", action="store_true", help="has no effect, since doctor times nothing")
 
     add = command("data", "cli.data:data", "download a benchmark's games, or import them; both are checksummed")
     add(

@@ -3,16 +3,16 @@
 from pathlib import Path
 
 from unseen.cli.stage import stage
-from unseen.pipeline.notebooks import calls, executed_path, read_notebook, stage_notebooks
+from unseen.pipeline.graph import Graph
+from unseen.pipeline.notebooks import calls, executed_path, read_notebook
 from unseen.pipeline.workspace import Workspace
 from unseen.report.site import build_site
 
 
 def report(redraw: bool = False) -> None:
     """A notebook that has tables but no executed copy, as after an upgrade, is first run from those tables."""
-    workspace = Workspace.open()
-    workspace.require_current()
-    for source in stage_notebooks(workspace).values():
+    workspace = Workspace.open_current()
+    for source in Graph(workspace.root).notebooks.values():
         if (redraw or not executed_path(workspace, source).exists()) and _has_tables(workspace, source):
             print(f"Running {source.relative_to(workspace.root)} from the stored tables.", flush=True)
             stage(source, from_tables=True)

@@ -15,17 +15,17 @@ from filelock import FileLock, Timeout
 
 from unseen.errors import UnseenError
 from unseen.files import write_json
-from unseen.pipeline.costs import attempt, read_cost, write_cost
+from unseen.pipeline.costs import Meter, read_cost, write_cost
 from unseen.pipeline.executed import store
-from unseen.pipeline.notebooks import code_cells, fill_parameters, notebook_paths, plan_of, plan_path, read_notebook
-from unseen.pipeline.progress import tells_of_reuse
+from unseen.pipeline.notebooks import code_cells, fill_parameters, notebook_paths, read_notebook
+from unseen.pipeline.plans import RETRY, plan_of, plan_path
+from unseen.pipeline.progress import REUSED
 from unseen.pipeline.workspace import MODE, PARAMS, Workspace, protect_larger_profile
 
 
 def stage(notebook: Path, from_tables: bool = False) -> None:
     """With `from_tables`, the notebook computes no run: it redraws its figures and claims from the stored tables."""
-    workspace, source = Workspace.open(), notebook.resolve()
-    workspace.require_current()
+    workspace, source = Workspace.open_current(), notebook.resolve()
     if source not in [path.resolve() for path in notebook_paths(workspace)]:
         raise UnseenError(f"{notebook} is not a notebook under {workspace.root / 'notebooks'}.")
     lock = workspace.root / ".cache" / "locks" / source.relative_to((workspace.root / "notebooks").resolve())
@@ -36,18 +36,19 @@ def stage(notebook: Path, from_tables: bool = False) -> None:
         raise UnseenError(f"{notebook} is already running in this workspace. Wait for it to end.") from None
     with held:
         params = shutil.copyfile(workspace.root / "params.yaml", lock.with_suffix(".yaml"))
-        os.environ.update({PARAMS: str(params), MODE: "tables" if from_tables else "stage"})
+        (reused := lock.with_suffix(".reused")).unlink(missing_ok=True)
+        os.environ.update({PARAMS: str(params), REUSED: str(reused), MODE: "tables" if from_tables else "stage"})
         try:
             _run(Workspace.open(), notebook, source, from_tables)
         finally:
-            del os.environ[PARAMS], os.environ[MODE]
+            del os.environ[PARAMS], os.environ[REUSED], os.environ[MODE]
 
 
 def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) -> None:
     os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # The kernel is this environment's Python.
     os.environ["PYTHONHASHSEED"] = "0"  # It goes through a set of strings in the same order each time.
-    if line := _line_from_dvc():
-        threading.Thread(target=_exit_with_dvc, args=(line,), daemon=True).start()
+    if parents := _parents_up_to_dvc():
+        threading.Thread(target=_exit_with_dvc, args=(parents,), daemon=True).start()
     written = read_notebook(source)
     try:
         values = fill_parameters(written, workspace)
@@ -57,7 +58,7 @@ def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) 
     if last := not from_tables and read_cost(workspace, source):
         protect_larger_profile([workspace.params.profile], [last["profile"]], f"the stage of {notebook}")
     try:
-        with attempt(workspace, source, plan) as meter:
+        with Meter() as meter:
             executed = papermill.execute_notebook(
                 written,
                 None,
@@ -77,30 +78,29 @@ def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) 
     outputs = [output for cell in code_cells(executed) for output in cell.outputs]
     if any(output.output_type == "error" for output in outputs):  # papermill takes sys.exit(0) for success.
         raise UnseenError(f"{notebook} stopped before its end.")
-    reused = tells_of_reuse("".join(output.text for output in outputs if output.get("name") == "stdout"))
     store(workspace, source, executed, same_plan=bool(last and last.get("plan") == plan))
     if not from_tables:
-        write_cost(workspace, source, meter, reused, plan)
-        # DVC now records this file, so it must say what did run. The next plan differs from one with `retry`.
+        write_cost(workspace, source, meter, Path(os.environ[REUSED]).exists(), plan)
+        # DVC now records this file, so it must say what did run.
         retry = any(output.get("metadata", {}).get("unseen", {}).get("provisional") for output in outputs)
-        write_json(plan_path(workspace, source), plan | ({"retry": True} if retry else {}))
+        write_json(plan_path(workspace, source), plan | RETRY if retry else plan)
 
 
-def _line_from_dvc() -> dict[psutil.Process, int]:
+def _parents_up_to_dvc() -> dict[psutil.Process, int]:
     """Each process from this one up to DVC, with its parent's id. Some shells, such as dash, stay between the two."""
-    line = {}
+    parents = {}
     with contextlib.suppress(psutil.Error):
         process: psutil.Process | None = psutil.Process()
         while process and "DVC_STAGE" in process.environ():  # DVC sets it for what it starts.
-            line[process] = process.ppid()
+            parents[process] = process.ppid()
             process = process.parent()
-    return line
+    return parents
 
 
-def _exit_with_dvc(line: dict[psutil.Process, int]) -> None:
+def _exit_with_dvc(parents: dict[psutil.Process, int]) -> None:
     """If DVC is killed, so are the kernel and this, which holds the lock until then. Workers end with the kernel."""
     with contextlib.suppress(psutil.NoSuchProcess):
-        while all(process.ppid() == parent for process, parent in line.items()):
+        while all(process.ppid() == parent for process, parent in parents.items()):
             time.sleep(0.1)
     for process in (*psutil.Process().children(), psutil.Process()):
         with contextlib.suppress(psutil.NoSuchProcess):

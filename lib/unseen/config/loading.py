@@ -3,17 +3,14 @@
 import dataclasses
 import functools
 import importlib
-import re
 import reprlib
 import typing
-import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 from ruamel.yaml import YAML, YAMLError
-from ruamel.yaml.events import CollectionEndEvent, CollectionStartEvent
 
 from unseen.config.fields import ONE_EXPERIMENT
 from unseen.errors import UnseenError, suggest
@@ -23,16 +20,13 @@ if TYPE_CHECKING:
 
 PROFILES = ("smoke", "laptop", "paper")  # From the least real to the most.
 _MAX_BYTES = 100_000
-_MAX_DEPTH = 12
-_BEFORE_COMMENT = re.compile(r"""("[^"]*"|'[^']*'|(?<=\S)#|[^#])*""")
 _Config = TypeVar("_Config")
 _adapter: Callable[[Any], TypeAdapter] = functools.cache(TypeAdapter)
 
 
 def load_params(path: Path, profile: str | None = None) -> "Params":
     """The settings of `profile`, or of the one that the file chooses. Every profile is checked."""
-    # By name, so that code which reads some params does not count as importing the code of them all.
-    schema, base = importlib.import_module("unseen.params").Params, _read_yaml(path)
+    schema, base = _schema(), read_yaml(path)
     overlays = base.pop("profiles", None) or {}
     if not isinstance(overlays, dict) or not all(isinstance(each or {}, dict) for each in overlays.values()):
         raise UnseenError(f"{path}: profiles: should map each profile's name to the settings that it changes.")
@@ -54,14 +48,14 @@ def load_params(path: Path, profile: str | None = None) -> "Params":
 
 def replace_settings(config: _Config, /, **changes: Any) -> _Config:
     """`dataclasses.replace`, with the checks and messages of params.yaml. A key may be dotted, as in "data.levels"."""
-    settings = dataclasses.asdict(config)  # type: ignore[call-overload]
+    settings = dataclasses.asdict(typing.cast(Any, config))
     for key, value in changes.items():
         *parents, last = key.split(".")
-        section, held = settings, config
+        section, held = settings, typing.cast(Any, config)
         for parent in parents:
             if not isinstance(section.get(parent), dict):
                 raise UnseenError(f"{key}: there is no section '{parent}'. {suggest(parent, section)}")
-            section, held = section[parent], getattr(held, parent, None)  # type: ignore[assignment]
+            section, held = section[parent], getattr(held, parent, None)
         is_section = dataclasses.is_dataclass(getattr(held, last, None)) and isinstance(value, dict)
         section[last] = _overlaid(section[last], value) if is_section else value
     return _check(type(config), settings, "", ONE_EXPERIMENT)
@@ -72,18 +66,28 @@ def check_value(name: str, kind: Any, value: Any) -> Any:
     return _check(kind, value, f"{name}: ")
 
 
-def _read_yaml(path: Path) -> dict[Any, Any]:
+def missing_keys(document: dict[Any, Any]) -> list[tuple[Any, ...]]:
+    """The path of each key that the schema requires and that the top of a params.yaml lacks."""
+    try:
+        _adapter(_schema()).validate_python({key: value for key, value in document.items() if key != "profiles"})
+    except ValidationError as error:
+        return [problem["loc"] for problem in error.errors() if problem["type"] == "missing"]
+    return []
+
+
+def _schema() -> Any:
+    """By name, so that code which reads some params does not count as importing the code of them all."""
+    return importlib.import_module("unseen.params").Params
+
+
+def read_yaml(path: Path) -> dict[Any, Any]:
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise UnseenError(f"{path} is larger than {_MAX_BYTES:,} bytes, the limit for params.")
-        text = path.read_text(encoding="utf-8-sig")
-        _require_plain_spaces(path, text)
-        depth = 0
-        for event in YAML(typ="safe", pure=True).parse(text):
-            depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
-            if depth > _MAX_DEPTH:
-                raise UnseenError(f"{path} is nested deeper than {_MAX_DEPTH} levels, the limit for params.")
-        document = YAML(typ="safe", pure=True).load(text)  # YAML 1.2, as in DVC: `1e-4` is a number.
+        # YAML 1.2, as in DVC: `1e-4` is a number.
+        document = YAML(typ="safe", pure=True).load(path.read_text(encoding="utf-8-sig"))
+    except RecursionError:
+        raise UnseenError(f"{path} is nested too deeply to be read.") from None
     except OSError as error:
         raise UnseenError(f"cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -93,18 +97,6 @@ def _read_yaml(path: Path) -> dict[Any, Any]:
     if not isinstance(document, dict):
         raise UnseenError(f"{path} should hold `key: value` settings. `unseen init` writes a fresh one.")
     return document
-
-
-def _require_plain_spaces(path: Path, text: str) -> None:
-    """Text from a web page may have others, which look the same, and which YAML takes for part of a key or a value."""
-    for number, line in enumerate(text.split("\n"), 1):
-        setting = "" if line.isascii() else next(_BEFORE_COMMENT.finditer(line))[0]
-        for each in setting:
-            if each != " " and unicodedata.category(each) in ("Zs", "Cf"):
-                raise UnseenError(
-                    f"{path}: line {number} has a {unicodedata.name(each).lower()} (U+{ord(each):04X}). "
-                    "Type the line again, with ordinary spaces."
-                )
 
 
 def _overlaid(base: dict[Any, Any], overlay: dict[Any, Any]) -> dict[Any, Any]:
@@ -136,9 +128,10 @@ def _explain(kind: type, problem: Any) -> str:
             section: Any = kind
             for parent in parents:
                 section = typing.get_type_hints(section)[parent]
+                section = next(iter(typing.get_args(section)), section)  # Of a section that may be None.
             fields = [field.name for field in dataclasses.fields(section)]
             keys = fields + ["profiles"] * (not parents and "profile" in fields)
-            return f"unknown key. {suggest(str(key), keys)}"
+            return f"unknown key{'' if str(key).isascii() else f' {key!a}'}. {suggest(str(key), keys)}"
         case "missing":
             return "missing. `unseen upgrade` adds the keys that params.yaml lacks."
         case "tuple_type":

@@ -18,7 +18,7 @@ from unseen.envs.downloads import Pinned
 from unseen.envs.jericho.stories import PRACTICE, STORIES, practice_story
 from unseen.envs.twc.benchmark import BENCHMARK
 from unseen.errors import CaveatError, UnseenError
-from unseen.pipeline.executor import slurm, torchrun
+from unseen.pipeline.executor import pool, slurm
 from unseen.pipeline.executor.settings import EVERY_CORE
 from unseen.pipeline.jobs import available_cores, working
 from unseen.pipeline.workspace import Workspace
@@ -27,7 +27,7 @@ from unseen.provenance import PACKAGE, TEMPLATE
 _REINSTALL = "Run `make setup` in the checkout, or install unseen again."
 
 
-def doctor(profile: str | None, estimate: bool = True) -> None:
+def doctor(profile: str | None, no_estimate: bool = False) -> None:
     print(f"Python {platform.python_version()} on {platform.system()} {platform.machine()}")
     checks: dict[str, Callable[[], str]] = {
         "machine": _machine,
@@ -46,12 +46,10 @@ def doctor(profile: str | None, estimate: bool = True) -> None:
     root = find_root()
     params = load_params((root or TEMPLATE) / "params.yaml", profile)
     if profile or params.profile == "paper":
-        from unseen.diagnostics import forecast, preconditions
+        from unseen.diagnostics import preconditions
 
         print(f"\nWhat the {params.profile} profile's stages need:")
-        _run(preconditions.checks(workspace := Workspace(root or Path.cwd(), params)))
-        if estimate:
-            forecast.forecast(workspace)
+        _run(preconditions.checks(Workspace(root or Path.cwd(), params)))
 
 
 def _run(checks: dict[str, Callable[[], str]]) -> None:
@@ -134,7 +132,7 @@ def _compute() -> str:
     if executor.uses_slurm:
         return "jobs go to Slurm, whose largest node has {} cores and {} GPUs".format(*slurm.largest_node(executor))
     with working(executor.compute):
-        ranks = torchrun.local_ranks(executor)
+        ranks = pool.local_ranks(executor.compute)
         trainers = "one process trains" if ranks == 1 else f"{ranks} processes train"
         return f"jobs run here, on {device().type} in {precision()}; {trainers} a model"
 
@@ -158,14 +156,11 @@ def _workspace() -> str:
 
     if find_root() is None:
         return "none here; `unseen init DIR` makes one"
-    workspace = Workspace.open()
+    workspace = Workspace.open_current()
     check_headline(workspace.params.headline)
     library = workspace.root / "lib" / "unseen"
-    if library.resolve() != PACKAGE.resolve():
-        mend = "Activate this checkout's .venv."
-        if library.is_symlink() or not library.exists():
-            mend = f"Run: mkdir -p '{library.parent}' && ln -sfn '{PACKAGE}' '{library}'"
-        raise UnseenError(f"lib/unseen is not the library that runs, so DVC would miss new code. {mend}")
+    if library.is_dir() and not library.is_symlink() and library.resolve() != PACKAGE.resolve():
+        raise UnseenError("lib/unseen is not the library that runs. Activate this checkout's .venv.")
     return f"{workspace.root}; params.yaml is valid; profile {workspace.params.profile}"
 
 

@@ -3,12 +3,12 @@
 import functools
 import itertools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import psutil
 import torch
 
 from unseen.config.seeds import seed_levels
-from unseen.diagnostics.forecast_in_context import ablated_models, weights_of
 from unseen.envs.jericho.stories import check_games
 from unseen.envs.procgen.env import new_levels
 from unseen.envs.procgen.wheel import why_not
@@ -61,13 +61,13 @@ def levels(workspace: Workspace) -> str:
 
 def context(workspace: Workspace) -> str:
     procgen = workspace.params.procgen
-    needed = [
+    needed: list[tuple[str, Any, int, str]] = [
         (f"procgen.{name}", model, procgen.evaluation.shots[-1] * model.shown_steps, "its games")
         for name, model in (("transformer", procgen.transformer), ("paper", procgen.paper))
     ]
     for key, settings, task, shots, sticky in _played(workspace):
         longest = _longest_context(task, shots, sticky)
-        needed.append((key, settings, longest, f"{shots}-shot {short_name(task)}"))  # type: ignore[arg-type]
+        needed.append((key, settings, longest, f"{shots}-shot {short_name(task)}"))
     for key, model, steps, what in needed:
         with torch.device("meta"):
             room = build_model(model).max_steps - model.memory
@@ -96,9 +96,14 @@ def _played(workspace: Workspace) -> Iterator[tuple[str, GlyphConfig, str, int, 
 
 def memory(workspace: Workspace) -> str:
     params = workspace.params
-    models = [getattr(params.headline, name) for name in CONTROLS] + ablated_models(workspace)
+    models = [getattr(params.headline, name) for name in CONTROLS]
+    base, sizes = Experiment.of(workspace), params.minihack.ablations.model_size
+    for layers, width, heads in zip(sizes.layers, sizes.width, sizes.heads, strict=True):
+        models.append(base.replace(layers=layers, width=width, heads=heads).model)
     models += [getattr(part, name) for part in (params.minihack, params.procgen) for name in MODELS]
-    needed = 16 * max(map(weights_of, models))  # A weight, its gradient and two moments.
+    with torch.device("meta"):
+        most = max(sum(each.numel() for each in build_model(model).parameters()) for model in models)
+    needed = 16 * most  # Bytes for a weight, its gradient and two moments.
     found = f"the largest model's weights and optimizer take {needed / 1e9:.1f} GB"
     if workspace.executor.uses_slurm:
         return found

@@ -1,37 +1,26 @@
-"""Time and memory: what each stage's results took to make, and from what; and what work to come will need."""
+"""Time and memory: what each stage's results took to make, and from what."""
 
 import contextlib
 import platform
 import re
 import threading
 import time
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import psutil
 
-from unseen.errors import UnseenError
+from unseen import __version__
 from unseen.files import checksum, files_in, read_manifest, write_json
 from unseen.fingerprints import fingerprint
-from unseen.pipeline.jobs import Needs, available_cores
-from unseen.pipeline.notebooks import executed_path, stage_outputs
+from unseen.pipeline.graph import Graph
+from unseen.pipeline.jobs import available_cores
+from unseen.pipeline.notebooks import executed_path
 from unseen.pipeline.workspace import Workspace
-from unseen.provenance import builds, commit
+from unseen.provenance import commit
 
 VERSION = 1
-
-
-class Need(NamedTuple):
-    """Of one process that did all of the work, in seconds and bytes."""
-
-    part: str
-    work: str
-    needs: Needs
-    seconds: float
-    memory: float = 0.0
-    disk: float = 0.0
 
 
 class Meter:
@@ -70,38 +59,21 @@ def machine() -> str:
     return f"{available_cores()} cores of {named[1] if named else platform.machine()}"
 
 
-@contextlib.contextmanager
-def attempt(workspace: Workspace, notebook: Path, plan: dict[str, Any]) -> Iterator[Meter]:
-    """Measures a stage. If it fails or is interrupted, its cost is kept for the run that finishes its work."""
-    meter = Meter()
-    try:
-        with meter:
-            yield meter
-    except BaseException:
-        if plan:
-            spent = _with_attempts(workspace, notebook, meter, plan) | {"params": plan["params"]}
-            with contextlib.suppress(OSError):  # The disk may be full.
-                write_json(_attempts_path(workspace, notebook), {"format": "unseen-attempts", "version": 1} | spent)
-        raise
-
-
 def write_cost(workspace: Workspace, notebook: Path, meter: Meter, reused: bool, plan: dict[str, Any]) -> None:
     """`reused` says that some of the work was found done, so that a run from nothing takes longer.
 
-    A run that only repeats the recorded one leaves the file as it is, unless it is the first to do all of the work.
-    One that finds the recorded results done, as after an edit of a plot, keeps the time that it took to make them.
+    The record of the run that computed the results stays, with its time and its commit, if this run found the same
+    results done or only repeated it.
     """
-    cost = _with_attempts(workspace, notebook, meter, plan) if reused else _measured(meter)
-    cost |= {"reused": reused, "machine": machine()}
-    run = {"profile": workspace.params.profile, "plan": plan, "results": _results_key(workspace, notebook)}
-    last = read_cost(workspace, notebook) or {}
-    _attempts_path(workspace, notebook).unlink(missing_ok=True)
-    if all(last.get(name) == value for name, value in run.items()) and (reused or not last.get("reused")):
-        return
-    if reused and last.get("results") == run["results"] and last["seconds"] > cost["seconds"]:
-        cost = {name: last[name] for name in cost}
-    origin = {"commit": commit(), "versions": builds(), "ended": f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"}
-    write_json(_path(workspace, notebook), {"format": "unseen-cost", "version": VERSION} | origin | run | cost)
+    last, results = read_cost(workspace, notebook) or {}, _results_key(workspace, notebook)
+    record = {"format": "unseen-cost", "version": VERSION, "profile": workspace.params.profile, "results": results}
+    if record.items() <= last.items() and (reused or (last["plan"] == plan and not last["reused"])):
+        record = last
+    else:
+        record |= {"seconds": round(meter.seconds, 1), "peak_bytes": meter.peak, "reused": reused, "machine": machine()}
+        record |= {"commit": commit(), "versions": {"unseen": __version__} | plan["packages"]}
+        record["ended"] = f"{datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    write_json(_path(workspace, notebook), record | {"plan": plan})
 
 
 def read_cost(workspace: Workspace, notebook: Path) -> dict[str, Any] | None:
@@ -116,24 +88,6 @@ def _path(workspace: Workspace, notebook: Path) -> Path:
 
 def _results_key(workspace: Workspace, notebook: Path) -> str:
     """Of a stage's tables, and of the JSON that describes each of its runs. With neither, of its executed notebook."""
-    written = (file for out in stage_outputs(workspace, notebook) for file in files_in(out))
+    written = (file for out in Graph(workspace.root).outputs(notebook) for file in files_in(out))
     results = [file for file in written if file.suffix in (".csv", ".json")]
     return fingerprint(list(map(checksum, results or files_in(executed_path(workspace, notebook)))))
-
-
-def _measured(meter: Meter) -> dict[str, Any]:
-    return {"seconds": round(meter.seconds, 1), "peak_bytes": meter.peak}
-
-
-def _with_attempts(workspace: Workspace, notebook: Path, meter: Meter, plan: dict[str, Any]) -> dict[str, Any]:
-    """Together with those since the stage last finished, if they had the same params."""
-    with contextlib.suppress(UnseenError):
-        spent = read_manifest(_attempts_path(workspace, notebook), "attempts", 1, seconds=float, peak_bytes=float)
-        if spent.get("params") == plan.get("params"):
-            seconds = round(spent["seconds"] + meter.seconds, 1)
-            return {"seconds": seconds, "peak_bytes": max(spent["peak_bytes"], meter.peak)}
-    return _measured(meter)
-
-
-def _attempts_path(workspace: Workspace, notebook: Path) -> Path:
-    return workspace.root / ".cache" / "attempts" / _path(workspace, notebook).relative_to(workspace.reports / "costs")

@@ -8,7 +8,7 @@ import torch
 from torch.utils._pytree import tree_map_only
 
 from unseen.errors import UnseenError
-from unseen.pipeline.jobs import current_compute, current_seat, local_gpus
+from unseen.pipeline.jobs import current_compute, current_worker, local_gpus
 
 _Tensors = TypeVar("_Tensors")
 
@@ -17,7 +17,7 @@ def device() -> torch.device:
     """The processes of a machine take its GPUs in turn."""
     compute = current_compute()
     if gpus := local_gpus(compute):
-        torch.cuda.set_device(index := current_seat() % gpus)
+        torch.cuda.set_device(index := current_worker() % gpus)
         torch.backends.cuda.enable_cudnn_sdp(False)  # It plans again for each new length. The other kernels do not.
         return torch.device("cuda", index)
     if compute.device == "cuda":

@@ -14,7 +14,6 @@ from nbformat import NotebookNode
 from unseen.errors import UnseenError
 from unseen.files import atomic
 from unseen.pipeline.notebooks import code_cells, executed_path, read_notebook, tagged
-from unseen.pipeline.progress import without_progress
 from unseen.pipeline.workspace import Workspace
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"  # Such as a download's progress bar. Its id is random.
@@ -47,8 +46,8 @@ def _lasting(outputs: list[NotebookNode], workspace: Workspace, path: Path) -> I
     shown = (each for each in outputs if each.get("name") != "stderr" and _WIDGET not in each.get("data", {}))
     for is_printed, group in itertools.groupby(shown, lambda each: each.output_type == "stream"):
         if is_printed:
-            if text := without_progress("".join(each.text for each in group)):
-                yield nbformat.v4.new_output("stream", text=_portable(text, workspace.root))
+            text = "".join(each.text for each in group)
+            yield nbformat.v4.new_output("stream", text=_portable(text, workspace.root))
             continue
         for output in group:
             if file := output.metadata.get("unseen", {}).get("file"):

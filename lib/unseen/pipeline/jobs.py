@@ -43,8 +43,8 @@ class Job:
 
 
 @contextlib.contextmanager
-def working(compute: Hardware, seat: int = 0, report: Report = lambda share: None) -> Iterator[None]:
-    _running.append((compute, seat, report))
+def working(compute: Hardware, worker: int = 0, report: Report = lambda share: None) -> Iterator[None]:
+    _running.append((compute, worker, report))
     try:
         yield
     finally:
@@ -52,13 +52,13 @@ def working(compute: Hardware, seat: int = 0, report: Report = lambda share: Non
 
 
 def at_precision(precision: Any) -> contextlib.AbstractContextManager[None]:
-    compute, seat, report = _running[-1]
-    return working(replace(compute, precision=precision), seat, report)
+    compute, worker, report = _running[-1]
+    return working(replace(compute, precision=precision), worker, report)
 
 
-def run_job(job: Job, compute: Hardware, seat: int, report: Report) -> None:
+def run_job(job: Job, compute: Hardware, worker: int, report: Report) -> None:
     """NumPy gets one thread. With one for each core in each worker, they would spend half their time waiting."""
-    with working(Hardware() if job.needs == "cpu" else compute, seat, report), threadpool_limits(1, "blas"):
+    with working(Hardware() if job.needs == "cpu" else compute, worker, report), threadpool_limits(1, "blas"):
         job.run()
     report(1.0)
 
@@ -68,14 +68,14 @@ def current_compute() -> Hardware:
     return _running[-1][0]
 
 
-def current_seat() -> int:
+def current_worker() -> int:
     """This process's number among those that share the machine."""
     return _running[-1][1]
 
 
 def report_share(share: float) -> None:
     """Called from inside a long job, to say how much of it is done."""
-    _running[-1][2](share)
+    _running[-1][2](min(share, 0.999))  # Only a job that has returned, and so has stored its result, is done.
 
 
 def available_cores() -> int:
@@ -88,12 +88,17 @@ def local_gpus(compute: Hardware) -> int:
     import torch  # Slow, and collection needs none of it.
 
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0  # With an old driver, it still counts them.
-    if not count and _was_given_gpus():
-        raise UnseenError(
-            f"this job was given a GPU, and PyTorch {torch.__version__} cannot use it. Run `make setup "
-            "TORCH_BUILD=cuda`, which needs NVIDIA's driver 580 or later, or set compute.device: cpu in params.yaml."
-        )
-    return count
+    cuda = int((torch.version.cuda or "0").partition(".")[0])
+    if count and cuda >= 13 and min(map(torch.cuda.get_device_capability, range(count))) < (7, 5):
+        cause, build = "the GPU's compute capability is below 7.5", "cu126"
+    elif not count and _was_given_gpus():
+        cause, build = ("the driver may be older than 580", "cu126") if cuda else ("it is the CPU build", "cuda")
+    else:
+        return count
+    raise UnseenError(
+        f"PyTorch {torch.__version__} cannot use this job's GPU: {cause}. "
+        f"Run `make setup TORCH_BUILD={build}`, or set compute.device: cpu in params.yaml."
+    )
 
 
 def _was_given_gpus() -> bool:

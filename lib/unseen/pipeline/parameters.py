@@ -29,24 +29,28 @@ def declared(cell: str) -> dict[str, Parameter]:
     return found
 
 
-def plain_settings(params: "Params") -> dict[str, Any]:
+def plain(settings: Any) -> Any:
     """As dictionaries and lists."""
-    return json.loads(json.dumps(dataclasses.asdict(params)))
+    return json.loads(json.dumps(settings, default=_as_json))
 
 
-def look_up(settings: dict[str, Any], key: str) -> Any:
-    """The value of a dotted key, or None if there is none: no setting is None."""
-    held: Any = settings
+def _as_json(value: Any) -> Any:
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    return getattr(value, "__qualname__", str(value))
+
+
+def look_up(settings: Any, key: str) -> Any:
+    """The value of a dotted key, or None if there is none."""
     for name in key.split("."):
-        held = held.get(name) if isinstance(held, dict) else None
-    return held
+        settings = settings.get(name) if isinstance(settings, Mapping) else getattr(settings, name, None)
+    return settings
 
 
 def values_for(cell: str, params: "Params") -> dict[str, Any]:
     """What params.yaml gives to the cell's parameters. One whose key it lacks keeps the cell's value."""
-    settings = plain_settings(params)
-    values = {name: look_up(settings, each.key) for name, each in declared(cell).items() if each.key}
-    return {name: value for name, value in values.items() if value is not None}
+    values = {name: look_up(params, each.key) for name, each in declared(cell).items() if each.key}
+    return {name: plain(value) for name, value in values.items() if value is not None}
 
 
 def filled(cell: str, values: Mapping[str, Any]) -> str:

@@ -1,7 +1,12 @@
 """Progress as plain, throttled lines, which read well in a terminal, a log and a notebook."""
 
-import re
+import os
+import sys
 import time
+from pathlib import Path
+
+# The environment variable by which a stage names a file that is to exist if any of its work was found done.
+REUSED = "UNSEEN_REUSED"
 
 
 class Progress:
@@ -9,8 +14,10 @@ class Progress:
         """`done` is work finished by an earlier run, which says nothing about the present speed."""
         self._label, self._total, self._resumed, self._every = label, total, done, every
         self._start = self._printed = time.monotonic()
+        if done and REUSED in os.environ:
+            Path(os.environ[REUSED]).touch()
         if done < total:
-            print(f"{label}: {f'resuming at {done / total:.0%}' if done else 'starting'}", flush=True)
+            self._print(f"resuming at {done / total:.0%}" if done else "starting")
 
     def update(self, done: float) -> None:
         now = time.monotonic()
@@ -18,23 +25,15 @@ class Progress:
             return
         self._printed = now
         left = (now - self._start) * (self._total - done) / (done - self._resumed)
-        print(f"{self._label}: {done / self._total:.0%}, about {duration(left)} left", flush=True)
+        self._print(f"{done / self._total:.0%}, about {duration(left)} left")
 
     def finish(self) -> None:
-        if self._resumed >= self._total:
-            print(f"{self._label}: up to date", flush=True)
-        else:
-            print(f"{self._label}: done in {duration(time.monotonic() - self._start)}", flush=True)
+        took = duration(time.monotonic() - self._start)
+        self._print("up to date" if self._resumed >= self._total else f"done in {took}")
 
-
-def tells_of_reuse(printed: str) -> bool:
-    """Whether any of these lines says that work was found done."""
-    return bool(re.search(r": (resuming at \d+%|up to date)$", printed, re.MULTILINE))
-
-
-def without_progress(printed: str) -> str:
-    """The other lines."""
-    return re.sub(r"(?m)^.*: (starting|resuming at \d+%|\d+%, about .* left|up to date|done in .*)\n", "", printed)
+    def _print(self, state: str) -> None:
+        """A stage shows standard error in the terminal, and leaves it out of the stored notebook."""
+        print(f"{self._label}: {state}", file=sys.stderr if REUSED in os.environ else sys.stdout, flush=True)
 
 
 def duration(seconds: float) -> str:

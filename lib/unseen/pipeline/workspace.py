@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from unseen.params import Params
 
-VERSION = 2  # Of a workspace's notebooks and dvc.yaml. One that has no MANIFEST is of version 1.
+VERSION = 3  # Of a workspace's notebooks, dvc.yaml and params.yaml. One that has no MANIFEST is of version 1.
 MANIFEST = ".unseen.json"
 MODE = "UNSEEN_MODE"  # The environment variable by which `unseen stage` lets a notebook write the study's results.
 PARAMS = "UNSEEN_PARAMS"  # The one by which it names a copy of params.yaml, which no edit can reach while it runs.
@@ -50,13 +50,15 @@ class Workspace:
         root = require_root()
         return cls(root, load_params(Path(os.environ.get(PARAMS, root / "params.yaml"))))
 
-    def require_current(self) -> None:
-        """Its notebooks call the library, so they must be of this release."""
-        if not (self.root / MANIFEST).exists():
+    @classmethod
+    def open_current(cls) -> Self:
+        """As `open`, for running its notebooks. They call the library, so they must be of this release."""
+        path = require_root() / MANIFEST
+        if not path.exists() or read_manifest(path, "workspace", VERSION)["version"] < VERSION:
             raise UnseenError(
                 "this workspace was made by an earlier release. Run `unseen upgrade`, which keeps your work."
             )
-        read_manifest(self.root / MANIFEST, "workspace", VERSION)
+        return cls.open()
 
     def fall_back(self, reason: str, table: str, real_rows: str) -> None:
         """Say that the work goes on without something that could not be had.

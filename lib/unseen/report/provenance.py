@@ -1,38 +1,30 @@
-"""From what each stage's results were made, at what cost, and whether that is still what the workspace holds."""
+"""From what each stage's results were made, at what cost, and whether DVC calls them stale."""
 
-import hashlib
-from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
-from ruamel.yaml import YAML, YAMLError
 
 from unseen.analysis.benchmarks import judge
 from unseen.analysis.tables import read_table
-from unseen.errors import UnseenError
 from unseen.pipeline.costs import read_cost
-from unseen.pipeline.notebooks import plans, stage_notebooks
+from unseen.pipeline.graph import Graph
+from unseen.pipeline.plans import Plan, plan_path, write_plans
 from unseen.pipeline.progress import duration
 from unseen.pipeline.workspace import Workspace
 
 
 class Origins:
-    def __init__(self, workspace: Workspace) -> None:
-        notebooks, planned, locked = stage_notebooks(workspace), plans(workspace), _read_lock(workspace)
-        made = {out["path"]: out.get("md5") for stage in locked.values() for out in stage.get("outs", [])}
-        self._stages = list(notebooks)
-        self.runs = {stage: run for stage, path in notebooks.items() if (run := read_cost(workspace, path))}
-        self.stale: dict[str, str] = {}  # A stage -> what has changed since it ran.
-        for stage, path in notebooks.items():
-            now = planned.get(path.relative_to(workspace.root / "notebooks").as_posix(), {})
-            then = self.runs.get(stage, {}).get("plan")
-            if changes := [*_replanned(then, now), *_remade(workspace, locked.get(stage, {}), made)]:
-                self.stale[stage] = ", ".join(changes[:3]) + " and more" * (len(changes) > 3)
-        for stage in notebooks:  # dvc.yaml lists a stage after those that it reads from.
-            read = {dep["path"] for dep in locked.get(stage, {}).get("deps", [])}
-            for earlier in list(self.stale):
-                if read & {out["path"] for out in locked.get(earlier, {}).get("outs", [])}:
-                    self.stale.setdefault(stage, f"what the stage {earlier} depends on")
+    def __init__(self, workspace: Workspace, graph: Graph) -> None:
+        plans = write_plans(workspace, retry=False)  # DVC sees a change of params, code or packages through these.
+        self._stages = list(graph.notebooks)
+        self.runs = {stage: run for stage, path in graph.notebooks.items() if (run := read_cost(workspace, path))}
+        self.stale: dict[str, str] = {}  # A stage that DVC calls stale, and what has changed since it ran.
+        for stage, changes in graph.stale().items():
+            source = graph.notebooks[stage]
+            if (plan := plan_path(workspace, source).relative_to(workspace.root).as_posix()) in changes:
+                named = _differences(self.runs.get(stage, {}).get("plan"), plans.get(source, {}))
+                changes = [*(named or ["its plan"]), *(each for each in changes if each != plan)]
+            self.stale[stage] = ", ".join(changes[:3]) + " and more" * (len(changes) > 3)
 
     def costs(self) -> tuple[pd.DataFrame, str]:
         """A row for each stage, and a sentence on their sum."""
@@ -91,15 +83,6 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
-def _read_lock(workspace: Workspace) -> dict[str, Any]:
-    try:
-        return YAML(typ="safe").load(workspace.root / "dvc.lock")["stages"]
-    except FileNotFoundError:
-        return {}
-    except (YAMLError, TypeError, KeyError):
-        raise UnseenError(f"{workspace.root / 'dvc.lock'} is damaged. Restore it from git, or delete it.") from None
-
-
 def _flat(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in settings.items():
@@ -107,19 +90,14 @@ def _flat(settings: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
-def _replanned(then: dict[str, Any] | None, now: dict[str, Any]) -> Iterator[str]:
-    if then:
-        before, after = (_flat(each.get("params", {})) | each.get("files", {}) for each in (then, now))
-        yield from (key for key in before | after if before.get(key) != after.get(key))
-        if then["code"] != now.get("code"):
-            yield "its code"
-
-
-def _remade(workspace: Workspace, stage: dict[str, Any], made: dict[str, str]) -> Iterator[str]:
-    """Inputs that were made again after the stage ran, and its tables that something else has written since."""
-    yield from (dep["path"] for dep in stage.get("deps", []) if made.get(dep["path"], dep.get("md5")) != dep.get("md5"))
-    for out in stage.get("outs", []):
-        path = workspace.root / out["path"]
-        is_table = out["path"].startswith("reports/tables/") and path.is_file()
-        if is_table and hashlib.md5(path.read_bytes(), usedforsecurity=False).hexdigest() != out.get("md5"):
-            yield out["path"]
+def _differences(then: Plan | None, now: Plan) -> list[str]:
+    """The names of what differs between two plans. The records of earlier releases hold only some parts of one."""
+    if not then:
+        return []
+    parts = then.keys() & {"params", "files", "packages"}
+    before, after = (
+        {key: value for part in sorted(parts) for key, value in _flat(plan.get(part, {})).items()}
+        for plan in (then, now)
+    )
+    named = [key for key in before | after if before.get(key) != after.get(key)]
+    return ["its code"] * (then["code"] != now.get("code")) + named

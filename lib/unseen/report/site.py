@@ -16,7 +16,7 @@ from unseen.analysis.tables import as_csv, write_table
 from unseen.analysis.theme import SMOKE_WARNING
 from unseen.errors import UnseenError
 from unseen.files import atomic, write_json, write_text
-from unseen.pipeline.notebooks import stage_notebooks
+from unseen.pipeline.graph import Graph
 from unseen.pipeline.workspace import Workspace
 from unseen.report.cells import render, scrolling
 from unseen.report.downloads import write_downloads
@@ -27,11 +27,11 @@ from unseen.report.provenance import Origins, benchmarks
 
 def build_site(workspace: Workspace) -> Path:
     """Write claims.csv and the site, and return the front page's path."""
-    reports = workspace.reports
-    pages = [Page(workspace, stage, source) for stage, source in stage_notebooks(workspace).items()]
+    reports, graph = workspace.reports, Graph(workspace.root)
+    pages = [Page(workspace, stage, source) for stage, source in graph.notebooks.items()]
     if not any(page.ran for page in pages):
         raise UnseenError(f"{reports} has no results yet. Run `dvc repro`.")
-    origins = Origins(workspace)
+    origins = Origins(workspace, graph)
     evidence = Evidence(pages, [path.stem for path in reports.glob("tables/[!.]*.csv")])
     claims = evidence.claims
     write_table(reports / "claims.csv", claims, workspace.params.profile)

@@ -1,1 +1,1 @@
-"""Where jobs run: in worker processes, as the ranks of torchrun, or on Slurm. No run imports it."""
+"""Where jobs run: in worker processes, as the ranks of DDP, or on Slurm. No run imports it."""

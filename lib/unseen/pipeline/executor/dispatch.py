@@ -1,9 +1,9 @@
-"""Hands jobs to this machine's workers, to torchrun or to Slurm."""
+"""Hands jobs to this machine's workers, or to Slurm."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from unseen.pipeline.executor import pool, slurm, torchrun
+from unseen.pipeline.executor import pool, slurm
 from unseen.pipeline.executor.settings import EVERY_CORE, Executor
 from unseen.pipeline.jobs import Job
 from unseen.pipeline.keys import Run
@@ -20,8 +20,10 @@ def run_jobs(label: str, jobs: Sequence[Job], executor: Executor = EVERY_CORE) -
     todo = sorted((job for job in jobs if not job.done), key=lambda job: -job.cost)
     finished = sum(job.cost for job in jobs if job.done)
     progress = Progress(label, sum(job.cost for job in jobs), finished)
+
+    def report(shares: Sequence[float]) -> None:
+        progress.update(finished + sum(job.cost * share for job, share in zip(todo, shares, strict=True)))
+
     if todo:
-        together = all(job.needs == "ranks" for job in todo) and torchrun.local_ranks(executor) > 1
-        run = slurm.run if executor.uses_slurm else torchrun.run if together else pool.run
-        run(label, todo, executor, lambda cost: progress.update(finished + cost))
+        (slurm.run if executor.uses_slurm else pool.run)(label, todo, executor, report)
     progress.finish()

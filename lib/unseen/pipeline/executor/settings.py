@@ -8,12 +8,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from unseen.config.fields import (
-    ANY_CASE,
-    Count,
-    Natural,
-    settings,
-)
+from unseen.config.fields import ANY_CASE, Count, Natural, settings
+from unseen.errors import UnseenError
 from unseen.pipeline.jobs import Hardware, working
 
 
@@ -25,25 +21,36 @@ def _an_option(text: str) -> str:
 
 @settings
 class Slurm:
-    nodes: Count = 1
-    gpus: Natural = 8
-    cores: Count = 8
-    shards: Annotated[Count, Field(le=1000)] = 32
-    options: tuple[Annotated[str, AfterValidator(_an_option)], ...] = ()
+    nodes: Count
+    gpus: Natural
+    cores: Count
+    memory: Natural
+    minutes: Count
+    shards: Annotated[Count, Field(le=1000)]
+    cpu_partition: str
+    options: tuple[Annotated[str, AfterValidator(_an_option)], ...]
 
 
 @settings
 class Compute(Hardware):
+    """The defaults are for work outside a workspace: one process trains, on this machine."""
+
     ranks: Natural = 1
     scheduler: Annotated[Literal["local", "slurm", "auto"], ANY_CASE] = "local"
-    slurm: Slurm = field(default_factory=Slurm)
+    slurm: Slurm | None = None
 
 
 @dataclass(frozen=True)
 class Executor:
     workers: int = 0  # On one machine. 0 is one for each core; with 1, jobs run where a debugger can reach them.
     compute: Compute = field(default_factory=Compute)
-    folder: Path | None = None  # For jobs on their way to torchrun or Slurm. Every node must see it.
+    folder: Path = Path(".cache/jobs")  # For jobs on their way to Slurm, and their logs. Every node must see it.
+
+    @property
+    def slurm(self) -> Slurm:
+        if self.compute.slurm is None:
+            raise UnseenError("jobs are to go to Slurm, and params.yaml has no compute.slurm. Copy it from ours.")
+        return self.compute.slurm
 
     @property
     def uses_slurm(self) -> bool:
@@ -57,7 +64,7 @@ class Executor:
         if compute.precision != "auto":
             return compute.precision
         if self.uses_slurm:  # The login node says nothing of the nodes that compute.
-            return "bfloat16" if compute.device != "cpu" and compute.slurm.gpus else "float32"
+            return "bfloat16" if compute.device != "cpu" and self.slurm.gpus else "float32"
         if compute.device == "cpu" and not language_model:
             return "float32"
         from unseen.pipeline import devices  # It needs torch.

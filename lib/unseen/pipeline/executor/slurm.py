@@ -1,69 +1,200 @@
-"""Jobs as the tasks of a Slurm array. What the cluster stops is submitted again, and resumes."""
+"""Jobs as the tasks of a Slurm array, through submitit. A task that the cluster stops starts again, and resumes."""
 
 import getpass
-import hashlib
+import json
 import os
 import re
-import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import submitit
+from submitit.core.utils import FailedJobError
+from submitit.helpers import DelayedSubmission, TorchDistributedEnvironment
+from submitit.slurm.slurm import SlurmInfoWatcher
 
 from unseen.errors import UnseenError
-from unseen.pipeline.executor import torchrun
-from unseen.pipeline.executor.bundles import JobBundle, packed
+from unseen.files import remove, write_json, write_text
+from unseen.fingerprints import fingerprint
+from unseen.pipeline.executor import pool
 from unseen.pipeline.executor.settings import Executor
-from unseen.pipeline.jobs import Job, Needs, Report
-from unseen.provenance import builds
+from unseen.pipeline.jobs import Job, Needs
 
-_STOPPED = {"PREEMPTED", "NODE_FAIL", "TIMEOUT"}  # By the cluster, through no fault of the job.
-_FAILED = {"FAILED", "CANCELLED", "OUT_OF_MEMORY", "BOOT_FAIL", "DEADLINE"}
-_LONGEST_PAUSE = 30.0  # Seconds between questions to the controller. It forgets an ended job after 300.
-_TRIES = 20  # Of a question that fails, over about seven minutes.
+_STOPPED = {"PREEMPTED", "NODE_FAIL"}  # By the cluster, through no fault of the task.
+_ENDED = {*_STOPPED, "COMPLETED", "FAILED", "CANCELLED", "TIMEOUT", "OUT_OF_MEMORY", "BOOT_FAIL", "DEADLINE", "GONE"}
+_EVERY = 2.0  # Seconds between a task's notes of its progress.
 
 
-class _SilentControllerError(UnseenError):
-    """Slurm does not answer. Its tasks may be running well."""
+@dataclass
+class Shard:
+    """The jobs of one task. Started again, it passes over those that it finished."""
 
+    label: str
+    jobs: Sequence[Job]
+    executor: Executor
+    stem: Path  # Of the files in which it notes its progress and its error.
+    furthest: float = 0.0  # The most that it had done when it met a time limit,
+    stalls: int = 0  # and how many times in a row that was no more than before.
+    _noted: tuple[float, int] = field(default=(0.0, 0), init=False)  # When, and with how many jobs finished.
 
-def run(label: str, jobs: Sequence[Job], executor: Executor, report: Report) -> None:
-    needs = max((job.needs for job in jobs), key=["cpu", "gpu", "ranks"].index)
-    count = len(jobs) if needs == "ranks" else min(len(jobs), executor.compute.slurm.shards)
-    name = "unseen-" + hashlib.sha256(f"{executor.folder} {label}".encode()).hexdigest()[:12]
-    mine = f"--name={name}", f"--user={getpass.getuser()}"
-    _ask("scancel", *mine)  # A stage that was killed leaves its tasks running.
-    while _ask("squeue", "--noheader", *mine):
-        time.sleep(1)
-    with packed(executor, [jobs[shard::count] for shard in range(count)]) as bundle:
-        options, script = submission(bundle, executor, needs, *largest_node(executor, needs))
-        waiting = list(range(count))
+    def __call__(self) -> None:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)  # submitit would go on, and take the workers' end for a failure.
+        shares, task = self.shares(), submitit.JobEnvironment()
+        todo = [index for index, share in enumerate(shares) if share < 1]
+
+        def report(done: Sequence[float]) -> None:
+            for index, share in zip(todo, done, strict=True):
+                shares[index] = share
+            if task.global_rank == 0 and (time.time() - self._noted[0] > _EVERY or shares.count(1) > self._noted[1]):
+                write_json(self.stem.with_suffix(".json"), shares)
+                self._noted = time.time(), shares.count(1)
+
+        if not (jobs := [self.jobs[index] for index in todo]):
+            return
         try:
-            while waiting:
-                before = {shard: bundle.cost_done(shard) for shard in waiting}
-                array = f"--array={','.join(map(str, waiting))}"
-                number = _call("sbatch", "--parsable", f"--job-name={name}", array, *options, script=script)
-                states = _wait(number.split(";")[0], lambda: report(sum(map(bundle.cost_done, range(count)))))
-                waiting = [shard for shard in waiting if bundle.hear(f"{shard}.done") is None]
-                for shard in sorted(waiting, key=lambda shard: states.get(shard) not in _FAILED):
-                    state = states.get(shard, "UNKNOWN")
-                    if state not in _STOPPED or (state == "TIMEOUT" and bundle.cost_done(shard) <= before[shard]):
-                        raise bundle.failure(label, shard, f"Slurm's task {shard} ended as {state}")
-        except _SilentControllerError:
+            if task.num_tasks > 1:
+                torch = TorchDistributedEnvironment()
+                nodes = pool.Nodes(f"tcp://{torch.master_addr}:{torch.master_port}", torch.rank, torch.world_size)
+                pool.run_on_ranks(self.label, jobs, self.executor.compute, report, nodes)
+            else:
+                pool.run(self.label, jobs, self.executor, report)
+        except (UnseenError, OSError) as error:
+            write_text(self.stem.with_suffix(".error"), str(error))
             raise
-        except BaseException:
-            _ask("scancel", *mine)
-            raise
+
+    def shares(self) -> list[float]:
+        path = self.stem.with_suffix(".json")
+        return json.loads(path.read_text()) if path.exists() else [0.0] * len(self.jobs)
+
+    def checkpoint(self) -> DelayedSubmission:
+        """submitit calls this just before the time limit, and requeues what it returns."""
+        done = sum(self.shares())
+        stalls = 0 if done > self.furthest else self.stalls + 1
+        if stalls == 2:
+            raise UnseenError(f"{self.label}: a task gets no further within its time. Raise compute.slurm.minutes.")
+        return DelayedSubmission(replace(self, furthest=max(done, self.furthest), stalls=stalls))
+
+    def failure(self, task: submitit.Job) -> UnseenError:
+        """The job's own message, if it left one."""
+        if (path := self.stem.with_suffix(".error")).exists():
+            return UnseenError(path.read_text(encoding="utf-8"))
+        what = f"Slurm's task {task.job_id} failed"
+        if (state := task.state) in _ENDED - {"FAILED", "GONE"}:
+            what += f" ({state})"
+        return UnseenError(f"{self.label}: {what}. Its log is {task.paths.stdout}. Run again to resume.")
+
+
+class Queue(SlurmInfoWatcher):
+    """submitit asks `sacct`, which needs Slurm's accounting. `squeue` needs none, and says why a task waits."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(delay_s=30)
+        self.selection = [f"--name={name}", f"--user={getpass.getuser()}"]
+
+    def _make_command(self) -> list[str]:
+        unfiltered = ["env", "-u", "SQUEUE_PARTITION", "squeue", "--all", "--states=all"]
+        return [*unfiltered, "--array", "--noheader", "--format=%i|%T|%r", *self.selection]
+
+    def read_info(self, string: bytes | str) -> dict[str, dict[str, str]]:
+        """Some minutes after a task has ended, Slurm forgets it."""
+        rows = (line.split("|", 2) for line in os.fsdecode(string).splitlines())
+        listed = {task: {"State": state, "Reason": reason} for task, state, reason in rows}
+        return {task: {"State": "GONE"} for task in self._registered - self._finished} | listed
+
+    def is_done(self, job_id: str, mode: str = "standard") -> bool:
+        return self.get_state(job_id, mode) in _ENDED
+
+    def watch(self, task: submitit.Job) -> submitit.Job:
+        for each in (task, *map(task.task, range(task.num_tasks))):
+            each.watcher = self
+        self.register_job(task.job_id)
+        return task
+
+    def cancel_all(self) -> None:
+        _call("scancel", *self.selection)
+        while _call("squeue", "--noheader", *self.selection):
+            time.sleep(1)
+
+
+def run(label: str, jobs: Sequence[Job], executor: Executor, report: pool.ReportShares) -> None:
+    """After a failure, the tasks' logs stay until the next run of the same work."""
+    kinds = {job.needs for job in jobs}
+    needs: Needs = kinds.pop() if len(kinds) == 1 else "gpu"
+    count = len(jobs) if needs == "ranks" else min(len(jobs), executor.slurm.shards)
+    name = f"unseen-{fingerprint(str(executor.folder.absolute()), label)}"
+    folder, queue = executor.folder.absolute() / name, Queue(name)
+    queue.cancel_all()  # A stage that was killed leaves its tasks running.
+    remove(folder)
+    shards = [Shard(label, jobs[number::count], executor, folder / f"shard-{number}") for number in range(count)]
+    cluster, explained = connect(folder, parameters(executor, needs) | {"job_name": name}), {"None"}
+    try:
+        running = dict(zip(map(queue.watch, cluster.submit_array(shards)), shards, strict=True))
+        while running:
+            time.sleep(1)
+            for task in list(running):
+                if task.done():
+                    shard = running.pop(task)
+                    if task.state in _STOPPED:
+                        running[queue.watch(cluster.submit(shard))] = shard
+                    elif task.exception():
+                        raise shard.failure(task)
+                elif task.state == "PENDING" and (reason := task.get_info("cache")["Reason"]) not in explained:
+                    explained.add(reason)
+                    print(f"{label}: Slurm's task {task.job_id} is pending: {reason}", file=sys.stderr, flush=True)
+            shares = [shard.shares() for shard in shards]
+            report([shares[index % count][index // count] for index in range(len(jobs))])
+    except BaseException as error:
+        _call("scancel", *queue.selection)
+        if isinstance(error, FailedJobError):  # sbatch refused the tasks.
+            raise UnseenError(f"{label}: {' '.join(str(error).split())} See compute.slurm in params.yaml.") from None
+        raise
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def connect(folder: Path, settings: dict[str, Any]) -> submitit.Executor:
+    cluster = submitit.SlurmExecutor(folder, max_num_timeout=sys.maxsize)  # `Shard.checkpoint` decides when to give up.
+    cluster.update_parameters(**settings)
+    return cluster
+
+
+def parameters(executor: Executor, needs: Needs) -> dict[str, Any]:
+    """What a task asks of Slurm, in submitit's terms. The user's options win over ours."""
+    slurm = executor.slurm
+    most_cores, most_gpus = largest_node(executor, needs)
+    gpus = min(slurm.gpus if needs == "ranks" else 1, most_gpus)
+    options: dict[str, Any] = {
+        "nodes": slurm.nodes if needs == "ranks" else 1,
+        "cpus_per_task": min(slurm.cores * max(gpus, 1), most_cores),
+        "requeue": True,
+    }
+    if gpus:
+        options["gres"] = f"gpu:{gpus}"
+    if slurm.memory and not {"mem_per_cpu", "mem_per_gpu"} & _options(executor, needs).keys():
+        options["mem"] = f"{slurm.memory * max(gpus, 1)}G"
+    options |= _options(executor, needs)
+    return {
+        "nodes": int(options.pop("nodes")),
+        "ntasks_per_node": 1,  # It starts the node's workers or ranks.
+        "time": slurm.minutes,
+        "wckey": None,
+        "stderr_to_stdout": True,
+        "srun_args": ["--kill-on-bad-exit", f"--cpus-per-task={options['cpus_per_task']}"],
+        "additional_parameters": options,
+    }
 
 
 def largest_node(executor: Executor, needs: Needs = "gpu") -> tuple[int, int]:
-    """The most cores and GPUs that a node of the job's partition has. Where there are GPUs, only their nodes count."""
-    compute = executor.compute
-    options = dict(option.partition("=")[::2] for option in compute.slurm.options)
-    asked = options.get("--partition", os.environ.get("SBATCH_PARTITION"))
+    """The most cores, and GPUs that it may use, on a node of the work's partition."""
+    asked = os.environ.get("SBATCH_PARTITION", _options(executor, needs).get("partition"))
     ours, with_gpus = [], set()
-    for line in _ask("sinfo", "--noheader", "--Node", "--all", "--format=%P %c %G").splitlines():
+    for line in _call("sinfo", "--noheader", "--Node", "--all", "--format=%P %c %G").splitlines():
         partition, cores, gres = line.split(maxsplit=2)  # The default partition has a star.
         if gpus := sum(map(int, re.findall(r"gpu:(?:[^:,(]+:)?(\d+)\b", gres))):
             with_gpus.add(partition.rstrip("*"))
@@ -71,78 +202,37 @@ def largest_node(executor: Executor, needs: Needs = "gpu") -> tuple[int, int]:
             ours.append((gpus, int(cores)))
     which, advice = f"partition {asked}" if asked else "default partition", "In compute.slurm.options, set --partition="
     if not ours:
-        raise UnseenError(f"Slurm has no {which}. {advice}NAME.")
+        raise UnseenError(f"Slurm has no {which}. {advice}NAME, and check compute.slurm.cpu_partition.")
     most_gpus, most_cores = max(ours)
-    if needs != "cpu" and compute.device != "cpu" and compute.slurm.gpus:
-        if with_gpus and not most_gpus:
-            raise UnseenError(f"Slurm's {which} has no GPU. {advice}{min(with_gpus)}, or set compute.device: cpu.")
-        if most_gpus and builds()["torch"].endswith("+cpu"):
-            raise UnseenError("jobs would hold GPUs that this PyTorch cannot use. Run `make setup TORCH_BUILD=cuda`.")
+    if not _wants_gpus(executor, needs):
+        return most_cores, 0
+    if with_gpus and not most_gpus:
+        raise UnseenError(f"Slurm's {which} has no GPU. {advice}{min(with_gpus)}, or set compute.device: cpu.")
+    if most_gpus and metadata.version("torch").endswith("+cpu"):
+        raise UnseenError("jobs would hold GPUs that this PyTorch cannot use. Run `make setup TORCH_BUILD=cuda`.")
     return most_cores, most_gpus
 
 
-def submission(
-    bundle: JobBundle, executor: Executor, needs: Needs, most_cores: int, most_gpus: int
-) -> tuple[list[str], str]:
-    """The options of sbatch, and its script. The user's options come last, and so win."""
-    compute, wishes = executor.compute, executor.compute.slurm
-    gpus = min({"cpu": 0, "gpu": 1, "ranks": wishes.gpus}[needs], wishes.gpus, most_gpus) * (compute.device != "cpu")
-    nodes, cores = wishes.nodes if needs == "ranks" else 1, min(wishes.cores * max(gpus, 1), most_cores)
-    log = str(bundle.folder).replace("%", "%%") + "/%a.log"
-    options = [
-        f"--nodes={nodes}",
-        "--ntasks-per-node=1",
-        f"--cpus-per-task={cores}",
-        *[f"--gres=gpu:{gpus}"] * bool(gpus),
-    ]
-    options += ["--requeue", "--open-mode=append", f"--output={log}", *wishes.options]
-    start = shlex.quote(sys.executable)
-    if needs == "ranks":  # The script runs on the first node, where the others meet it.
-        ranks = (compute.ranks if 0 < compute.ranks < gpus else "gpu") if gpus else compute.ranks or 1
-        launcher = shlex.join(torchrun.command(ranks))  # "gpu" is one for each GPU that the task really gets.
-        start = (
-            f"srun --kill-on-bad-exit --cpus-per-task={cores} {launcher}"
-            ' --nnodes="$SLURM_JOB_NUM_NODES" --rdzv-backend=c10d --rdzv-id="$SLURM_JOB_ID"'
-            ' --rdzv-endpoint="$(hostname):$((20000 + SLURM_JOB_ID % 10000))"'
-        )
-    return options, f'#!/bin/sh\nexec {start} {shlex.join(bundle.arguments)} "$SLURM_ARRAY_TASK_ID"\n'
+def _wants_gpus(executor: Executor, needs: Needs) -> bool:
+    return needs != "cpu" and executor.compute.device != "cpu" and executor.slurm.gpus > 0
 
 
-def _wait(number: str, between: Callable[[], None]) -> dict[int, str]:
-    """The state of each task, once all have ended or one has failed. A task that Slurm requeues has not ended."""
-    states: dict[int, str] = {}
-    pause = 0.5
-    while True:
-        time.sleep(pause := min(1.1 * pause, _LONGEST_PAUSE))
-        listed = _ask("squeue", "--noheader", "--array", "--states=all", f"--jobs={number}", "--format=%K %T")
-        now = {int(shard): state for shard, state in map(str.split, listed.splitlines())}
-        states |= now
-        between()
-        if _FAILED & set(now.values()) or set(now.values()) <= {"COMPLETED", *_STOPPED}:
-            return states
+def _options(executor: Executor, needs: Needs) -> dict[str, Any]:
+    """Those of sbatch that params.yaml gives, by submitit's names for them."""
+    pairs = (option.removeprefix("--").partition("=") for option in executor.slurm.options)
+    options = {name.replace("-", "_"): value or True for name, _, value in pairs}
+    if executor.slurm.cpu_partition and not _wants_gpus(executor, needs):
+        options["partition"] = executor.slurm.cpu_partition
+    return options
 
 
-def _ask(*command: str) -> str:
-    """As `_call`, for a command that is safe to repeat. A busy controller fails now and then."""
-    for attempt in range(_TRIES):
-        try:
-            return _call(*command)
-        except UnseenError as error:
-            if "Invalid job id" in (said := str(error)):  # It has ended, and is forgotten.
-                return ""
-            if not shutil.which(command[0]):
-                raise
-        time.sleep(min(2**attempt / 2, _LONGEST_PAUSE))
-    raise _SilentControllerError(f"{said} Its tasks were left running. Run again to resume.")
-
-
-def _call(*command: str, script: str = "") -> str:
+def _call(*command: str) -> str:
     try:
-        done = subprocess.run(command, input=script, capture_output=True, text=True)
+        done = subprocess.run(command, capture_output=True, text=True)
     except FileNotFoundError:
         raise UnseenError(
             f"Slurm's {command[0]} is not on PATH. In params.yaml, set compute.scheduler: local."
         ) from None
     if done.returncode:
-        raise UnseenError(f"Slurm's {command[0]} failed: {done.stderr.strip()}. See compute.slurm in params.yaml.")
+        raise UnseenError(f"Slurm's {command[0]} failed: {done.stderr.strip()}. Run again to resume.")
     return done.stdout.strip()
