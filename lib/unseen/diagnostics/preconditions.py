@@ -3,12 +3,12 @@
 import functools
 import itertools
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import psutil
 import torch
 
 from unseen.config.seeds import seed_levels
-from unseen.diagnostics.forecast_in_context import ablated_models, weights_of
 from unseen.envs.jericho.stories import check_games
 from unseen.envs.procgen.env import new_levels
 from unseen.envs.procgen.wheel import why_not
@@ -17,9 +17,10 @@ from unseen.errors import CaveatError, UnseenError
 from unseen.in_context.checkpoints import build_model
 from unseen.in_context.demonstrations import demonstrations_for
 from unseen.in_context.minihack.experiment import Experiment
-from unseen.in_context.minihack.headline import CONTROLS, check_headline
-from unseen.in_context.minihack.recipe import GlyphConfig
-from unseen.in_context.minihack.study import MODELS, check_minihack
+from unseen.in_context.minihack.headline import check_headline
+from unseen.in_context.minihack.task import MiniHackTask
+from unseen.in_context.recipe import ModelSettings
+from unseen.in_context.minihack.study import check_minihack
 from unseen.in_context.procgen.study import check_procgen
 from unseen.pipeline.executor import slurm
 from unseen.pipeline.jobs import local_gpus
@@ -61,13 +62,13 @@ def levels(workspace: Workspace) -> str:
 
 def context(workspace: Workspace) -> str:
     procgen = workspace.params.procgen
-    needed = [
+    needed: list[tuple[str, Any, int, str]] = [
         (f"procgen.{name}", model, procgen.evaluation.shots[-1] * model.shown_steps, "its games")
         for name, model in (("transformer", procgen.transformer), ("paper", procgen.paper))
     ]
     for key, settings, task, shots, sticky in _played(workspace):
         longest = _longest_context(task, shots, sticky)
-        needed.append((key, settings, longest, f"{shots}-shot {short_name(task)}"))  # type: ignore[arg-type]
+        needed.append((key, settings, longest, f"{shots}-shot {short_name(task)}"))
     for key, model, steps, what in needed:
         with torch.device("meta"):
             room = build_model(model).max_steps - model.memory
@@ -79,16 +80,16 @@ def context(workspace: Workspace) -> str:
 
 @functools.cache
 def _longest_context(task: str, shots: int, sticky: float) -> int:
-    shown = demonstrations_for(task, seed_levels("validation", 0)[:_SURVEYED], shots, sticky, 0)
+    shown = demonstrations_for(MiniHackTask(task), seed_levels("validation", 0)[:_SURVEYED], shots, sticky, 0)
     return max(sum(map(len, episodes)) for episodes in shown.values())
 
 
-def _played(workspace: Workspace) -> Iterator[tuple[str, GlyphConfig, str, int, float]]:
+def _played(workspace: Workspace) -> Iterator[tuple[str, ModelSettings, str, int, float]]:
     """A model's key and settings, a task, its most demonstrations, and their stickiness."""
     headline, study = workspace.params.headline, workspace.params.minihack
-    for name, task in itertools.product(CONTROLS, headline.evaluation.tasks):
+    for name, task in itertools.product(headline.recipes, headline.evaluation.tasks):
         yield f"headline.{name}", getattr(headline, name), task, 1, headline.evaluation.sticky
-    for name, task in itertools.product(MODELS, study.evaluation.tasks):
+    for name, task in itertools.product(study.recipes, study.evaluation.tasks):
         yield f"minihack.{name}", getattr(study, name), task, study.curves.shots[-1], study.evaluation.sticky
     for task in study.ablations.tasks:
         yield "minihack.ablations", Experiment.of(workspace).model, task, 1, study.evaluation.sticky
@@ -96,9 +97,13 @@ def _played(workspace: Workspace) -> Iterator[tuple[str, GlyphConfig, str, int, 
 
 def memory(workspace: Workspace) -> str:
     params = workspace.params
-    models = [getattr(params.headline, name) for name in CONTROLS] + ablated_models(workspace)
-    models += [getattr(part, name) for part in (params.minihack, params.procgen) for name in MODELS]
-    needed = 16 * max(map(weights_of, models))  # A weight, its gradient and two moments.
+    models = [model for part in (params.headline, params.minihack, params.procgen) for model in part.recipes.values()]
+    base, sizes = Experiment.of(workspace), params.minihack.ablations.model_size
+    for layers, width, heads in zip(sizes.layers, sizes.width, sizes.heads, strict=True):
+        models.append(base.replace(layers=layers, width=width, heads=heads).model)
+    with torch.device("meta"):
+        most = max(sum(each.numel() for each in build_model(model).parameters()) for model in models)
+    needed = 16 * most  # Bytes for a weight, its gradient and two moments.
     found = f"the largest model's weights and optimizer take {needed / 1e9:.1f} GB"
     if workspace.executor.uses_slurm:
         return found
