@@ -103,14 +103,14 @@ stages:
   # Ablations keep their runs in artifacts/minihack/shared, which is no stage's output, so that they can share them.
   ablation:
     foreach:
-      burstiness: {notebook: 08_burstiness}
-      stochasticity: {notebook: 09_stochasticity}
-      dataset_size: {notebook: 10_dataset_size}
-      model_size: {notebook: 11_model_size}
-      task_diversity: {notebook: 12_task_diversity}
-      reward_tokens: {notebook: 13_reward_tokens}
-      architecture: {notebook: 14_architecture}
-      recipe: {notebook: 14a_recipe}
+      burstiness: {notebook: 08_burstiness, table: artifacts/parts/ablations/burstiness.csv}
+      stochasticity: {notebook: 09_stochasticity, table: artifacts/parts/ablations/stochasticity.csv}
+      dataset_size: {notebook: 10_dataset_size, table: artifacts/parts/ablations/dataset_size.csv}
+      model_size: {notebook: 11_model_size, table: artifacts/parts/ablations/model_size.csv}
+      task_diversity: {notebook: 12_task_diversity, table: artifacts/parts/ablations/task_diversity.csv}
+      reward_tokens: {notebook: 13_reward_tokens, table: artifacts/parts/ablations/reward_tokens.csv}
+      architecture: {notebook: 14_architecture, table: reports/tables/architecture.csv} # Of the part `extras`.
+      recipe: {notebook: 14a_recipe, table: artifacts/parts/ablations/recipe.csv}
     do:
       cmd: unseen stage notebooks/in_context/${item.notebook}.ipynb
       deps:
@@ -118,7 +118,7 @@ stages:
         - artifacts/minihack/data
       outs:
         - reports/notebooks/in_context/${item.notebook}.ipynb: {cache: false, persist: true}
-        - artifacts/parts/ablations/${key}.csv: {cache: false, persist: true}
+        - ${item.table}: {cache: false, persist: true}
         - reports/figures/ablation_${key}.png: {cache: false, persist: true}
         - reports/figures/ablation_${key}.svg: {cache: false, persist: true}
 
@@ -156,7 +156,13 @@ stages:
     cmd: unseen stage notebooks/in_context/17_results.ipynb
     deps:
       - artifacts/plan/in_context/17_results.json
-      - artifacts/parts/ablations
+      - artifacts/parts/ablations/burstiness.csv
+      - artifacts/parts/ablations/stochasticity.csv
+      - artifacts/parts/ablations/dataset_size.csv
+      - artifacts/parts/ablations/model_size.csv
+      - artifacts/parts/ablations/task_diversity.csv
+      - artifacts/parts/ablations/reward_tokens.csv
+      - artifacts/parts/ablations/recipe.csv
       - reports/tables/minihack.csv
       - reports/tables/minihack_experts.csv
       - reports/tables/minihack_emergence.csv
@@ -231,6 +237,44 @@ stages:
       - reports/tables/rules_counts.csv: {cache: false, persist: true}
       - reports/figures/rules_counts.png: {cache: false, persist: true}
       - reports/figures/rules_counts.svg: {cache: false, persist: true}
+
+  # The hand-designed agents. `dvc repro extras` runs this part alone, with the stages that make its data.
+  route_follower:
+    cmd: unseen stage notebooks/extras/01_route_follower.ipynb
+    deps: [artifacts/plan/extras/01_route_follower.json, artifacts/minihack/data]
+    outs:
+      - artifacts/extras/route_follower: {persist: true}
+      - reports/notebooks/extras/01_route_follower.ipynb: {cache: false, persist: true}
+      - reports/tables/route_follower.csv: {cache: false, persist: true}
+      - reports/tables/minihack_attention.csv: {cache: false, persist: true}
+      - reports/figures/route_follower_shots.png: {cache: false, persist: true}
+      - reports/figures/route_follower_shots.svg: {cache: false, persist: true}
+      - reports/figures/route_follower_lookup.png: {cache: false, persist: true}
+      - reports/figures/route_follower_lookup.svg: {cache: false, persist: true}
+      - reports/figures/minihack_attention.png: {cache: false, persist: true}
+      - reports/figures/minihack_attention.svg: {cache: false, persist: true}
+
+  retriever:
+    cmd: unseen stage notebooks/extras/02_retriever.ipynb
+    deps: [artifacts/plan/extras/02_retriever.json, artifacts/procgen/data, artifacts/procgen/experts]
+    outs:
+      - artifacts/extras/retriever: {persist: true}
+      - reports/notebooks/extras/02_retriever.ipynb: {cache: false, persist: true}
+      - reports/tables/retriever.csv: {cache: false, persist: true}
+      - reports/figures/retriever_games.png: {cache: false, persist: true}
+      - reports/figures/retriever_games.svg: {cache: false, persist: true}
+
+  extras:
+    cmd: unseen stage notebooks/extras/05_results.ipynb
+    deps:
+      - artifacts/plan/extras/05_results.json
+      - reports/tables/route_follower.csv
+      - reports/tables/architecture.csv
+      - reports/tables/retriever.csv
+      - reports/tables/twc_unseen.csv
+      - reports/tables/jericho_unseen.csv
+    outs:
+      - reports/notebooks/extras/05_results.ipynb: {cache: false, persist: true}
 
   # TextWorld Commonsense. `dvc repro twc` runs this part alone.
   twc_games:

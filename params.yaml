@@ -301,7 +301,7 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
       - [permuted_actions, permuted_until]
       - [wrong_actions]
     architecture_steps: 250     # updates of unseen, which starts out nearly able to copy; 0 takes `steps`
-    architecture:               # the ingredients of unseen, each removed in turn; docs/models.md explains them
+    architecture:               # the ingredients of unseen, each removed in turn; docs/extras.md explains them
       - joined_action
       - hidden_own_actions
       - map_bias

@@ -59,7 +59,7 @@ FAMILIES = {
     ),
     "rules": Family(
         RuleTask,
-        minihack.SCRIPTS | rules.SCRIPTS,
+        rules.SCRIPTS,
         {"transformer": "Run `dvc repro rules_inference`", "unseen": _ASKED.format("unseen", "rules", "rules")},
         ("rules/train",),
     ),

@@ -108,7 +108,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=_at_least(0), default=0, help="of the play, and of a trained agent's name (default: 0)")
     add("--out", required=True, type=_file, metavar="F.csv")
 
-    add = command("rules", "cli.play:rules", "score an agent on every kind of hidden rule, as the study scores ours")
+    add = command("rules", "cli.rules:rules", "score an agent on every kind of hidden rule, as the study scores ours")
     add("--agent", required=True, help="a built-in agent such as script, a trained one, or FILE.py:CLASS")
     add("--split", type=str.lower, choices=["validation", "test"], default="test", help="(default: test)")
     add("--seeds", type=_seeds, metavar="S,S", help="each has its own rules and levels (default: the study's)")

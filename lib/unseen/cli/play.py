@@ -1,24 +1,18 @@
-"""`unseen collect`, `unseen evaluate` and `unseen rules`."""
+"""`unseen collect` and `unseen evaluate`."""
 
-import itertools
 from dataclasses import replace
 from pathlib import Path
 
 from unseen import api
-from unseen.analysis.stats import estimate
 from unseen.analysis.tables import require_ours, write_csv
-from unseen.config.custom import find_root, is_agent
-from unseen.config.loading import load_params
+from unseen.config.custom import is_agent
 from unseen.errors import UnseenError
-from unseen.extras.rules.evaluation import KEYS, RuleSpec, conditions, play_rule, summarize
 from unseen.in_context.collection import Collection
 from unseen.in_context.dataset import Dataset
 from unseen.in_context.play import COLUMNS
 from unseen.in_context.scheduling import collect_all
 from unseen.in_context.user_agent import UserAgent
 from unseen.pipeline.executor.settings import Executor
-from unseen.pipeline.progress import Progress
-from unseen.provenance import TEMPLATE
 from unseen.registry import task_named
 
 
@@ -50,25 +44,3 @@ def evaluate(
     write_csv(out.resolve(), table)
     print(table.groupby("shots", as_index=False)[["return", "success", "steps"]].mean().round(3).to_string(index=False))
     print(f"A row for each episode is in {out}.")
-
-
-def rules(agent: str, split: str, seeds: list[int] | None, out: Path) -> None:
-    """The rules, levels and demonstrations are those of the workspace's study, or of ours outside a workspace."""
-    require_ours(out, KEYS)
-    out.parent.mkdir(parents=True, exist_ok=True)
-    params, loaded = load_params((find_root() or TEMPLATE) / "params.yaml"), api.load_agent(agent)
-    settings = params.rules
-    played = replace(settings.evaluation, split=split)  # type: ignore[arg-type]
-    specs = [RuleSpec(kind, seed, played) for seed, kind in itertools.product(seeds or params.seeds, settings.kinds)]
-    episodes, progress = [], Progress("evaluate", len(specs))
-    for done, spec in enumerate(specs, 1):
-        for number, rule in enumerate(spec.rules):
-            player = api.agent_for(loaded, task_named(rule.task), (), spec.seed)
-            episodes += play_rule(loaded.name, player, spec, number, conditions(played.shots))
-        progress.update(done)
-    progress.finish()
-    write_csv(out.resolve(), table := summarize(episodes))
-    by_seed = table.groupby(["demonstrations", "shots", "rule", "seed"])["success"].mean()
-    shown = by_seed.groupby(["demonstrations", "shots", "rule"]).agg(lambda each: f"{estimate(each):.2f}").unstack()
-    print(f"Success, with 95% intervals over seeds:\n{shown.to_string()}")
-    print(f"A row for each task and condition is in {out}.")

@@ -12,10 +12,10 @@ from typing import Self
 from nle import nethack
 
 from unseen.config.seeds import generator
+from unseen.envs.tasks import RULES
 from unseen.errors import UnseenError
 from unseen.extras.rules.kinds import RULE_KINDS
 
-PREFIX = "rules-"
 LAYOUTS = ("room", "hall")  # Training has only the first.
 DOORS = ("west", "north", "east")
 
@@ -34,7 +34,7 @@ _TERRAINS = {
 # Where each is among NetHack's map symbols.
 _SYMBOLS = {"corridor": 22, "altar": 27, "grave": 28, "throne": 29, "sink": 30, "fountain": 31, "ice": 33, "air": 39}
 _MOST_FAMILIES = 1000
-_ID = re.compile(rf"{PREFIX}({'|'.join(RULE_KINDS)})-({'|'.join(_TERRAINS)})-(0|[1-9][0-9]{{0,8}})(?:-(hall))?")
+_ID = re.compile(rf"{RULES}({'|'.join(RULE_KINDS)})-({'|'.join(_TERRAINS)})-(0|[1-9][0-9]{{0,8}})(?:-(hall))?")
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Rule:
 
     @property
     def task(self) -> str:
-        return f"{PREFIX}{self.kind}-{self.split}-{self.number}" + f"-{self.layout}" * (self.layout != LAYOUTS[0])
+        return f"{RULES}{self.kind}-{self.split}-{self.number}" + f"-{self.layout}" * (self.layout != LAYOUTS[0])
 
     @property
     def family(self) -> tuple:
@@ -79,10 +79,6 @@ class Rule:
         """The next member of the family. Whatever is right under one is wrong under the other."""
         size = len(_ORDERS[self.kind])
         return replace(self, number=self.number - self.number % size + (self.number + 1) % size)
-
-
-def is_rule(task: str) -> bool:
-    return task.startswith(PREFIX) and not task.lower().endswith(".des")
 
 
 def rule_count(kind: str, split: str) -> int:

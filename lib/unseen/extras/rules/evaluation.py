@@ -1,27 +1,30 @@
 """Scoring an agent on a kind of rule: each level is played once, after demonstrations of other levels."""
 
 import functools
-import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from unseen.config.seeds import generator, seed_levels
-from unseen.envs.tasks import make_navigation
 from unseen.extras.rules.catalogue import Rule, rule_count
-from unseen.extras.rules.settings import RulesEvaluation
-from unseen.files import write_json
-from unseen.in_context.agents import Agent
+from unseen.extras.rules.task import RuleTask
+from unseen.files import has_key, write_json
+from unseen.in_context.agents import Agent, Player
 from unseen.in_context.demonstrations import Shown, record
 from unseen.in_context.episodes import Episode
-from unseen.in_context.evaluation import VERSION, make_agent
+from unseen.in_context.evaluation import VERSION
 from unseen.in_context.play import score
-from unseen.pipeline.keys import run_key
+from unseen.pipeline.keys import Run
 
-KEYS = ["seed", "agent", "rule", "task", "layout", "shots", "demonstrations"]  # Of a row of the table.
+if TYPE_CHECKING:
+    from unseen.extras.rules.settings import RulesEvaluation
+
+_KEYS = ["seed", "agent", "rule", "task", "layout", "shots", "demonstrations"]  # Of a row of the table.
+_MEASURES = ["return", "success", "steps"]
+COLUMNS = (*_KEYS, *_MEASURES, "episodes")
 
 Condition = tuple[str, int]  # The demonstrations: `none`, `other_levels` or `wrong_rule`; and how many.
 
@@ -32,13 +35,22 @@ class RuleSpec:
 
     kind: str
     seed: int
-    settings: RulesEvaluation
+    split: str
+    rules_played: int
+    levels: int  # That are played under each rule.
+    block: int  # Those levels, and then the pool from which demonstrations are drawn.
+    most_shots: int
     layout: str = "room"
     training_rules: int = 0  # If not 0, the first so many training rules are played, in place of held-out ones.
 
+    @classmethod
+    def of(cls, evaluation: "RulesEvaluation", kind: str, seed: int, **changes: Any) -> Self:
+        plain = {name: getattr(evaluation, name) for name in ("split", "levels", "block")}
+        return cls(kind, seed, rules_played=evaluation.rules, most_shots=evaluation.shots[-1], **plain | changes)
+
     @property
     def rules(self) -> list[Rule]:
-        split, each = "train" if self.training_rules else self.settings.split, self.settings.rules
+        split, each = "train" if self.training_rules else self.split, self.rules_played
         count = min(self.training_rules or rule_count(self.kind, split), rule_count(self.kind, split))
         return [Rule(self.kind, split, (self.seed * each + number) % count, self.layout) for number in range(each)]
 
@@ -48,8 +60,8 @@ class RuleSpec:
         They are drawn from a pool of other levels, less any that looks like the played one. With `wrong`, the expert
         plays the very same levels under the rule's sibling.
         """
-        rule, played, most = self.rules[number], self.settings.levels, self.settings.shots[-1]
-        levels = seed_levels(self.settings.split, self.seed)[number * self.settings.block :][: self.settings.block]
+        rule, played, most = self.rules[number], self.levels, self.most_shots
+        levels = seed_levels(self.split, self.seed)[number * self.block :][: self.block]
         episodes, shown = _episodes((rule.sibling if wrong else rule).task, levels), {}
         for own in episodes[:played]:
             pool = [each for each in episodes[played:] if _screen(each) != _screen(own)]
@@ -59,15 +71,26 @@ class RuleSpec:
 
 
 @dataclass(frozen=True)
-class RuleRun:
+class RuleRun(Run):
+    """One agent on one spec, under each of the conditions."""
+
     name: str
-    player: str | Path  # A built-in agent, a user's class, or a checkpoint.
+    player: Player
     spec: RuleSpec
     conditions: tuple[Condition, ...]
 
+    needs = "gpu"
+
+    def write(self, out: Path, key: str) -> None:
+        episodes = play_rules(self.name, self.player.agent(), self.spec, self.conditions)
+        write_json(out, {"format": "unseen-scores", "version": VERSION, "key": key, "episodes": episodes})
+
+    def is_stored(self, out: Path, key: str) -> bool:
+        return has_key(out, "scores", VERSION, key)
+
     @property
-    def key(self) -> str:
-        return run_key(self)
+    def cost(self) -> float:
+        return self.spec.rules_played * self.spec.levels * len(self.conditions) * self.player.cost
 
 
 def conditions(shots: tuple[int, ...], wrong_rule: bool = True) -> tuple[Condition, ...]:
@@ -76,35 +99,28 @@ def conditions(shots: tuple[int, ...], wrong_rule: bool = True) -> tuple[Conditi
     return (*right, *[("wrong_rule", shots[-1])] * (wrong_rule and shots[-1] > 0))
 
 
-def play_rule(name: str, agent: Agent, spec: RuleSpec, number: int, wanted: tuple[Condition, ...]) -> list[dict]:
-    """A row for each episode of the spec's rule of this number."""
+def play_rules(name: str, agent: Agent, spec: RuleSpec, wanted: tuple[Condition, ...]) -> list[dict[str, Any]]:
+    """A row for each episode."""
     rows: list[dict[str, Any]] = []
-    for source, shots in wanted:
-        shown = {level: each[:shots] for level, each in spec.demonstrations(number, source == "wrong_rule").items()}
-        facts = {"seed": spec.seed, "rule": spec.kind, "layout": spec.layout, "demonstrations": source, "shots": shots}
-        rows += [row | facts for row in score(name, agent, spec.rules[number].task, shown, 1, 0.0, spec.seed)]
+    about = {"agent": name, "seed": spec.seed, "rule": spec.kind, "layout": spec.layout}
+    for number, rule in enumerate(spec.rules):
+        for source, shots in wanted:
+            shown = {level: each[:shots] for level, each in spec.demonstrations(number, source == "wrong_rule").items()}
+            facts = about | {"demonstrations": source, "shots": shots}
+            rows += [row | facts for row in score(agent, RuleTask(rule.task), shown, 1, 0.0, spec.seed)]
     return rows
-
-
-def run_rules(run: RuleRun, path: Path) -> None:
-    played = (
-        play_rule(run.name, make_agent(run.player, rule.task)[1], run.spec, number, run.conditions)
-        for number, rule in enumerate(run.spec.rules)
-    )
-    episodes = list(itertools.chain.from_iterable(played))
-    write_json(path, {"format": "unseen-scores", "version": VERSION, "key": run.key, "episodes": episodes})
 
 
 def summarize(episodes: Iterable[dict[str, Any]]) -> pd.DataFrame:
     """A row for each task and condition."""
-    groups = pd.DataFrame(episodes).groupby(KEYS, sort=False)
-    return groups[["return", "success", "steps"]].mean().assign(episodes=groups.size()).reset_index()
+    groups = pd.DataFrame(episodes).groupby(_KEYS, sort=False)
+    return groups[_MEASURES].mean().assign(episodes=groups.size()).reset_index()
 
 
 @functools.lru_cache(maxsize=512)
-def _episodes(task: str, levels: range) -> list[Episode]:
-    with make_navigation(task, 0.0) as env:
-        return [record(env, task, level, 0) for level in levels]
+def _episodes(name: str, levels: range) -> list[Episode]:
+    with (task := RuleTask(name)).make(0.0) as env:
+        return [record(task, env, level, 0) for level in levels]
 
 
 def _screen(episode: Episode) -> bytes:

@@ -9,129 +9,167 @@ import dataclasses
 import functools
 import shutil
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 
 from unseen.config.custom import is_agent
-from unseen.config.loading import replace_settings
+from unseen.config.fields import Flag, Seed
 from unseen.errors import UnseenError, suggest
 from unseen.extras.rules.catalogue import LAYOUTS, Rule, rule_count
-from unseen.extras.rules.evaluation import RuleRun, RuleSpec, conditions, run_rules, summarize
-from unseen.extras.rules.layout import MODELS, checkpoint_path, shared_path
-from unseen.extras.rules.settings import RULE_KINDS, Rules
-from unseen.files import atomic, has_key
+from unseen.extras.rules.evaluation import COLUMNS, RuleRun, RuleSpec, conditions, summarize
+from unseen.extras.rules.scripts import SCRIPTS
+from unseen.extras.rules.settings import RuleKinds, RulesData, RulesEvaluation
+from unseen.extras.rules.task import RuleTask
+from unseen.files import atomic
+from unseen.in_context.agents import Player
 from unseen.in_context.collection import Collection
-from unseen.in_context.evaluation import VERSION, built_in, read_scores
-from unseen.in_context.scheduling import collect_all
-from unseen.in_context.training import TrainingRun, cost, is_trained, train
-from unseen.pipeline.jobs import Job
+from unseen.in_context.dataset import TrainingSet
+from unseen.in_context.decoding import TrainedModel
+from unseen.in_context.evaluation import read_scores
+from unseen.in_context.recipe import ModelSettings
+from unseen.in_context.scheduling import collect_all, train_all
+from unseen.in_context.training import TrainingRun
+from unseen.in_context.user_agent import UserAgent
+from unseen.pipeline.experiments import BaseExperiment
+from unseen.pipeline.keys import run_key
 from unseen.pipeline.runs import Phase
 from unseen.pipeline.workspace import Workspace
 
-_PATHS = {"training_rules": "data.rules", "episodes": "data.episodes", "shots": "evaluation.shots"}
+MODELS = ("transformer", "unseen")
+_NAMES = {
+    "data.rules": "training_rules",
+    "data.episodes": "episodes",
+    "evaluation.shots": "shots",
+    "model.shots": "training_shots",
+}
 
 
 @dataclass(frozen=True)
-class RuleExperiment:
-    """A model is trained on `kinds` of rule at once, and plays each of them. Any other agent only plays."""
+class RuleExperiment(BaseExperiment):
+    """A model is trained on `kinds` of rule at once, and plays each of them. Any other agent only plays.
 
-    workspace: Workspace = field(compare=False, repr=False)
-    settings: Rules
-    agent: str = "transformer"  # Or `unseen`, a built-in agent, or FILE.py:CLASS.
-    kinds: tuple[str, ...] = RULE_KINDS
-    seed: int = 0
+    Beside the fields, its settings are `training_rules`, `episodes`, `shots`, `test_split`, `test_rules`,
+    `test_levels`, and those of the model by their names in params.yaml. The model's own `shots` are `training_shots`.
+    """
+
+    agent: str  # One of MODELS, a script, or FILE.py:CLASS.
+    model: ModelSettings
+    data: RulesData
+    evaluation: RulesEvaluation
+    kinds: RuleKinds
+    seed: Seed = 0
     layout: str = LAYOUTS[0]  # In which it plays.
-    held_out: bool = True  # Otherwise it plays new levels of its training rules.
-    wrong_rule: bool = True  # Whether it also plays after a wrong rule's demonstrations.
+    held_out: Flag = True  # Otherwise it plays new levels of its training rules.
+    wrong_rule: Flag = True  # Whether it also plays after a wrong rule's demonstrations.
+
+    sections: ClassVar[dict[str, str]] = {"model": "", "data": "train_", "evaluation": "test_"}
+    columns = COLUMNS
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self:
-        return cls(workspace, workspace.params.rules, kinds=workspace.params.rules.kinds)
+        rules = workspace.params.rules
+        return cls(workspace, "transformer", rules.transformer, rules.data, rules.evaluation, rules.kinds)
+
+    def setting_paths(self) -> dict[str, str]:
+        return {_NAMES.get(path, name): path for name, path in super().setting_paths().items()}
 
     def replace(self, **settings: Any) -> Self:
-        """A checked copy. Beside the fields above, it takes `training_rules`, `episodes`, `shots`, and the model's
-        settings by their names in params.yaml, such as `steps`.
-        """
-        own = {each.name for each in dataclasses.fields(self)} - {"workspace", "settings"}
-        changed = dataclasses.replace(self, **{name: settings.pop(name) for name in own & set(settings)})
-        if not (changed.agent in (*MODELS, *built_in(Rule("goal", "test", 0).task)) or is_agent(changed.agent)):
-            raise UnseenError(f"unknown agent '{changed.agent}'. {suggest(changed.agent, (*MODELS, 'script'))}")
-        if changed.layout not in LAYOUTS:
-            raise UnseenError(f"unknown layout '{changed.layout}'. {suggest(changed.layout, LAYOUTS)}")
-        model = changed.agent if changed.agent in MODELS else MODELS[0]
-        paths = {_PATHS.get(name, f"{model}.{name}"): value for name, value in settings.items()}
-        checked = replace_settings(self.settings, kinds=changed.kinds, **paths)
-        return dataclasses.replace(changed, settings=checked, kinds=checked.kinds)
+        """A checked copy. The other model starts from its settings in params.yaml, with the changes made so far."""
+        agent = settings.get("agent")
+        if agent in MODELS and type(model := getattr(self.workspace.params.rules, agent)) is not type(self.model):
+            return dataclasses.replace(self, model=model).replace(**self.changes | settings)
+        return super().replace(**settings)
+
+    def check(self) -> None:
+        if self.agent not in (agents := (*MODELS, *SCRIPTS)) and not is_agent(self.agent):
+            raise UnseenError(f"unknown agent '{self.agent}'. {suggest(self.agent, agents)}")
+        if self.layout not in LAYOUTS:
+            raise UnseenError(f"unknown layout '{self.layout}'. {suggest(self.layout, LAYOUTS)}")
+        if self.agent in MODELS and self.data.episodes < (least := self.data.rules * self.model.levels_needed):
+            raise UnseenError(f"episodes should be at least {least}, to fill a sequence of every training rule.")
 
     @property
     def both_layouts(self) -> dict[str, dict[str, Any]]:
         """For `sweep`'s `layout`. The hall is played only with no demonstration and with the most."""
-        ends = sorted({0, self.settings.evaluation.shots[-1]})
+        ends = sorted({0, self.evaluation.shots[-1]})
         return {"room": {"layout": "room"}, "hall": {"layout": "hall", "shots": ends, "wrong_rule": False}}
+
+    @property
+    def key(self) -> str:
+        return run_key(self, self._precision)
 
     def phases(self) -> Iterator[Phase]:
         """For `sweep`: the training, and then the evaluation. Data that is missing is collected first."""
-        training: dict[Path, Job] = {}
+        training = {}
         if self.agent in MODELS:
             self._collect()
-            run, out = self.training, self.checkpoint
-            training[out] = Job(functools.partial(train, run, out), is_trained(run, out), cost(run), "ranks")
+            training[self.checkpoint] = self.training.job(self.checkpoint)
         yield "train", training
-        yield (
-            "evaluate",
-            {
-                path: Job(
-                    functools.partial(run_rules, run, path), has_key(path, "scores", VERSION, run.key), needs="gpu"
-                )
-                for path, run in self._runs.items()
-            },
-        )
+        yield "evaluate", {path: run.job(path) for path, run in self._runs.items()}
 
     def rows(self) -> pd.DataFrame:
         """A row for each task and condition."""
         return summarize(row for path in self._runs for row in read_scores(path)["episodes"])
 
-    def _collect(self) -> None:
-        """The training set of each kind. It has as many episodes however many rules share them."""
-        if missing := {path: plan for path, plan in self._datasets.items() if not path.exists()}:
-            collect_all(missing, self.workspace.executor)
+    def train(self) -> TrainedModel:
+        """Its model, which is trained now if it is missing, as after a sweep that reused a table's rows."""
+        self._collect()
+        train_all("train", {self.checkpoint: self.training}, self.workspace.executor)
+        return TrainedModel(self.checkpoint, type(self.model))
 
     def publish(self) -> None:
-        """Copy the trained model to where its name finds it."""
-        with atomic(checkpoint_path(self.workspace, self.agent, self.seed)) as scratch:
+        """Copy the trained model to where `unseen evaluate` finds it by its name."""
+        with atomic(self.workspace.artifacts / "rules" / "train" / self.agent / f"seed-{self.seed}") as scratch:
             shutil.copytree(self.checkpoint, scratch)
 
     def spec(self, kind: str) -> RuleSpec:
-        return RuleSpec(
-            kind, self.seed, self.settings.evaluation, self.layout, 0 if self.held_out else self.settings.data.rules
-        )
+        training_rules = 0 if self.held_out else self.data.rules
+        return RuleSpec.of(self.evaluation, kind, self.seed, layout=self.layout, training_rules=training_rules)
 
     @property
     def training(self) -> TrainingRun:
-        return TrainingRun(self.agent, getattr(self.settings, self.agent), False, self.seed, tuple(self._datasets))
+        data = TrainingSet(tuple(self._datasets))
+        return TrainingRun(self.agent, self.model, self.seed, data, precision=self._precision)
 
     @functools.cached_property
     def checkpoint(self) -> Path:
-        return shared_path(self.workspace, "runs", self.training.key, "checkpoint")
+        return self._shared / "runs" / self.training.key / "checkpoint"
+
+    @property
+    def _precision(self) -> str:
+        return self.workspace.executor.precision()
+
+    @property
+    def _shared(self) -> Path:
+        """Outside DVC's view, since several stages write here."""
+        return self.workspace.artifacts / "rules" / "shared"
+
+    def _collect(self) -> None:
+        if missing := {path: plan for path, plan in self._datasets.items() if not path.exists()}:
+            collect_all(missing, self.workspace.executor)
 
     @functools.cached_property
     def _datasets(self) -> dict[Path, Collection]:
-        data, plans = self.settings.data, {}
+        """The training set of each kind. It has as many episodes however many rules share them."""
+        plans = {}
         for kind in self.kinds:
-            count = min(data.rules, rule_count(kind, "train"))
-            tasks = tuple(Rule(kind, "train", number).task for number in range(count))
-            plan = Collection(tasks, (0, data.episodes // count), 1, 0, 0.0, staggered=True)
-            plans[shared_path(self.workspace, "data", f"{kind}-{plan.key}")] = plan
+            count = min(self.data.rules, rule_count(kind, "train"))
+            tasks = tuple(RuleTask(Rule(kind, "train", number).task) for number in range(count))
+            plan = Collection(tasks, range(self.data.episodes // count), 1, 0, 0.0, staggered=True)
+            plans[self._shared / "data" / f"{kind}-{plan.key}"] = plan
         return plans
+
+    @property
+    def _player(self) -> Player:
+        if self.agent in MODELS:
+            return TrainedModel(self.checkpoint, type(self.model))
+        return SCRIPTS.get(self.agent) or UserAgent(self.agent)
 
     @functools.cached_property
     def _runs(self) -> dict[Path, RuleRun]:
-        player = self.checkpoint if self.agent in MODELS else self.agent
-        name, wanted = self.agent.rpartition(":")[2], conditions(self.settings.evaluation.shots, self.wrong_rule)
-        runs = [RuleRun(name, player, self.spec(kind), wanted) for kind in self.kinds]
-        return {
-            shared_path(self.workspace, "scores", f"{run.spec.kind}-{self.seed}-{run.key}.json"): run for run in runs
-        }
+        name, wanted = self.agent.rpartition(":")[2], conditions(self.evaluation.shots, self.wrong_rule)
+        runs = [RuleRun(name, self._player, self.spec(kind), wanted, precision=self._precision) for kind in self.kinds]
+        return {self._shared / "scores" / f"{run.spec.kind}-{self.seed}-{run.key}.json": run for run in runs}

@@ -14,6 +14,7 @@ from unseen.extras.rules.env import Cell, cells_of
 from unseen.extras.rules.expert import Ways
 from unseen.in_context.agents import Act, Context, Script
 from unseen.in_context.episodes import Episode
+from unseen.in_context.minihack import scripts as minihack
 from unseen.in_context.minihack.states import CROP, FLOOR, MOVES, OPEN_DOORS, STAIRS_DOWN, STAIRS_UP, WALLS, state_of
 
 _HERE = (CROP // 2, CROP // 2)
@@ -93,7 +94,7 @@ def script(context: Context) -> Act:
     return by_kind[Rule.of(context.task.name).kind](context)
 
 
-SCRIPTS = {"script": Script(script)}
+SCRIPTS = minihack.SCRIPTS | {"script": Script(script)}
 
 
 def _walker(plan: Callable[[np.ndarray], Ways]) -> Act:
