@@ -183,7 +183,7 @@ def test_procgen_has_every_agent_and_no_frame_of_its_test_game_is_trained_on(fin
 
 def test_rules_has_every_agent_and_trains_on_no_rule_that_it_holds_out(finished):
     table = pd.read_csv(finished / "reports/tables/rules.csv")
-    both_layouts = dict.fromkeys(["transformer", "unseen", "script", "homing", "hashmap", "random"], 2 * 2 * (3 + 2))
+    both_layouts = dict.fromkeys(["transformer", "script", "homing", "hashmap", "random"], 2 * 2 * (3 + 2))
     assert table.groupby("agent").size().to_dict() == both_layouts | {"transformer_alone": 2 * 2 * 3}
     assert table.query("agent == 'script'").groupby("demonstrations")["success"].mean()["other_levels"] == 1
     trained = {task for path in finished.glob("artifacts/rules/shared/data/[a-z]*") for task in Dataset(path).tasks}

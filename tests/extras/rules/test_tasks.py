@@ -9,10 +9,11 @@ import pytest
 from unseen.config.seeds import SPLITS
 from unseen.envs import make
 from unseen.envs.minihack_env import MiniHackEnv
-from unseen.extras.rules.catalogue import LAYOUTS, Rule, glyph_of, objects, rule_count
-from unseen.extras.rules.levels import description
 from unseen.errors import UnseenError
-from unseen.extras.rules.settings import RULE_KINDS
+from unseen.extras.rules.catalogue import LAYOUTS, Rule, glyph_of, objects, rule_count
+from unseen.extras.rules.kinds import RULE_KINDS
+from unseen.extras.rules.levels import description
+from unseen.extras.rules.task import RuleTask
 from unseen.in_context.demonstrations import record
 
 EVERY = list(itertools.product(RULE_KINDS, LAYOUTS))
@@ -52,7 +53,10 @@ def test_neither_the_screen_nor_the_levels_number_gives_the_rule_away(kind, layo
         (first, info), *others = (env.reset(seed=level) for env in envs)
         assert all(same(first, observation) and info == other for observation, other in others)
         screens.add(first["glyphs"].tobytes())
-        plays = [record(env, task, level, 0).steps["action"].tolist() for env, task in zip(envs, tasks, strict=True)]
+        plays = [
+            record(RuleTask(task), env, level, 0).steps["action"].tolist()
+            for env, task in zip(envs, tasks, strict=True)
+        ]
         assert [[succeeds(env, level, play) for env in envs] for play in plays] == np.eye(len(envs)).tolist()
     assert len(screens) > 5
 
@@ -117,7 +121,7 @@ def test_an_artifact_does_not_kill_the_player_who_reaches_it():
     rules = (Rule("goal", split, number) for number in range(999) for split in SPLITS)
     task = next(rule.task for rule in rules if rule.secret[0] == "silver saber")
     with make(task) as env:
-        assert all(record(env, task, level, 0).success for level in range(200))
+        assert all(record(RuleTask(task), env, level, 0).success for level in range(200))
 
 
 @pytest.mark.parametrize(
