@@ -78,7 +78,7 @@ def test_it_learns_on_two_games_to_follow_a_third_and_refuses_minihack(smoke, fr
     agent, alone = trained_model(tmp_path / "mine").agent(), {level: [] for level in shown}
     solved = [sum(row["success"] for row in score(agent, JUMPER, given, 1, 0.0, 0, 100)) for given in (alone, shown)]
     assert solved[0] < 4 <= solved[1]
-    with pytest.raises(UnseenError, match="reads `frame`.* MiniHack-MazeWalk-9x9-v0 does not have"):
+    with pytest.raises(UnseenError, match=r"reads `frame`.* MiniHack-MazeWalk-9x9-v0 does not have"):
         unseen.evaluate(tmp_path / "mine", "MiniHack-MazeWalk-9x9-v0", range(1))
 
 
