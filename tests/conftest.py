@@ -20,7 +20,9 @@ from unseen.envs.jericho.stories import practice_story
 from unseen.envs.twc.generator import generate_game, items
 from unseen.envs.twc.house import read_house
 from unseen.envs.twc.simulator import Simulator
-from unseen.in_context.collection import Collection, collect
+from unseen.in_context.collection import Collection
+from unseen.in_context.dataset import Dataset
+from unseen.in_context.minihack.task import MiniHackTask
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")
@@ -49,8 +51,9 @@ def smoke(root):
 @pytest.fixture(scope="session")
 def dataset(tmp_path_factory):
     """60 real levels of the training task, each with two clean episodes and one with detours."""
-    plan = Collection(("MiniHack-MultiRoom-N6-v0",), (0, 60), 2, 1, 0.1)
-    return collect(plan, tmp_path_factory.mktemp("data") / "rooms")
+    plan = Collection((MiniHackTask("MiniHack-MultiRoom-N6-v0"),), range(60), 2, 1, 0.1)
+    plan.job(out := tmp_path_factory.mktemp("data") / "rooms").run()
+    return Dataset(out)
 
 
 @pytest.fixture(scope="session")

@@ -26,16 +26,19 @@ from unseen.diagnostics.bench_models import (
 from unseen.envs.procgen.wheel import why_not
 from unseen.envs.tasks import short_name
 from unseen.files import write_text
-from unseen.in_context.batches import Batches, Sequences
-from unseen.in_context.checkpoints import build_model
-from unseen.in_context.collection import Collection, collect
-from unseen.in_context.dataset import Mixture
+from unseen.in_context.batches import Sequences
+from unseen.in_context.collection import Collection
+from unseen.in_context.dataset import Dataset, TrainingSet
 from unseen.in_context.demonstrations import demonstrations_for
+from unseen.in_context.minihack.data import collection
 from unseen.in_context.minihack.recipe import GlyphRecipe
 from unseen.in_context.minihack.settings import MiniHackData
+from unseen.in_context.minihack.task import MiniHackTask
+from unseen.in_context.model import Transformer
+from unseen.in_context.procgen.task import ProcgenTask
 from unseen.in_context.recipe import ModelSettings
-from unseen.in_context.rollouts import Trial
-from unseen.in_context.training import TrainingRun, train
+from unseen.in_context.scheduling import collect_all
+from unseen.in_context.training import TrainingRun
 from unseen.params import MiniHack, Params
 from unseen.pipeline.executor.dispatch import run_jobs
 from unseen.pipeline.executor.settings import Compute, Executor
@@ -79,8 +82,8 @@ def largest_step(paper: Params, scratch: Path) -> Row:
     if reason := why_not():
         return not_run(reason)
     settings, data = paper.procgen.paper, paper.procgen.data
-    plan = Collection(data.tasks[:1], (0, 1), 2, 0, data.sticky, 2, data.step_limit)
-    episodes = collect(plan, scratch / "pixels", Executor(1))
+    plan = Collection((ProcgenTask(data.tasks[0], step_limit=data.step_limit),), range(1), 2, 0, data.sticky, 2)
+    episodes = Dataset(_collect(plan, scratch / "pixels"))
     with _threads(available_cores()):
         rates = single_step_rates(settings, [filled([episodes[0]], settings.context // 2)])
     note = f"{_shape(settings)}, one update on one sequence of {settings.context} tokens, all cores"
@@ -107,13 +110,13 @@ def gpu_arithmetic(paper: Params, scratch: Path) -> Row:
 def rollout(paper: Params, scratch: Path) -> Row:
     """The weights are random. A model trained for a moment picks one action everywhere, and would agree with any."""
     torch.manual_seed(0)
-    model = build_model(settings := replace(_smallest(paper), temperature=0.0)).eval()
-    task = paper.headline.evaluation.tasks[0]
+    model = Transformer(settings := replace(_smallest(paper), temperature=0.0)).eval()
+    task = MiniHackTask(paper.headline.evaluation.tasks[0])
     shown = demonstrations_for(task, seed_levels("validation", 0)[:LEVELS], 1, 0.1, 0)
-    trials = [Trial(level, episode, shown[level]) for level in shown for episode in range(EPISODES)]
-    ours, peer, alike, actions = rollout_rates(model, task, trials, STEPS)
-    note = f"{_shape(settings)}; the same greedy actions in {alike} of {len(trials)} episodes, of {actions} kinds"
-    return Row(ours, peer, "steps a second", short_name(task), note, alike == len(trials) and actions > 1)
+    episodes = LEVELS * EPISODES
+    ours, peer, alike, actions = rollout_rates(model, task, shown, EPISODES, STEPS)
+    note = f"{_shape(settings)}; the same greedy actions in {alike} of {episodes} episodes, of {actions} kinds"
+    return Row(ours, peer, "steps a second", short_name(task.name), note, alike == episodes and actions > 1)
 
 
 def collect_cores(laptop: Params, scratch: Path) -> Row:
@@ -149,14 +152,16 @@ def _smallest(paper: Params) -> GlyphRecipe:
     return replace(paper.headline.paper, layers=4, width=128, heads=4, batch=BATCH)
 
 
-def _dataset(paper: Params, scratch: Path) -> Path:
-    data = paper.headline.data
-    return collect(Collection(data.tasks, (0, 2 * BATCH), 2, 1, data.sticky), scratch / "rooms", Executor(1)).path
+def _collect(plan: Collection, out: Path, workers: int = 1) -> Path:
+    collect_all({out: plan}, Executor(workers))
+    return out
 
 
 def _batches(paper: Params, settings: GlyphRecipe, scratch: Path, updates: int = UPDATES) -> list[Sequences]:
-    batches = Batches(build_model(settings), Mixture([_dataset(paper, scratch)]), False, 0)
-    return [batches.draw(step)[0] for step in range(updates + 2)]
+    data = paper.headline.data
+    plan = Collection(tuple(map(MiniHackTask, data.tasks)), range(2 * BATCH), 2, 1, data.sticky)
+    sampler = TrainingRun("bench", settings, 0, TrainingSet((_collect(plan, scratch / "rooms"),))).sampler()
+    return [list(map(sampler.read, sampler.draws(0, step))) for step in range(updates + 2)]
 
 
 def _task(params: Params) -> str:
@@ -197,8 +202,8 @@ def training_memory(study: MiniHack, scratch: Path) -> tuple[float, float]:
     """Peak megabytes of a fresh process that trains on each. Mapped files are left out: the system can drop them."""
     peaks = []
     for levels in (10 * SCALING_LEVELS, SCALING_LEVELS):
-        settings, out = replace(study.unseen, steps=_MEMORY_UPDATES), scratch / f"trained-{levels}"
-        run = TrainingRun("unseen", settings, False, 0, (_collected(study.data, scratch, levels)[0],))
+        settings, out = replace(study.transformer, steps=_MEMORY_UPDATES), scratch / f"trained-{levels}"
+        run = TrainingRun("transformer", settings, 0, TrainingSet((_collected(study.data, scratch, levels)[0],)))
         run_jobs("train", [Job(functools.partial(_train_watched, run, out))])
         peaks.append(float((out / "peak").read_text()) / 1e6)
     return peaks[0], peaks[1]
@@ -207,9 +212,8 @@ def training_memory(study: MiniHack, scratch: Path) -> tuple[float, float]:
 @functools.cache
 def _collected(data: MiniHackData, scratch: Path, levels: int, workers: int = 1) -> tuple[Path, float]:
     """A dataset of the first training task, and the seconds that it took."""
-    start = time.perf_counter()
-    plan = Collection(data.tasks[:1], (0, levels), data.episodes, data.detour_episodes, data.sticky, data.tries)
-    return collect(plan, scratch / f"levels-{levels}-on-{workers}", Executor(workers)).path, time.perf_counter() - start
+    start, plan = time.perf_counter(), collection(data, MiniHackTask(data.tasks[0]), levels)
+    return _collect(plan, scratch / f"levels-{levels}-on-{workers}", workers), time.perf_counter() - start
 
 
 def _train_watched(run: TrainingRun, out: Path) -> None:
@@ -223,6 +227,6 @@ def _train_watched(run: TrainingRun, out: Path) -> None:
             done.wait(0.02)
 
     threading.Thread(target=watch, daemon=True).start()
-    train(run, out)
+    run.job(out).run()
     done.set()
     write_text(out / "peak", str(peak))

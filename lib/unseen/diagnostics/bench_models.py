@@ -7,8 +7,9 @@ time and reads its context again at every step, where ours is batched and has a 
 import functools
 import gc
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,22 +17,20 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
-from unseen.envs.minihack_env import Observation
-from unseen.in_context.agents import Context
-from unseen.in_context.batches import Sequences, batches_of
-from unseen.in_context.decoding import ModelAgent
+from unseen.in_context.agents import Agent, Context
+from unseen.in_context.batches import Sequences, micro_batches
+from unseen.in_context.decoding import DecodingAgent
+from unseen.in_context.demonstrations import Shown
 from unseen.in_context.episodes import Episode
-from unseen.in_context.minihack.recipe import GlyphRecipe
-from unseen.in_context.minihack.states import state_of
-from unseen.in_context.model import Policy, Transformer
-from unseen.in_context.procgen.recipe import PixelRecipe
-from unseen.in_context.recipe import SequenceSettings
-from unseen.in_context.rollouts import Trial, play
-from unseen.in_context.steps import Steps
-from unseen.in_context.updates import Updater
+from unseen.in_context.model import Transformer
+from unseen.in_context.play import score
+from unseen.in_context.recipe import Recipe
+from unseen.in_context.steps import Steps, stacked
+from unseen.in_context.task import Task
+from unseen.in_context.training import Trainer
 from unseen.pipeline.devices import autocast, device, moved, wait_for_device
+from unseen.pipeline.jobs import current_compute
 
-Settings = GlyphRecipe | PixelRecipe
 _RATE = 1e-4
 # Operations a second in dense bfloat16, from NVIDIA's data sheets. The first name that fits counts.
 _PEAKS = {"H100 PCIe": 756e12, "H100 NVL": 835e12, "H200 NVL": 835e12, "H100": 989e12, "H200": 989e12, "A100": 312e12}
@@ -43,7 +42,7 @@ class Peer(nn.Module):
     It learns positions for `tokens` tokens, if the context has more: a row that no batch uses would still slow AdamW.
     """
 
-    def __init__(self, settings: Settings, tokens: int) -> None:
+    def __init__(self, settings: Recipe, tokens: int) -> None:
         from transformers import GPT2Config, GPT2Model
 
         super().__init__()
@@ -65,7 +64,7 @@ class Peer(nn.Module):
     def learn(self, steps: Steps) -> float:
         steps = moved(steps, device())
         self._optimizer.zero_grad()
-        scored = steps.query if self.ours.learns_from_query_only else steps.valid
+        scored = steps.query if self.ours.scores_last_episode else steps.valid
         with autocast():
             loss = functional.cross_entropy(self(steps)[scored].float(), steps.label[scored])
         loss.backward()
@@ -74,7 +73,7 @@ class Peer(nn.Module):
         return loss.item()
 
 
-def step_rates(settings: Settings, batches: Sequence[Sequences], warm_up: int) -> tuple[float, float]:
+def step_rates(settings: Recipe, batches: Sequence[Sequences], warm_up: int) -> tuple[float, float]:
     """Real tokens a second, ours and the peer's. They take each batch in turn, and the first `warm_up` are untimed."""
     ours, peer = _ours(settings), Peer(settings, max(_tokens([[each]]) for batch in batches for each in batch))
     pairs = [(ours(batch), _timed(functools.partial(peer.learn, Steps.of_sequences(batch)))) for batch in batches]
@@ -82,7 +81,7 @@ def step_rates(settings: Settings, batches: Sequence[Sequences], warm_up: int) -
     return first, second
 
 
-def single_step_rates(settings: Settings, batch: Sequences) -> tuple[float, float]:
+def single_step_rates(settings: Recipe, batch: Sequences) -> tuple[float, float]:
     """The same for one update, with only one of the two models in memory at a time."""
     ours = _ours(settings)(batch)
     gc.collect()
@@ -90,7 +89,7 @@ def single_step_rates(settings: Settings, batch: Sequences) -> tuple[float, floa
     return _tokens([batch]) / ours, _tokens([batch]) / peer
 
 
-def arithmetic(settings: Settings, length: int) -> float:
+def arithmetic(settings: Recipe, length: int) -> float:
     """Operations in an update for each token of a sequence of `length`, counting only the transformer's own.
 
     The last layer gives half of its tokens neither its output nor its MLP, and causal attention is half of a square.
@@ -98,12 +97,12 @@ def arithmetic(settings: Settings, length: int) -> float:
     return 6 * (12 * settings.layers - 4.5) * settings.width**2 + 6 * settings.layers * length * settings.width
 
 
-def counted_arithmetic(settings: Settings, batches: Sequence[Sequences]) -> float:
+def counted_arithmetic(settings: Recipe, batches: Sequence[Sequences]) -> float:
     """Operations for each token in the linear layers, forward and back, as PyTorch counts them on the CPU."""
     model = Transformer(settings)
     with FlopCounterMode(display=False) as counter:
-        for part in (each for batch in batches for each in batches_of(model, batch)):
-            model(part.steps, None, part.wanted, part.found).sum().backward()
+        for part in (each for batch in batches for each in micro_batches(model, batch)):
+            model(part.steps, None, part.wanted, part.indices).sum().backward()
     return counter.get_total_flops() / _tokens(batches)
 
 
@@ -127,13 +126,13 @@ def filled(episodes: Sequence[Episode], steps: int) -> list[Episode]:
     sequence: list[Episode] = []
     while left := steps - sum(map(len, sequence)):
         episode = episodes[len(sequence) % len(episodes)]
-        sequence.append(replace(episode, steps={name: each[:left] for name, each in episode.steps.items()}))
+        sequence.append(episode.excerpt(0, left))
     return sequence
 
 
-def _ours(settings: Settings) -> Callable[[Sequences], float]:
-    updater = Updater(model := Transformer(settings))
-    return lambda batch: _timed(functools.partial(updater.learn, batches_of(model, batch, shard=updater.shard), _RATE))
+def _ours(settings: Recipe) -> Callable[[Sequences], float]:
+    trainer, tokens = Trainer(model := Transformer(settings)), current_compute().tokens_at_once
+    return lambda batch: _timed(functools.partial(trainer.update, micro_batches(model, batch, tokens), _RATE))
 
 
 def _timed(work: Callable[[], object]) -> float:
@@ -148,36 +147,42 @@ def _tokens(batches: Sequence[Sequences]) -> int:
     return 2 * sum(len(episode) for batch in batches for sequence in batch for episode in sequence)
 
 
-class Rereading:
+class Rereading(Agent):
     """Greedy, for one episode that has a demonstration and stays within the model's memory."""
 
-    def __init__(self, model: Policy) -> None:
+    def __init__(self, model: Transformer) -> None:
         self._model = model
+
+    def most_at_once(self, shown_steps: int) -> int:
+        return 1
 
     def start(self, contexts: Sequence[Context]) -> None:
         (context,) = contexts
-        self._context = Steps.of_sequences([context.demonstrations], last_is_query=False)
+        self._task, self._context = context.task, Steps.of_sequences([context.demonstrations], last_is_query=False)
         self._previous, self._reward = (context.demonstrations[-1].steps[name][-1] for name in ("action", "reward"))
 
     @torch.inference_mode()
-    def act(self, observations: dict[int, Observation]) -> list[int]:
-        (seen,) = observations.values()
-        step = Steps.of_states([state_of(seen)], [int(self._previous)], [float(seen.get("reward", self._reward))])
+    def act(self, observations: Mapping[int, Any], rewards: Mapping[int, float]) -> list[int]:
+        states = stacked([self._task.state(observations[0])])
+        step = Steps.of_states(states, [int(self._previous)], [float(rewards.get(0, self._reward))])
         self._context = Steps.joined([self._context, step])
         last = torch.tensor([[self._context.valid.shape[1] - 1]])
         self._previous = int(self._model(self._context, wanted=last).argmax())
         return [self._previous]
 
 
-def rollout_rates(model: Policy, task: str, trials: Sequence[Trial], steps: int) -> tuple[float, float, int, int]:
+def rollout_rates(
+    model: Transformer, task: Task, shown: Shown, episodes: int, steps: int
+) -> tuple[float, float, int, int]:
     """Steps a second, ours and the peer's; the episodes in which they choose alike; the distinct actions chosen."""
-    settings = model.settings
-    assert isinstance(settings, SequenceSettings) and steps <= settings.memory and not settings.temperature
+    assert steps <= model.settings.memory and not model.settings.temperature
     torch.set_num_threads(1)
-    play(ModelAgent(model), task, trials, 0.1, 0, 1)  # It builds the games, which both then use.
-    start = time.perf_counter()
-    ours = [each.chosen for each in play(ModelAgent(model), task, trials, 0.1, 0, steps)]
-    middle = time.perf_counter()
-    theirs = [play(Rereading(model), task, [trial], 0.1, 0, steps)[0].chosen for trial in trials]
-    rates = sum(map(len, ours)) / (middle - start), sum(map(len, theirs)) / (time.perf_counter() - middle)
-    return *rates, sum(one == other for one, other in zip(ours, theirs, strict=True)), len(set().union(*ours))
+
+    def played(agent: Agent, limit: int) -> tuple[list[str], float]:
+        start = time.perf_counter()
+        chosen = [row["chosen"] for row in score(agent, task, shown, episodes, 0.1, 0, limit)]
+        return chosen, sum(map(len, chosen)) / (time.perf_counter() - start)
+
+    played(DecodingAgent(model), 1)  # It builds the games, which both then use.
+    (ours, our_rate), (theirs, their_rate) = played(DecodingAgent(model), steps), played(Rereading(model), steps)
+    return our_rate, their_rate, sum(map(str.__eq__, ours, theirs)), len(set("".join(ours)))

@@ -13,17 +13,19 @@ from PIL import Image, ImageDraw
 from unseen.analysis.player import Key, legend_html
 from unseen.analysis.theme import colour
 from unseen.config.seeds import SPLITS
-from unseen.envs.tasks import make_navigation, short_name
+from unseen.envs.tasks import short_name
 from unseen.explore.maps import Painter, Replay, Scene, replay
 from unseen.explore.panel import Action, Panel
-from unseen.in_context.checkpoints import load_checkpoint, read_config
+from unseen.in_context.checkpoints import read_config
+from unseen.in_context.decoding import agent_of
 from unseen.in_context.demonstrations import demonstrations_for, relive
-from unseen.in_context.episodes import Episode
-from unseen.in_context.evaluation import agent_of, digits
+from unseen.in_context.episodes import Episode, digits
 from unseen.in_context.minihack.attention import attend
 from unseen.in_context.minihack.states import MOVES
 from unseen.in_context.model import Policy
-from unseen.in_context.rollouts import Trial, play
+from unseen.in_context.play import score
+from unseen.in_context.task import Task
+from unseen.registry import task_named, trained_model
 
 _LEVELS = SPLITS["validation"]  # So that looking tunes nothing on the test levels.
 _ARROWS = "↑→↓←↗↘↙↖"  # In the order of MOVES, as are their keys.
@@ -36,13 +38,13 @@ class Watched:
     """A model's episode after some demonstrations, with its attention on them."""
 
     def __init__(
-        self, model: Policy, name: str, task: str, level: int, shown: Sequence[Episode], sticky: float
+        self, model: Policy, name: str, task: Task, level: int, shown: Sequence[Episode], sticky: float
     ) -> None:
-        (outcome,) = play(agent_of(model), task, [Trial(level, 0, shown)], sticky, 0, _MOST_STEPS)
-        played = relive(task, level, digits(outcome.executed), digits(outcome.chosen))
+        (row,) = score(agent_of(model), task, {level: list(shown)}, 1, sticky, 0, _MOST_STEPS)
+        played = relive(task, level, row["executed"], row["chosen"])
         # (steps, heads, steps shown): the attention on each demonstrated step.
         self.heat = attend(model, shown, played)[..., : sum(map(len, shown))].swapaxes(0, 1)
-        *self.shown, self.played = (replay(task, level, each.steps["executed"]) for each in (*shown, played))
+        *self.shown, self.played = (replay(task.name, level, each.steps["executed"]) for each in (*shown, played))
         self._scene, self._colour = Scene([*self.shown, self.played]), colour(name)
         self._painter = Painter([self._scene], _CELL)
         marks = [Key(name, self._colour, is_round=True), *([_SHOWN, _ATTENTION] if shown else [])]
@@ -71,7 +73,8 @@ class _Stage(Panel):
         self, checkpoint: Path, tasks: Sequence[str], sticky: float, keys: Mapping[str, Action], takes_focus: bool
     ) -> None:
         super().__init__(keys, takes_focus=takes_focus)
-        self._model, self._name, self._sticky = load_checkpoint(checkpoint), read_config(checkpoint)["agent"], sticky
+        self._model = trained_model(checkpoint).load()
+        self._name, self._sticky = read_config(checkpoint)["agent"], sticky
         self.watched: Watched | None = None
         self.task = widgets.Dropdown(options=[(short_name(each), each) for each in tasks], description="task")
         self.level = widgets.BoundedIntText(0, min=0, max=len(_LEVELS) - 1, description="level")
@@ -89,7 +92,7 @@ class _Stage(Panel):
 
     def _watch(self, shown: Sequence[Episode]) -> None:
         level = _LEVELS[self.level.value]
-        watched = Watched(self._model, self._name, self.task.value, level, shown, self._sticky)
+        watched = Watched(self._model, self._name, task_named(self.task.value), level, shown, self._sticky)
         played, self.step.value, self._player.value = watched.played, 0, 0
         self.watched, self._timeline.layout.display = watched, "flex"
         self.step.max = self._player.max = len(played)
@@ -130,7 +133,7 @@ class Viewer(_Stage):
         self._clear("The model is playing…")
         task, level = self.task.value, _LEVELS[self.level.value]
         try:
-            self._watch(demonstrations_for(task, [level], self.shots.value, self._sticky, 0)[level])
+            self._watch(demonstrations_for(task_named(task), [level], self.shots.value, self._sticky, 0)[level])
         except Exception:
             self._clear()
             raise
@@ -158,7 +161,7 @@ class Recorder(_Stage):
         self._mine: Replay | None = None
         self._taken: list[int] = []
         task, level = self.task.value, _LEVELS[self.level.value]
-        self._env = self._game.enter_context(make_navigation(task, 0.0))
+        self._env = self._game.enter_context(task_named(task).make(0.0))
         self._mine = Replay(task, level, self._env.reset(seed=level)[0])
         self._update(self._mine)
 
@@ -184,4 +187,4 @@ class Recorder(_Stage):
             self.note.value = f"You {mine.ending} after {len(mine)} steps. Press R to start again."
         else:
             self.note.value = "You solved the level. Now the model plays it."
-            self._watch([relive(mine.task, mine.level, digits(self._taken), digits(self._taken))])
+            self._watch([relive(task_named(mine.task), mine.level, digits(self._taken), digits(self._taken))])

@@ -10,26 +10,26 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from unseen.analysis.player import Key
 from unseen.envs import make
-from unseen.in_context.episodes import DIGITS
-from unseen.in_context.minihack.states import MOVES, STONE
+from unseen.in_context.episodes import actions_in
+from unseen.in_context.minihack.states import DARK_FLOOR, FLOOR, MOVES, OPEN_DOORS, STAIRS_DOWN, STAIRS_UP, STONE, WALLS
 
-_FLOOR, _STAIRS, _WATER, _LAVA = STONE + 19, STONE + 24, STONE + 32, STONE + 34
+_WATER, _LAVA = STONE + 32, STONE + 34
 _BOULDER = next(
     nethack.GLYPH_OBJ_OFF + index
     for index in range(nethack.NUM_OBJECTS)
     if nethack.OBJ_NAME(nethack.objclass(index)) == "boulder"
 )
-_TERRAIN = {  # The glyphs that each key stands for.
+_TERRAIN: dict[Key, Iterable[int]] = {  # The glyphs that each key stands for.
     Key("not seen", "#ffffff"): [STONE],
-    Key("wall", "#55585e"): range(STONE + 1, STONE + 12),
-    Key("floor", "#dcdee2"): [STONE + 12, _FLOOR, STONE + 20, STONE + 23],  # With doorways, and the stairs up.
+    Key("wall", "#55585e"): WALLS[1:],
+    Key("floor", "#dcdee2"): [STONE + 12, FLOOR, DARK_FLOOR, STAIRS_UP],  # The first is a doorway.
     Key("corridor", "#c4bba8"): [STONE + 21, STONE + 22],
-    Key("open door", "#f5dca0"): [STONE + 13, STONE + 14],
+    Key("open door", "#f5dca0"): OPEN_DOORS,
     Key("shut door", "#e69f00"): [STONE + 15, STONE + 16],
     Key("water", "#a6d5f2"): [_WATER, STONE + 41],
     Key("lava", "#d55e00"): [_LAVA],
     Key("boulder", "#8c6d46"): [_BOULDER],
-    Key("stairs down", "#009e73"): [_STAIRS],
+    Key("stairs down", "#009e73"): [STAIRS_DOWN],
 }
 _KEYS = {glyph: key for key, glyphs in _TERRAIN.items() for glyph in glyphs}
 _MONSTER, _THINGS = "#cc79a7", ("#f0e442", "#56b4e9", "#bbcc33", "#ee8866", "#aa99ee", "#44ddcc")
@@ -79,7 +79,7 @@ class Replay:
         glyphs, (x, y) = observation["glyphs"].copy(), observation["blstats"][:2].tolist()
         before = int(self.maps[-1][y, x]) if self.maps else STONE
         moved_away = before in (STONE, _BOULDER) or nethack.glyph_is_monster(before)
-        glyphs[y, x] = _FLOOR if moved_away else before
+        glyphs[y, x] = FLOOR if moved_away else before
         self.maps.append(glyphs)
         self._places.append((x, y))
 
@@ -88,8 +88,7 @@ def replay(task: str, level: int, executed: str | Iterable[int]) -> Replay:
     """Play an episode again, from the actions that the game received, or from their digits."""
     with make(task) as env:
         episode = Replay(task, level, env.reset(seed=level)[0])
-        for each in executed:
-            action = DIGITS.index(each) if isinstance(each, str) else int(each)
+        for action in actions_in(executed) if isinstance(executed, str) else map(int, executed):
             episode.add(action, env.step(action))
     return episode
 
@@ -103,13 +102,13 @@ class Scene:
         self.corner = np.array([columns.min(), rows.min()])
         self.size = int(np.ptp(columns)) + 1, int(np.ptp(rows)) + 1  # Cells across and down.
         self._window = slice(rows.min(), rows.max() + 1), slice(columns.min(), columns.max() + 1)
-        self._stairs = (maps == _STAIRS).any(axis=0)
+        self._stairs = (maps == STAIRS_DOWN).any(axis=0)
         self.hides_stairs = bool((maps[:, self._stairs] == STONE).any())
         self.glyphs: set[int] = set(np.unique(maps[:, *self._window]).tolist())
 
     def cells(self, episode: Replay, step: int) -> np.ndarray:
         glyphs = episode.maps[step]
-        return np.where(self._stairs & np.isin(glyphs, (STONE, _FLOOR)), _STAIRS, glyphs)[self._window]
+        return np.where(self._stairs & np.isin(glyphs, (STONE, FLOOR)), STAIRS_DOWN, glyphs)[self._window]
 
 
 class Painter:

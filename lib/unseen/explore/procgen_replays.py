@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from unseen.analysis.player import write_gif
 from unseen.envs import make
 from unseen.envs.tasks import short_name
+from unseen.in_context.episodes import actions_in
 
 _SIDE, _MARGIN, _HEADER = 192, 6, 40  # Pixels.
 _MOST_FRAMES = 90
@@ -63,8 +64,8 @@ def animate(task: str, level: int, episodes: Mapping[str, str], path: Path) -> N
 def _replay(task: str, level: int, executed: str) -> _Replay:
     with make(task) as env:
         frames, returns, ending = [env.reset(seed=level)[0]], [0.0], "stopped"
-        for action in executed:
-            frame, reward, terminated, truncated, info = env.step(int(action, 16))
+        for action in actions_in(executed):
+            frame, reward, terminated, truncated, info = env.step(action)
             frames.append(frame)
             returns.append(returns[-1] + float(reward))
             ending = "won" if info["success"] else "lost" if terminated else "timed out" if truncated else "stopped"
