@@ -11,57 +11,80 @@ import torch
 
 from unseen.analysis.tables import read_table
 from unseen.errors import UnseenError
-from unseen.files import read_manifest
-from unseen.in_context.checkpoints import load_checkpoint
-from unseen.in_context.demonstrations import relive
-from unseen.in_context.expert import ExpertSpec
-from unseen.in_context.learned_experts import Learned
-from unseen.in_context.minihack import data
-from unseen.in_context.steps import Steps
-from unseen.in_context.evaluation import read_demonstrations, read_scores, relive_levels
 from unseen.in_context.dataset import Dataset
+from unseen.in_context.demonstrations import relive
+from unseen.in_context.episodes import digits
+from unseen.in_context.evaluation import read_demonstrations, read_scores
+from unseen.in_context.minihack.survey import read_survey
+from unseen.in_context.ppo import LearnedExpert
+from unseen.in_context.procgen.impala import ImpalaRun
+from unseen.in_context.settings import Ppo
+from unseen.in_context.steps import Steps
 from unseen.pipeline.costs import read_cost
 from unseen.pipeline.workspace import Workspace
+from unseen.registry import task_named, trained_model
 from unseen.text.runs import read_results, word_vectors
 from unseen.text.twc.games import GameSet
 
-FIRST = Path(__file__).parent / "samples" / "version-1"
+FIRST, SECOND = (Path(__file__).parent / "samples" / f"version-{number}" for number in (1, 2))
 
 
-def logits(checkpoint, dataset):
-    model, (shown, played) = load_checkpoint(FIRST / checkpoint), map(Dataset(FIRST / dataset).__getitem__, (0, 1))
-    steps, wanted = Steps.of_sequences([[shown, played]]), torch.tensor([[len(shown)]])
-    return model(steps, None, wanted, model.look_up(steps, wanted))[0, 0]
+def load(checkpoint):
+    return trained_model(checkpoint).load()
 
 
-def test_datasets_open_whole_and_their_levels_are_still_the_same():
-    glyphs, frames = Dataset(FIRST / "glyphs"), Dataset(FIRST / "frames")
-    assert (glyphs.index["length"].tolist(), glyphs[0].steps["action"].tolist()) == ([2, 2, 4, 5], [7, 0])
-    assert frames[0].steps["frame"].sum() == 1_769_133
-    actions = "".join(map(str, glyphs[3].steps["executed"]))
-    np.testing.assert_array_equal(
-        relive(glyphs.tasks[0], 1, actions, actions).steps["glyphs"], glyphs[3].steps["glyphs"]
-    )
+def logits(checkpoint, dataset, step=0):
+    """At that step of the dataset's second episode, after its first."""
+    model, episodes = load(checkpoint), Dataset(dataset)
+    shown, played = (model.prepared(episodes[number]) for number in (0, 1))
+    steps, wanted = Steps.of_sequences([[shown, played]]), torch.tensor([[len(shown) + step]])
+    return model(steps, None, wanted, model.indices(steps, wanted))[0, 0]
 
 
-def test_checkpoints_give_the_scores_that_they_gave():
-    assert logits("paper", "glyphs")[:2].tolist() == pytest.approx([0.0478, -1.4949], abs=1e-3)
-    assert logits("../version-2/transformer", "glyphs")[:2].tolist() == pytest.approx([-0.8577, 0.6615], abs=1e-3)
-    assert logits("unseen", "glyphs")[:2].tolist() == pytest.approx([-0.0151, -0.6372], abs=1e-3)
-    assert logits("paper_pixels", "frames")[:2].tolist() == pytest.approx([-0.3552, -1.4321], abs=1e-3)
-    frames = Dataset(FIRST / "frames")[0].steps
-    assert logits("retrieving", "frames").argmax() == frames["action"][0]
-    expert = Learned(ExpertSpec(str(FIRST / "expert"), ""), np.random.default_rng(0))
-    assert len({expert.act({"frame": frames["frame"][0].copy()}) for _ in range(200)}) == 15
+@pytest.mark.parametrize(
+    ("folder", "lengths", "actions", "brightness"),
+    [(FIRST, [2, 2, 4, 5], [7, 0], 1_769_133), (SECOND, [1, 1, 3, 3], [2], 3_578_689)],
+)
+def test_datasets_open_whole_and_their_levels_are_still_the_same(folder, lengths, actions, brightness):
+    glyphs, frames = Dataset(folder / "glyphs").verify(), Dataset(folder / "frames").verify()
+    assert (glyphs.index["length"].tolist(), glyphs[0].steps["action"].tolist()) == (lengths, actions)
+    assert frames[0].steps["frame"].sum() == brightness
+    for stored in (glyphs[3], frames[0]):
+        executed, chosen = (digits(stored.steps[name]) for name in ("executed", "action"))
+        np.testing.assert_equal(relive(task_named(stored.task), stored.level, executed, chosen).states, stored.states)
+
+
+@pytest.mark.parametrize(
+    ("checkpoint", "dataset", "step", "expected"),
+    [
+        (FIRST / "paper", FIRST / "glyphs", 0, [0.0478, -1.4949]),
+        (FIRST / "unseen", FIRST / "glyphs", 0, [-0.0151, -0.6372]),
+        (FIRST / "paper_pixels", FIRST / "frames", 0, [-0.3552, -1.4321]),
+        (SECOND / "transformer", FIRST / "glyphs", 0, [-0.8577, 0.6615]),
+        (SECOND / "transformer", SECOND / "glyphs", 0, [0.7490, -1.3143]),
+        (SECOND / "transformer_pixels", SECOND / "frames", 1, [0.6072, -1.1350]),
+    ],
+)
+def test_a_checkpoint_gives_the_logits_that_its_own_release_gave(checkpoint, dataset, step, expected):
+    assert logits(checkpoint, dataset, step)[:2].tolist() == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_retriever_and_a_learned_expert_act_as_they_did():
+    frames, task = Dataset(FIRST / "frames")[0].steps, task_named("procgen-maze")
+    assert logits(FIRST / "retrieving", FIRST / "frames").argmax() == frames["action"][0]
+    settings = Ppo(**json.loads((FIRST / "expert/config.json").read_text())["settings"])
+    expert = LearnedExpert(ImpalaRun(task, range(1), settings), FIRST / "expert")
+    advisor = expert.advisor(task, None, np.random.default_rng(0))
+    assert len({advisor.act(frames["frame"][0]) for _ in range(200)}) == 15
 
 
 def test_results_open(smoke, tmp_path):
     assert read_table(FIRST / "table.csv")["return"].tolist() == [-2.83, -3.22, -3.195]
     assert [row["steps"] for row in read_scores(FIRST / "scores.json")["episodes"]] == [15, 13]
-    survey = read_manifest(FIRST / "survey.json", "survey", data.VERSION)
-    assert [row["steps"] for row in survey["episodes"]] == [24, 28]
-    shown = relive_levels("procgen-maze", read_demonstrations(FIRST / "demonstrations.json")["levels"])
-    assert [episode.success for episode in shown[2_000_000]] == [True, True]
+    assert read_table(SECOND / "procgen_experts.csv")["return"].tolist() == [0] * 4 + [10, 0, 10, 10, 13, 1, 13, 1]
+    assert [row["steps"] for row in read_survey(FIRST / "survey.json")] == [24, 28]
+    shown = read_demonstrations(FIRST / "demonstrations.json")["levels"]["2000000"]
+    assert [relive(task_named("procgen-maze"), 2_000_000, **each).success for each in shown] == [True, True]
     (run,) = read_results(FIRST / "runs")
     assert (run["curve"][-1]["best"], word_vectors(run).shape) == (40, (3, 2, 4))
     workspace = Workspace(tmp_path, smoke)
@@ -71,7 +94,7 @@ def test_results_open(smoke, tmp_path):
     assert read_cost(workspace, tmp_path / "notebooks/cost.ipynb")["seconds"] == 4.1
 
 
-@pytest.mark.parametrize(("name", "read"), [("glyphs", Dataset), ("unseen", load_checkpoint)])
+@pytest.mark.parametrize(("name", "read"), [("glyphs", Dataset), ("paper", load)])
 def test_a_truncated_or_newer_file_is_refused_by_name(name, read, tmp_path):
     for path in sorted(shutil.copytree(FIRST / name, tmp_path / name).iterdir()):
         whole = path.read_bytes()

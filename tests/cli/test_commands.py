@@ -1,19 +1,17 @@
 import shutil
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from local_runs import perform, training_run
 
 from unseen.cli.main import main
 from unseen.config.loading import PROFILES, load_params
 from unseen.diagnostics import bench_in_context as scaling
-from unseen.diagnostics import forecast_in_context as forecast
-from unseen.in_context.play import COLUMNS
 from unseen.in_context.dataset import Dataset
-from unseen.in_context.training import TrainingRun, train
-from unseen.pipeline.workspace import Workspace
+from unseen.in_context.play import COLUMNS
+from unseen.in_context.training import TrainingRun
 
 MAZE = "MiniHack-MazeWalk-9x9-v0"
 
@@ -49,7 +47,7 @@ def test_evaluate_writes_a_row_for_each_episode():
 def test_the_commands_take_a_procgen_game(capsys):
     assert unseen("collect --task procgen-maze --levels 0:2 --episodes 2 --workers 1 --out data") == 0
     assert Dataset("data")[3].steps["frame"].shape[1:] == (64, 64, 3)
-    assert unseen("evaluate --agent retrieval --task procgen-maze --levels 0:2 --sticky 0 --out a.csv") == 0
+    assert unseen("evaluate --agent nearest --task procgen-maze --levels 0:2 --sticky 0 --out a.csv") == 0
     assert pd.read_csv("a.csv")["return"].tolist() == [10] * 10
     assert unseen("data procgen --from data") == 1
     assert "lacks Procgen's wheel" in capsys.readouterr().err
@@ -62,20 +60,20 @@ def test_bench_says_what_it_needs_for_the_stories():
 
 @pytest.mark.slow
 def test_evaluate_takes_a_checkpoint_and_notes_levels_that_it_trained_on(smoke, dataset, capsys):
-    train(TrainingRun("unseen", smoke.headline.unseen, False, 0, (dataset.path,)), Path("mine"))
+    perform(training_run(smoke.headline.transformer, dataset), Path("mine"))
     for levels, noted in (("59:60", True), ("60:61", False)):
         assert (
             unseen(f"evaluate --agent mine --task {dataset.tasks[0]} --levels {levels} --episodes 1 --out s.csv") == 0
         )
         assert ("was trained on levels 0:60" in capsys.readouterr().err) == noted
-    assert pd.read_csv("s.csv")["agent"].tolist() == ["unseen"]
+    assert pd.read_csv("s.csv")["agent"].tolist() == ["mine"]
 
 
 @pytest.mark.parametrize(
     ("option", "message"),
     [
         ("--agent hashmpa", "Did you mean 'hashmap'?"),
-        ("--agent paper", "Run `dvc repro train`"),
+        ("--agent paper", "Add `paper` to headline.also_trained"),
         ("--agent .", "is not a checkpoint"),
         ("--task MazeWalk-9x9", f"Did you mean '{MAZE}'?"),
         ("--task procgen-ninia", "Did you mean 'procgen-ninja'?"),
@@ -144,14 +142,6 @@ def test_a_full_disk_is_named_whatever_the_error_says(monkeypatch, capsys):
         assert ("has 1 MB free. Make room" in capsys.readouterr().err) == named
 
 
-def test_the_estimate_of_disk_follows_the_levels(smoke):
-    more = replace(smoke, headline=replace(smoke.headline, data=replace(smoke.headline.data, levels=80)))
-    few, many = (list(forecast.headline(Workspace(Path.cwd(), each))) for each in (smoke, more))
-    assert [need.work for need in few] == ["collect", "train", "play"]
-    assert many[0].disk == pytest.approx(10 * few[0].disk)
-    assert 300 * 24 * 10 < few[0].disk < 600 * 24 * 200  # 24 episodes of 10 to 200 steps, of about 480 bytes.
-
-
 def test_init_leaves_a_used_folder_alone(capsys):
     Path("params.yaml").write_text("mine")
     assert unseen("init .") == 1
@@ -176,8 +166,13 @@ def test_bench_writes_a_row_with_the_ratio():
 def test_bench_scales_the_levels_tenfold(monkeypatch):
     monkeypatch.setattr(scaling, "SCALING_LEVELS", 2)
     monkeypatch.setattr(scaling, "_MEMORY_UPDATES", 2)
-    sizes = []
-    monkeypatch.setattr(scaling, "train", lambda run, out: sizes.append(len(Dataset(*run.datasets))) or train(run, out))
+    sizes, write = [], TrainingRun.write
+
+    def counted(run, out, key):
+        sizes.append(len(Dataset(*run.data.paths)))
+        write(run, out, key)
+
+    monkeypatch.setattr(TrainingRun, "write", counted)
     monkeypatch.setattr(scaling, "run_jobs", lambda label, jobs: jobs[0].run())
     assert unseen("bench collect_scaling memory_scaling --out scale.csv") == 0
     table = pd.read_csv("scale.csv")

@@ -9,9 +9,9 @@ from torch.utils.flop_counter import FlopCounterMode
 from unseen.analysis.benchmarks import judge
 from unseen.diagnostics.bench_models import Peer, arithmetic, filled, rollout_rates, step_rates
 from unseen.in_context.demonstrations import demonstrations_for
+from unseen.in_context.minihack.task import MiniHackTask
 from unseen.in_context.model import Transformer
 from unseen.in_context.steps import Steps
-from unseen.in_context.rollouts import Trial
 
 
 def test_with_our_weights_gpt2_gives_our_scores(smoke, dataset):
@@ -40,9 +40,11 @@ def test_our_count_of_arithmetic_is_pytorchs(smoke, dataset):
 
 def test_cached_batched_play_chooses_as_rereading_does(smoke):
     torch.manual_seed(0)
-    model, task = Transformer(replace(smoke.headline.paper, temperature=0.0)).eval(), "MiniHack-MazeWalk-9x9-v0"
-    trials = [Trial(level, 0, shown) for level, shown in demonstrations_for(task, range(3), 1, 0.1, 0).items()]
-    *_, alike, kinds = rollout_rates(model, task, trials, 10)
+    model, task = (
+        Transformer(replace(smoke.headline.paper, temperature=0.0)).eval(),
+        MiniHackTask("MiniHack-MazeWalk-9x9-v0"),
+    )
+    *_, alike, kinds = rollout_rates(model, task, demonstrations_for(task, range(3), 1, 0.1, 0), 1, 10)
     assert (alike, kinds > 1) == (3, True)
 
 

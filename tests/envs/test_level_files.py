@@ -6,10 +6,11 @@ import pytest
 
 import unseen
 from unseen.envs.minihack_env import base
-from unseen.envs.tasks import make_navigation
 from unseen.errors import UnseenError
+from unseen.in_context.agents import BASELINES
 from unseen.in_context.demonstrations import demonstrate
 from unseen.in_context.evaluation import EvaluationRun, EvaluationSpec
+from unseen.in_context.minihack.task import MiniHackTask
 from unseen.in_context.task_lists import check_tasks
 
 
@@ -24,10 +25,10 @@ def views(path):
 
 
 def test_the_example_is_played_as_drawn_and_has_several_levels(root):
-    task = str(root / "custom/zigzag.des")
-    with make_navigation(task, 0.0) as env:
-        episodes = [demonstrate(env, task, level, 1, 0)[0] for level in range(4)]
-    assert len({each.layout for each in episodes}) > 1
+    task = MiniHackTask(str(root / "custom/zigzag.des"))
+    with task.make(0.0) as env:
+        episodes = [demonstrate(task, env, level, 1, 0)[0] for level in range(4)]
+    assert len({task.layout(each) for each in episodes}) > 1
     assert all(8 <= np.ptp(each.steps["status"][:, 0]) + 1 <= 13 for each in episodes)
 
 
@@ -65,10 +66,10 @@ def test_a_bad_level_is_refused_by_name(text, tmp_path, save, message):
 
 def test_stored_scores_are_out_of_date_once_the_file_changes(text, tmp_path):
     (path := tmp_path / "mine.des").write_text(text)
-    match = EvaluationRun("random", "random", 0, EvaluationSpec(str(path), 0, "validation", 1, 1, 0.0))
-    before = match.key
+    spec = EvaluationSpec(MiniHackTask(str(path)), 0, "validation", 1, 1, 0.0)
+    before = (run := EvaluationRun("random", BASELINES["random"], 0, spec)).key
     path.write_text(text.replace("lit", "unlit"))
-    assert match.key != before
+    assert run.key != before
 
 
 CORRIDOR = """MAZE: "corridor", ' '
@@ -108,9 +109,9 @@ def test_a_level_without_stairs_down_is_refused(tmp_path):
 def test_a_copy_of_a_test_level_cannot_be_trained_on(root, text, tmp_path):
     test = {"test": [str(root / "custom/zigzag.des"), "MiniHack-Corridor-R2-v0"]}
     (mine := tmp_path / "mine.des").write_text(CORRIDOR)
-    check_tasks({"training": [str(mine)]}, test)
+    check_tasks(MiniHackTask, {"training": [str(mine)]}, test)
     theirs = (Path(base.PATH_DAT_DIR) / "corridor2.des").read_text()
     for copy in ("# My own.\n" + text.replace("zigzag", "mine").replace("$far", "$end"), theirs):
         mine.write_text(copy)
         with pytest.raises(UnseenError, match=r"is also in training, as .*mine\.des"):
-            check_tasks({"training": [str(mine)]}, test)
+            check_tasks(MiniHackTask, {"training": [str(mine)]}, test)

@@ -17,6 +17,7 @@ from playwright.sync_api import expect
 
 from unseen.cli.init import init
 from unseen.in_context.demonstrations import demonstrations_for
+from unseen.in_context.minihack.task import MiniHackTask
 
 pytestmark = pytest.mark.slow
 
@@ -103,7 +104,7 @@ def test_the_keys_walk_to_the_stairs_and_jupyterlab_does_not_take_them(page, fol
     recorder.get_by_role("button", name="→").dblclick()
     expect(recorder).to_contain_text("Steps taken: 4.")
     page.keyboard.press("r")
-    (route,) = demonstrations_for(str(folder / "custom/zigzag.des"), [1_000_000], 1, 0.0, 0)[1_000_000]
+    (route,) = demonstrations_for(MiniHackTask(str(folder / "custom/zigzag.des")), [1_000_000], 1, 0.0, 0)[1_000_000]
     for action in [*route.steps["action"], 0]:  # With one press too many.
         page.keyboard.press(keys[action])
     expect(recorder).to_contain_text(re.compile(r"The model solved the level after \d+ steps"))

@@ -12,13 +12,14 @@ from unseen.envs.procgen.games import BOUNDS
 from unseen.explore import procgen_replays
 from unseen.explore.replays import animate, replay
 from unseen.in_context.demonstrations import demonstrations_for
+from unseen.in_context.minihack.task import MiniHackTask
 
 LABYRINTH, ROOM = "MiniHack-Labyrinth-Small-v0", "MiniHack-Room-Random-5x5-v0"
 STAIRS = Key("stairs down", "#009e73")
 
 
 def demonstration(task, level):
-    return replay(task, level, demonstrations_for(task, [level], 1, 0.0, 0)[level][0].steps["executed"])
+    return replay(task, level, demonstrations_for(MiniHackTask(task), [level], 1, 0.0, 0)[level][0].steps["executed"])
 
 
 def one_row(folder, row, more=""):

@@ -7,6 +7,7 @@ import pytest
 
 from unseen.cli.init import init
 from unseen.in_context.demonstrations import demonstrations_for
+from unseen.in_context.minihack.task import MiniHackTask
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +51,7 @@ def test_the_viewer_replays_for_each_choice_and_draws_each_step(run):
 
 def test_the_model_is_shown_the_moves_that_were_clicked(run):
     recorder = run("explore/02_demonstrate")["shown"]
-    (route,) = demonstrations_for(recorder.task.value, range(1_000_000, 1_000_001), 1, 0.0, 0)[1_000_000]
+    (route,) = demonstrations_for(MiniHackTask(recorder.task.value), [1_000_000], 1, 0.0, 0)[1_000_000]
     recorder.moves[0].click()
     recorder.again.click()
     for action in route.steps["action"]:

@@ -1,22 +1,22 @@
 import dataclasses
-from typing import get_args
 
 import pytest
 import torch
+from local_runs import perform
 
-from unseen.extras.route_follower.settings import Component
 from unseen.in_context.checkpoints import build_model
+from unseen.in_context.collection import Collection
+from unseen.in_context.dataset import Dataset
+from unseen.in_context.procgen.task import ProcgenTask
 
 MODELS = {
     "paper": ("paper", {}),
-    "unseen": ("unseen", {}),
     "transformer": ("transformer", {}),
     "transformer with rewards, other switches": (
         "transformer",
         {"reward_tokens": True, "local_layers": 0, "slopes": (0.5, 0.01), "loss": "every_episode"},
     ),
     "paper with rewards": ("paper", {"reward_tokens": True, "context": 1500}),
-    "unseen with rewards, stripped": ("unseen", {"reward_tokens": True, "without": get_args(Component)}),
 }
 
 
@@ -30,3 +30,10 @@ def model(request, smoke):
         for weights in model.parameters():
             weights += 0.1 * torch.randn_like(weights)
     return model.requires_grad_(False)
+
+
+@pytest.fixture(scope="session")
+def frames(tmp_path_factory):
+    """Five real levels of two games, each with up to three episodes."""
+    games = tuple(ProcgenTask(f"procgen-{game}", step_limit=60) for game in ("maze", "miner"))
+    return Dataset(perform(Collection(games, range(1, 6), 3, 0, 0.2), tmp_path_factory.mktemp("pixels") / "data"))

@@ -4,16 +4,18 @@ from dataclasses import replace
 import minari
 import numpy as np
 import pytest
+from local_runs import collect
 
 import unseen
 from unseen.cli.main import main
 from unseen.errors import UnseenError
-from unseen.in_context.collection import Collection, collect
-from unseen.in_context.minihack.headline import collect_training_set
-from unseen.in_context.minari_format import export_dataset, import_dataset
 from unseen.in_context.dataset import Dataset
-from unseen.pipeline.executor.settings import Executor
+from unseen.in_context.minari_format import export_dataset, import_dataset
+from unseen.in_context.minihack.headline import collect_training_set
+from unseen.in_context.minihack.task import MiniHackTask
+from unseen.in_context.procgen.task import ProcgenTask
 from unseen.pipeline.workspace import Workspace
+from unseen.registry import task_named
 
 MAZE = "MiniHack-MazeWalk-9x9-v0"
 
@@ -26,7 +28,7 @@ def _home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def mazes(tmp_path_factory):
-    return collect(Collection((MAZE,), (0, 3), 2, 1, 0.3), tmp_path_factory.mktemp("mazes") / "data", Executor(1))
+    return collect(tmp_path_factory.mktemp("mazes") / "data", MiniHackTask(MAZE), range(3), 2, 1, 0.3)
 
 
 def arrays(dataset):
@@ -45,9 +47,9 @@ def test_minari_loads_an_export_and_it_comes_back_unchanged(mazes):
 
 
 def test_frames_come_back_exactly(tmp_path):
-    pixels = collect(Collection(("procgen-maze",), (1, 3), 1, 0, 0.2), tmp_path / "pixels", Executor(1))
-    export_dataset(pixels, tmp_path / "pixels-v0")
-    assert arrays(import_dataset(tmp_path / "pixels-v0", tmp_path / "back")) == arrays(pixels)
+    pixels = collect(tmp_path / "pixels", ProcgenTask("procgen-maze"), range(1, 3), 1, 0, 0.2)
+    export_dataset(pixels, tmp_path / "pixels-v0", task_named)
+    assert arrays(import_dataset(tmp_path / "pixels-v0", tmp_path / "back", task_named)) == arrays(pixels)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -64,8 +66,8 @@ def test_what_minari_records_is_imported_and_can_be_trained_on(mazes, smoke, tmp
         spaces = {"observation_space": env.observation_space, "action_space": env.action_space}
         minari.create_dataset_from_buffers("theirs-v0", buffers, **spaces)
     with pytest.raises(UnseenError, match="--task"):
-        import_dataset(tmp_path / "theirs-v0", tmp_path / "mine")
-    mine = import_dataset(tmp_path / "theirs-v0", tmp_path / "mine", MAZE)
+        import_dataset(tmp_path / "theirs-v0", tmp_path / "mine", task_named)
+    mine = import_dataset(tmp_path / "theirs-v0", tmp_path / "mine", task_named, MAZE)
     np.testing.assert_array_equal(mine[1].steps["glyphs"], mazes[1].steps["glyphs"])
     headline = replace(smoke.headline, dataset="mine")
     with pytest.raises(UnseenError, match="List the same"):
@@ -76,22 +78,22 @@ def test_what_minari_records_is_imported_and_can_be_trained_on(mazes, smoke, tmp
 
 
 def test_test_levels_cannot_be_brought_into_training(smoke, tmp_path):
-    collect(Collection(smoke.headline.data.tasks, (2_000_000, 2_000_001), 2, 0, 0.1), tmp_path / "mine", Executor(1))
+    collect(tmp_path / "mine", MiniHackTask(*smoke.headline.data.tasks), range(2_000_000, 2_000_001))
     with pytest.raises(UnseenError, match="level 2000000"):
         collect_training_set(Workspace(tmp_path, replace(smoke, headline=replace(smoke.headline, dataset="mine"))))
 
 
 def test_bad_input_is_named_and_nothing_is_written(mazes, tmp_path):
-    export_dataset(mazes, source := tmp_path / "maze-v0")
+    export_dataset(mazes, source := tmp_path / "maze-v0", task_named)
     with pytest.raises(UnseenError, match="left as it is"):
-        import_dataset(source, mazes.path)
+        import_dataset(source, mazes.path, task_named)
     (steps := source / "data/main_data.hdf5").write_bytes(steps.read_bytes()[:5000])
     with pytest.raises(UnseenError, match="maze-v0: it is damaged"):
-        import_dataset(source, tmp_path / "back")
+        import_dataset(source, tmp_path / "back", task_named)
     about = json.loads((path := source / "data/metadata.json").read_text())
     path.write_text(json.dumps({key: value for key, value in about.items() if key != "action_space"}))
     with pytest.raises(UnseenError, match="has no spaces"):
-        import_dataset(source, tmp_path / "back")
+        import_dataset(source, tmp_path / "back", task_named)
     assert [path.name for path in tmp_path.iterdir()] == ["maze-v0"]
 
 

@@ -2,16 +2,8 @@ import numpy as np
 import torch
 
 from unseen.in_context.checkpoints import build_model
+from unseen.in_context.episodes import Episode
 from unseen.in_context.minihack.attention import Attention, attend
-
-
-def test_a_head_that_is_fixed_on_the_players_cell_is_reported_so(smoke, dataset):
-    model = build_model(smoke.minihack.unseen).eval()
-    with torch.no_grad():
-        model.spatial[0].table.fill_(-5)
-        model.spatial[0].table[0, 12] = 5  # The centre of 5 x 5 offsets, in a demonstration.
-    shares = Attention(dataset[0], dataset[0], attend(model, [dataset[0]], dataset[0])).shares()
-    np.testing.assert_allclose(shares, [[1, 0, 0, 0, 0], [0, 0, 0, 0, 1]], atol=1e-4)
 
 
 def test_a_transformer_whose_queries_are_zero_weighs_all_earlier_tokens_alike(smoke, dataset):
@@ -22,3 +14,11 @@ def test_a_transformer_whose_queries_are_zero_weighs_all_earlier_tokens_alike(sm
     assert weights.shape == (2, len(played), len(shown) + len(played))
     np.testing.assert_allclose(weights.sum(axis=2), 1, atol=1e-5)
     np.testing.assert_allclose(weights[:, 0, : len(shown)], 1 / (len(shown) + 1), atol=1e-5)
+
+
+def test_each_weight_counts_for_the_cell_of_the_step_that_it_is_on():
+    def walk(*xs):
+        return Episode("", 0, True, {"status": np.array([[x, 0] for x in xs]), "action": np.zeros(len(xs))})
+
+    weights = np.array([[[0.4, 0.25, 0.1, 0.05, 0.15]]])  # One head and one step played, after four that were shown.
+    np.testing.assert_allclose(Attention(walk(5, 6, 7, 8), walk(5), weights).shares(), [[0.4, 0.25, 0.15, 0.15, 0.05]])

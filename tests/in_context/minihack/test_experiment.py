@@ -1,5 +1,4 @@
 import re
-from typing import get_args
 
 import pandas as pd
 import pytest
@@ -7,13 +6,11 @@ import pytest
 from unseen import sweep
 from unseen.config.loading import replace_settings
 from unseen.errors import UnseenError
-from unseen.extras.route_follower.settings import Component
-from unseen.in_context.minihack import experiment
+from unseen.in_context.dataset import Dataset
 from unseen.in_context.minihack.data import collect_training_sets
 from unseen.in_context.minihack.experiment import Experiment, ablation_table, check_ablation, recipe_steps
-from unseen.in_context.minihack.study import check_minihack
-from unseen.in_context.dataset import Dataset
-from unseen.in_context.training import train
+from unseen.in_context.minihack.study import check_minihack, dataset_path
+from unseen.in_context.training import TrainingRun
 from unseen.pipeline.workspace import Workspace
 
 LABYRINTH = "MiniHack-Labyrinth-Small-v0"
@@ -44,7 +41,7 @@ def test_each_task_gets_the_levels_of_the_run_that_needs_most(workspace):
 def test_replace_reaches_the_model_the_data_and_the_evaluation(base):
     changed = base.replace(width=32, train_levels=6, test_levels=7, shots=2, seed=3)
     assert (changed.model.width, changed.data.levels, changed.evaluation.levels) == (32, 6, 7)
-    assert (changed.shots, changed.training.seed, changed.training.levels) == (2, 3, 3)
+    assert (changed.shots, changed.training.seed, changed.training.data.levels) == (2, 3, 3)
     assert base.replace(**base.settings()) == base
     assert base.replace(agent="paper", mlp_ratio=2).model.mlp_ratio == 2
 
@@ -54,15 +51,15 @@ def test_replace_reaches_the_model_the_data_and_the_evaluation(base):
     [
         ({"dropuot": 0.1}, "Did you mean 'dropout'?"),
         ({"detour_episodes": 0}, "Did you mean 'train_detour_episodes'?"),
-        ({"agent": "unseen", "mlp_ratio": 2}, "unknown setting 'mlp_ratio' for unseen"),
+        ({"agent": "paper", "channels": 2}, "unknown setting 'channels'"),
         ({"dropout": 1.5}, "dropout: should be less than 1"),
         ({"width": 15}, "must be a multiple of heads"),
         ({"train_tasks": ["MiniHack-MazeWalk-15x15-v0"]}, "so it is not unseen"),
         ({"train_levels": 5, "burstiness": 0.5}, "train_levels should be at least 6"),
         ({"train_levels": 1}, "train_levels should be at least 2"),
         ({"agent": "hashmpa"}, "Did you mean 'hashmap'?"),
-        ({"seed": 1000}, "from 0 to 999"),
-        ({"shots": -1}, "from 0 up"),
+        ({"seed": 1000}, "seed: should be less than 1000"),
+        ({"shots": -1}, "shots: should be greater than or equal to 0"),
     ],
 )
 def test_a_bad_setting_is_named(base, settings, message):
@@ -71,11 +68,11 @@ def test_a_bad_setting_is_named(base, settings, message):
 
 
 def test_a_run_that_two_sweeps_share_trains_once(base, monkeypatch):
-    trained = []
-    monkeypatch.setattr(experiment, "train", lambda run, out: trained.append(run) or train(run, out))
+    trained, write = [], TrainingRun.write
+    monkeypatch.setattr(TrainingRun, "write", lambda run, out, key: trained.append(run) or write(run, out, key))
     sweep(base, seed=[7], batch=[2, 3])
     sweep(base, seed=[7], train_levels=[4, 8])
-    assert [(run.settings.batch, run.levels) for run in trained] == [(3, 4), (2, 4), (2, 2)]
+    assert [(run.settings.batch, run.data.levels) for run in trained] == [(3, 4), (2, 4), (2, 2)]
 
 
 def test_data_that_the_study_lacks_is_collected_beside_it(workspace):
@@ -86,17 +83,8 @@ def test_data_that_the_study_lacks_is_collected_beside_it(workspace):
     base = Experiment.of(workspace, measure=repeats).replace(train_tasks=["MiniHack-MazeWalk-9x9-v0"], train_levels=4)
     runs = sweep(base, train_sticky=[0.0, 0.2])
     assert (runs["measured"] > 0).tolist() == [False, True]
-    folders = [base.replace(train_sticky=each).training.datasets[0].parent for each in (0.0, 0.2)]
+    folders = [base.replace(train_sticky=each).training.data.paths[0].parent for each in (0.0, 0.2)]
     assert folders == [workspace.artifacts / "minihack" / each for each in ("shared/data", "data/main")]
-
-
-@pytest.mark.slow
-def test_removing_any_component_changes_what_is_learned(base):
-    runs = sweep(
-        base.replace(agent="unseen"),
-        setting={"whole": {}} | {name: {"without": [name]} for name in get_args(Component)},
-    )
-    assert runs["fingerprint"].nunique() == 10
 
 
 def test_the_papers_model_can_take_an_ablation_and_the_baselines_play_beside_it(workspace):
@@ -111,9 +99,9 @@ def test_the_papers_model_can_take_an_ablation_and_the_baselines_play_beside_it(
 
 
 def test_a_setting_that_changes_nothing_fails_but_one_that_changes_only_play_does_not(base):
-    idle = {"whole": {}, "no_wall_dropout": {"without": ["wall_dropout"]}}
-    with pytest.raises(UnseenError, match="whole and no_wall_dropout gave the same weights"):
-        check_ablation(sweep(base.replace(agent="unseen", wall_dropout=0.0), setting=idle))
+    idle = {"early": {"permuted_until": 0.2}, "late": {"permuted_until": 0.8}}
+    with pytest.raises(UnseenError, match="early and late gave the same weights"):
+        check_ablation(sweep(base.replace(permuted_actions=0.0), setting=idle))
     runs = sweep(base, setting={count: {"shots": count} for count in (0, 2)})
     check_ablation(runs)
     assert runs["shots"].tolist() == [0, 2]
@@ -162,9 +150,19 @@ def test_a_measure_that_does_not_rise_fails():
         ("ablations.dataset_size", (1, 8), "dataset_size: should be at least 2"),
         ("ablations.dataset_size", (4, 5), "the same number of levels"),
         ("data.levels", 5, "data.levels: should be at least 6"),
-        ("unseen.without", ("detours",), "detours is already in minihack.unseen.without"),
     ],
 )
 def test_settings_that_disagree_are_named(smoke, key, value, message):
     with pytest.raises(UnseenError, match=re.escape(message)):
         check_minihack(replace_settings(smoke.minihack, **{key: value}))
+
+
+@pytest.mark.slow
+def test_collecting_more_levels_for_another_ablation_trains_and_scores_nothing_again(smoke, tmp_path, capsys):
+    for sizes in ([4, 8], [4, 12]):
+        changes = {"minihack.evaluation.step_limit": 3, "minihack.ablations.dataset_size": sizes}
+        collect_training_sets(workspace := Workspace(tmp_path, replace_settings(smoke, **changes)))
+        capsys.readouterr()
+        sweep(Experiment.of(workspace), seed=[0])
+    assert len(set(Dataset(dataset_path(workspace, "MiniHack-MazeWalk-9x9-v0")).index["level"])) == 6
+    assert capsys.readouterr().out.count("up to date") == 2

@@ -2,11 +2,15 @@ import shutil
 
 import pandas as pd
 import pytest
+from local_runs import collect, perform
 
 import unseen
 from unseen.cli.main import main
 from unseen.errors import UnseenError
+from unseen.in_context.agents import BASELINES
 from unseen.in_context.checkpoints import build_model, save_checkpoint
+from unseen.in_context.evaluation import EvaluationRun, EvaluationSpec, read_scores
+from unseen.in_context.minihack.task import MiniHackTask
 
 MAZE, COLUMNS = "MiniHack-MazeWalk-9x9-v0", ["agent", "task", "level", "shots", "episode", "return", "success", "steps"]
 
@@ -57,6 +61,28 @@ def test_other_levels_are_the_next_ones_whichever_levels_are_played(task):
     assert shown_to(task, [1, 0], demonstrations="other_levels") == [[second], [third]]
 
 
+def test_a_dataset_also_gives_demonstrations_of_other_levels_and_wraps_round(tmp_path):
+    stored = collect(tmp_path / "shown", MiniHackTask(MAZE), range(3), episodes=1, sticky=0.0)
+    first, second, third = (episode.steps["action"].tolist() for episode in stored)
+    shown = shown_to(MAZE, range(4), demonstrations="other_levels", dataset=stored.path)
+    assert shown == [[second], [third], [first], [first]]
+
+
+def test_an_edited_level_is_played_anew_in_the_same_process(tmp_path):
+    def steps(length):
+        end = length - 1
+        (tmp_path / "row.des").write_text(
+            f"MAZE: \"row\", ' '\nGEOMETRY: center, center\nMAP\n{'.' * length}\nENDMAP\n"
+            f'REGION: (0,0,{end},0), lit, "ordinary"\nBRANCH: (0,0,0,0), (1,0,1,0)\nSTAIR: ({end},0), down\n'
+        )
+        spec = EvaluationSpec(MiniHackTask("row.des"), 0, "validation", 1, 1, 0.0)
+        scores = read_scores(perform(EvaluationRun("hashmap", BASELINES["hashmap"], 1, spec), tmp_path / "a.json"))
+        played = unseen.evaluate("hashmap", "row.des", [0], episodes=1, sticky=0.0)
+        return played["steps"].item(), scores["episodes"][0]["steps"], len(scores["advice"]["1000000"][0])
+
+    assert [steps(4), steps(7)] == [(3, 3, 3), (6, 6, 6)]
+
+
 def test_a_task_with_one_map_has_no_other_level():
     with pytest.raises(UnseenError, match="found no other map"):
         unseen.evaluate("hashmap", "MiniHack-Room-5x5-v0", range(1), demonstrations="other_levels")
@@ -72,19 +98,21 @@ def test_an_agent_may_import_its_neighbours(root, tmp_path):
 @pytest.mark.slow
 def test_a_trained_name_is_the_workspaces_checkpoint_for_the_seed(root, smoke, tmp_path):
     shutil.copy(root / "params.yaml", tmp_path)
-    with pytest.raises(UnseenError, match="Run `dvc repro train`"):
+    with pytest.raises(
+        UnseenError, match=r"Add `paper` to headline\.also_trained in params\.yaml, and run `dvc repro train`"
+    ):
         unseen.load_agent("paper")
-    folder = tmp_path / "artifacts/train/unseen/seed-1"
-    save_checkpoint(folder, "unseen", build_model(smoke.headline.unseen), {"key": "k"}, {})
+    folder = tmp_path / "artifacts/train/transformer/seed-1"
+    save_checkpoint(folder, "transformer", build_model(smoke.headline.transformer), {"key": "k"}, {})
     by_name, by_path = (
         unseen.evaluate(unseen.load_agent(source), "MiniHack-Room-5x5-v0", range(1), episodes=1, seed=1)
-        for source in ("unseen", folder / "config.json")
+        for source in ("transformer", folder / "config.json")
     )
     pd.testing.assert_frame_equal(by_name, by_path)
     with pytest.raises(UnseenError, match="not trained here for seed 0"):
-        unseen.evaluate("unseen", MAZE, range(1))
+        unseen.evaluate("transformer", MAZE, range(1))
     with pytest.raises(UnseenError, match="dvc repro procgen_train"):
-        unseen.evaluate("unseen", "procgen-maze", range(1), seed=1)
+        unseen.evaluate("transformer", "procgen-maze", range(1), seed=1)
     (folder / "model.safetensors").write_bytes(b"")
     with pytest.raises(UnseenError, match="missing or damaged"):
         unseen.load_agent(folder)

@@ -1,4 +1,4 @@
-"""The headline's checks, and a user's trainable model from its file to its score."""
+"""A user's trainable model from its file to its score."""
 
 import json
 import shutil
@@ -7,16 +7,16 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 import torch
+from local_runs import is_done, perform, training_run
 
 from unseen.cli.main import main
 from unseen.errors import UnseenError
-from unseen.in_context.agents import BUILT_IN
 from unseen.in_context.checkpoints import build_model, load_checkpoint, read_config, save_checkpoint
-from unseen.in_context.minihack.headline import BASELINES, check_headline, own_agents
+from unseen.in_context.minihack.recipe import GlyphRecipe
 from unseen.in_context.steps import Steps
-from unseen.in_context.training import TrainingRun, is_trained, train
+from unseen.registry import trained_model
 
-GRU, FOLLOWER = "custom/gru_model.py:GruModel", "custom/follower.py:Follower"
+GRU = "custom/gru_model.py:GruModel"
 NETWORK = """
 import torch
 
@@ -40,31 +40,6 @@ def workspace(root, tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_the_names_that_a_user_may_not_take_are_those_of_the_built_in_agents():
-    assert tuple(BUILT_IN) == BASELINES
-
-
-def test_an_agent_may_keep_a_name_that_was_once_free(smoke, workspace):
-    headline = replace(smoke.headline, agents={"homing": FOLLOWER, "mine": FOLLOWER}, models={"gru": GRU})
-    check_headline(headline)
-    assert list(own_agents(headline)) == ["homing_custom", "mine"]
-
-
-@pytest.mark.parametrize(
-    ("changes", "message"),
-    [
-        ({"agents": {"random": FOLLOWER}}, "agents.random: one of our agents"),
-        ({"models": {"transformer": GRU}}, "models.transformer: one of our agents"),
-        ({"models": {"mine": GRU}, "agents": {"mine": FOLLOWER}}, "both have this name"),
-        ({"models": {"gru": "custom/gru_model.py"}}, "models.gru: should be FILE.py:CLASS"),
-        ({"models": {"gru": FOLLOWER}}, "models.gru: .* no class Follower with a method `forward`"),
-    ],
-)
-def test_a_bad_entry_is_refused_by_its_key(smoke, workspace, changes, message):
-    with pytest.raises(UnseenError, match=message):
-        check_headline(replace(smoke.headline, **changes))
-
-
 @pytest.mark.parametrize(
     ("result", "message"),
     [
@@ -83,28 +58,28 @@ def test_a_network_that_would_play_otherwise_than_it_trains_is_refused(smoke, wo
 
 def test_a_network_with_tied_weights_and_no_matrix_trains_and_an_edit_makes_it_stale(smoke, dataset, workspace):
     (workspace / "mine.py").write_text(NETWORK.format("x * self.gain"))
-    run = TrainingRun("mine", smoke.headline.transformer, False, 0, (dataset.path,), source="mine.py:Mine")
-    train(run, workspace / "out")
-    assert is_trained(run, workspace / "out")
-    assert (load_checkpoint(workspace / "out", run.source).blocks[0].gain != 1).all()
+    run = training_run(smoke.headline.transformer, dataset, source="mine.py:Mine")
+    perform(run, workspace / "out")
+    assert is_done(run, workspace / "out")
+    assert (load_checkpoint(workspace / "out", GlyphRecipe, run.source).blocks[0].gain != 1).all()
     (workspace / "mine.py").write_text(NETWORK.format("x + self.gain"))
-    assert not is_trained(run, workspace / "out")
+    assert not is_done(run, workspace / "out")
 
 
 def test_a_checkpoint_is_built_from_the_code_that_params_name_and_from_no_other(smoke, dataset, workspace):
     model, steps = build_model(smoke.headline.transformer, GRU).eval(), Steps.of_sequences([[dataset[0], dataset[1]]])
     save_checkpoint(workspace / "out", "gru", model, {}, {})
-    torch.testing.assert_close(load_checkpoint(workspace / "out")(steps), model(steps))
+    torch.testing.assert_close(trained_model(workspace / "out").load()(steps), model(steps))
     renamed = read_config(workspace / "out") | {"agent": "other", "source": GRU}
     (workspace / "out/config.json").write_text(json.dumps(renamed))
     with pytest.raises(UnseenError, match=r"add other: FILE\.py:CLASS to headline\.models"):
-        load_checkpoint(workspace / "out")
+        trained_model(workspace / "out").load()
 
 
 @pytest.mark.slow
 def test_the_example_model_trains_and_then_plays_by_its_name(smoke, dataset, workspace):
     settings, out = replace(smoke.headline.transformer, steps=30), workspace / "artifacts/train/gru/seed-0"
-    train(TrainingRun("gru", settings, False, 0, (dataset.path,), source=GRU), out)
+    perform(training_run(settings, dataset, "gru", source=GRU), out)
     loss = read_config(out)["log"]["loss"]
     assert sum(loss[-10:]) < sum(loss[:10])
     played = "evaluate --agent gru --task MiniHack-MazeWalk-9x9-v0 --levels 0:2 --episodes 1 --out gru.csv"

@@ -2,9 +2,9 @@ import hashlib
 
 import pytest
 
-from unseen.envs.tasks import make_navigation
 from unseen.in_context.demonstrations import record
 from unseen.in_context.minihack.routes import Routes, pushes
+from unseen.in_context.minihack.task import MiniHackTask
 from unseen.in_context.minihack.terrain import BLOCKED, BOULDER, FLOOR, HEIGHT, LAVA, WATER, WIDTH
 
 EAST, WEST, SOUTH_EAST = 1, 3, 5
@@ -58,9 +58,9 @@ def test_a_boulder_is_pushed_only_from_open_ground_behind_it():
     ],
 )
 def test_it_solves_tasks_that_take_more_than_walking(name, least):
-    task = f"MiniHack-{name}-v0"
-    with make_navigation(task, 0.0) as env:
-        assert sum(record(env, task, level, 0).success for level in range(8)) >= least
+    task = MiniHackTask(f"MiniHack-{name}-v0")
+    with task.make(0.0) as env:
+        assert sum(record(task, env, level, 0).success for level in range(8)) >= least
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_it_solves_tasks_that_take_more_than_walking(name, least):
     ],
 )
 def test_it_demonstrates_as_in_the_first_release(name, digest):
-    task = f"MiniHack-{name}-v0"
-    with make_navigation(task, 0.2) as env:
-        labels = [record(env, task, level, 0, detours=level > 1).steps["label"].tobytes() for level in range(4)]
+    task = MiniHackTask(f"MiniHack-{name}-v0")
+    with task.make(0.2) as env:
+        labels = [record(task, env, level, 0, detours=level > 1).steps["label"].tobytes() for level in range(4)]
     assert hashlib.sha256(b"".join(labels)).hexdigest()[:8] == digest

@@ -8,8 +8,7 @@ import unseen
 from unseen.config.loading import load_params
 from unseen.errors import UnseenError
 from unseen.files import content_key, files_in
-from unseen.in_context.checkpoints import load_checkpoint
-from unseen.registry import SHIPPED, SHIPPED_FOLDER, checkpoint_for, first_checkpoint, ship
+from unseen.registry import SHIPPED, SHIPPED_FOLDER, checkpoint_for, ship, trained_model
 
 
 @pytest.fixture
@@ -23,7 +22,7 @@ def test_they_have_the_laptop_settings_and_take_at_most_2_mb(root):
     headline = load_params(root / "params.yaml", "laptop").headline
     assert sorted(path.name for path in SHIPPED_FOLDER.iterdir()) == sorted(SHIPPED)
     for name in SHIPPED:
-        assert load_checkpoint(SHIPPED_FOLDER / name).settings == getattr(headline, name.removesuffix("_single"))
+        assert trained_model(SHIPPED_FOLDER / name).load().settings == getattr(headline, name.removesuffix("_single"))
     assert sum(path.stat().st_size for path in files_in(SHIPPED_FOLDER)) <= 2_000_000
 
 
@@ -38,21 +37,26 @@ def test_outside_a_workspace_the_transformer_follows_a_demonstration(tmp_path, m
 
 def test_a_trained_checkpoint_takes_the_place_of_the_shipped_one(workspace):
     assert (
-        checkpoint_for("MiniHack", "transformer", 2) == first_checkpoint("transformer") == SHIPPED_FOLDER / SHIPPED[0]
+        checkpoint_for("MiniHack", "transformer", 2)
+        == checkpoint_for("MiniHack", "transformer")
+        == SHIPPED_FOLDER / SHIPPED[0]
     )
     own = shutil.copytree(SHIPPED_FOLDER / "transformer", workspace / "artifacts/train/transformer/seed-2")
-    assert checkpoint_for("MiniHack", "transformer", 2) == first_checkpoint("transformer") == own
-    assert first_checkpoint("unseen") == SHIPPED_FOLDER / "unseen"
-    with pytest.raises(UnseenError, match="Run `dvc repro train`"):
-        first_checkpoint("paper")
+    assert checkpoint_for("MiniHack", "transformer", 2) == checkpoint_for("MiniHack", "transformer") == own
+    assert checkpoint_for("MiniHack", "unseen") == SHIPPED_FOLDER / "unseen"
+    with pytest.raises(UnseenError, match=r"Add `paper` to headline\.also_trained"):
+        checkpoint_for("MiniHack", "paper")
 
 
 def test_shipping_copies_the_bytes_and_refuses_other_settings(workspace):
     for name in SHIPPED:
         shutil.copytree(SHIPPED_FOLDER / name, workspace / "artifacts/train" / name / "seed-0")
     ship(out := workspace / "out")
-    assert content_key(out) == content_key(SHIPPED_FOLDER)
+    assert sorted(path.name for path in out.iterdir()) == ["transformer", "transformer_single"]
     params = workspace / "params.yaml"
+    params.write_text(params.read_text().replace("also_trained: []", "also_trained: [unseen]", 1))
+    ship(out)
+    assert content_key(out) == content_key(SHIPPED_FOLDER)
     params.write_text(params.read_text().replace("profile: laptop", "profile: smoke", 1))
     with pytest.raises(UnseenError, match="other settings"):
         ship(out)

@@ -3,18 +3,25 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from local_runs import collect
 
-from unseen.in_context.agents import ProcgenExpert
-from unseen.in_context.collection import Collection, collect
+from unseen.in_context.agents import BASELINES
+from unseen.in_context.minihack.e3b import E3bRun, Ellipses
+from unseen.in_context.minihack.task import MiniHackTask
 from unseen.in_context.play import score
-from unseen.in_context.learned_experts import Ellipses, advantages, train_experts
+from unseen.in_context.ppo import LearnedExpert, advantages
+from unseen.in_context.procgen.impala import ImpalaRun
+from unseen.in_context.procgen.task import ProcgenTask
+from unseen.pipeline.executor.dispatch import run_all
 from unseen.pipeline.executor.settings import Executor
 
 SMALL = {"games": 8, "horizon": 16, "minibatches": 2, "epochs": 2, "discount": 0.8, "learning_rate": 1e-3}
 
 
-def expert_after(steps, task, levels, settings, folder):
-    return train_experts({task: levels}, replace(settings, steps=steps), folder, Executor(1))[task]
+def with_expert(kind, steps, task, levels, settings, folder):
+    run = kind(task, levels, replace(settings, steps=steps))
+    run_all("train experts", {folder / "expert": run}, Executor(1))
+    return replace(task, expert=LearnedExpert(run, folder / "expert"))
 
 
 def test_advantages_stop_at_an_episodes_end(smoke):
@@ -40,10 +47,14 @@ def test_the_bonus_agrees_with_inverting_the_covariance():
 
 @pytest.mark.slow
 def test_ppo_learns_a_small_maze_and_then_demonstrates_it(smoke, tmp_path, capsys):
-    task, settings, steps = "procgen-maze", replace(smoke.procgen.experts.ppo, channels=(4, 4, 4), **SMALL), []
+    task, settings, steps = (
+        ProcgenTask("procgen-maze"),
+        replace(smoke.procgen.experts.ppo, channels=(4, 4, 4), **SMALL),
+        [],
+    )
     for budget in (1, 2000, 2000):
-        expert = expert_after(budget, task, range(2, 3), settings, tmp_path)
-        steps.append(sum(row["steps"] for row in score("expert", ProcgenExpert(expert), task, {2: []}, 8, 0.0, 0, 60)))
+        taught = with_expert(ImpalaRun, budget, task, range(2, 3), settings, tmp_path)
+        steps.append(sum(row["steps"] for row in score(BASELINES["expert"].agent(), taught, {2: []}, 8, 0.0, 0, 60)))
     assert steps[2] == steps[1] < steps[0] / 3
     assert capsys.readouterr().out.count("up to date") == 1
 
@@ -51,15 +62,13 @@ def test_ppo_learns_a_small_maze_and_then_demonstrates_it(smoke, tmp_path, capsy
 @pytest.mark.slow
 def test_e3b_learns_a_small_room_and_then_fills_a_dataset(smoke, tmp_path):
     task, settings, lengths = (
-        "MiniHack-Room-5x5-v0",
+        MiniHackTask("MiniHack-Room-5x5-v0"),
         replace(smoke.e3b, glyph_width=4, width=32, **SMALL | {"learning_rate": 3e-3}),
         [],
     )
     for budget in (1, 3000):
-        plan = Collection(
-            (task,), (4, 12), 1, 0, 0.0, experts=(expert_after(budget, task, range(4), settings, tmp_path),)
-        )
-        dataset = collect(plan, tmp_path / f"data-{budget}", Executor(1))
+        taught = with_expert(E3bRun, budget, task, range(4), settings, tmp_path)
+        dataset = collect(tmp_path / f"data-{budget}", taught, range(4, 12), episodes=1, sticky=0.0)
         lengths.append(np.mean(dataset.index["length"]))
     assert (len(dataset), dataset.origin["expert"]) == (8, "E3B")
     assert lengths[1] < lengths[0] / 3
