@@ -271,16 +271,14 @@ stages:
       - reports/figures/twc_arms.png: {cache: false, persist: true}
       - reports/figures/twc_arms.svg: {cache: false, persist: true}
 
-  twc_unseen:
-    cmd: unseen stage notebooks/text/05_unseen.ipynb
-    deps: [artifacts/plan/text/05_unseen.json, artifacts/twc/games]
+  twc_agents:
+    cmd: unseen stage notebooks/text/05_agents.ipynb
+    deps: [artifacts/plan/text/05_agents.json, artifacts/twc/games]
     outs:
-      - artifacts/twc/unseen: {persist: true}
-      - reports/notebooks/text/05_unseen.ipynb: {cache: false, persist: true}
-      - reports/figures/twc_agents_scores.png: {cache: false, persist: true}
-      - reports/figures/twc_agents_scores.svg: {cache: false, persist: true}
-      - reports/figures/twc_agents_moves.png: {cache: false, persist: true}
-      - reports/figures/twc_agents_moves.svg: {cache: false, persist: true}
+      - artifacts/twc/agents: {persist: true}
+      - reports/notebooks/text/05_agents.ipynb: {cache: false, persist: true}
+      - reports/figures/twc_baselines.png: {cache: false, persist: true}
+      - reports/figures/twc_baselines.svg: {cache: false, persist: true}
 
   # It and `jericho` each bring degeneration.csv up to date, which joins their measures. So each part runs alone.
   degeneration:
@@ -302,7 +300,7 @@ stages:
       - artifacts/twc/fixed
       - artifacts/twc/checks
       - artifacts/twc/finetuned
-      - artifacts/twc/unseen
+      - artifacts/twc/agents
       - reports/tables/twc_degeneration.csv
       - reports/tables/twc_rewording.csv
       - reports/tables/twc_samples.csv
@@ -329,19 +327,9 @@ stages:
       - reports/figures/twc_scores.svg: {cache: false, persist: true}
 
   # Zork and the other stories. `dvc repro jericho` runs this part alone.
-  jericho_unseen:
-    cmd: unseen stage notebooks/text/08a_explore.ipynb
-    deps: [artifacts/plan/text/08a_explore.json, data]
-    outs:
-      - artifacts/jericho/unseen: {persist: true}
-      - reports/notebooks/text/08a_explore.ipynb: {cache: false, persist: true}
-      - reports/tables/jericho_unseen.csv: {cache: false, persist: true}
-      - reports/figures/jericho_unseen.png: {cache: false, persist: true}
-      - reports/figures/jericho_unseen.svg: {cache: false, persist: true}
-
   jericho_train:
     cmd: unseen stage notebooks/text/08_stories.ipynb
-    deps: [artifacts/plan/text/08_stories.json, data, reports/tables/jericho_unseen.csv]
+    deps: [artifacts/plan/text/08_stories.json, data]
     outs:
       - artifacts/jericho/random: {persist: true}
       - artifacts/jericho/train: {cache: false, persist: true} # Each tuned encoder is too large to keep twice.
@@ -384,6 +372,29 @@ stages:
       - reports/figures/jericho_ranks.svg: {cache: false, persist: true}
       - reports/figures/jericho_pairs.png: {cache: false, persist: true}
       - reports/figures/jericho_pairs.svg: {cache: false, persist: true}
+
+  # The hand-designed agents of the text games, which belong to the part `extras`.
+  twc_unseen:
+    cmd: unseen stage notebooks/extras/03_tidier.ipynb
+    deps: [artifacts/plan/extras/03_tidier.json, artifacts/twc/games]
+    outs:
+      - artifacts/twc/unseen: {persist: true}
+      - reports/notebooks/extras/03_tidier.ipynb: {cache: false, persist: true}
+      - reports/tables/twc_unseen.csv: {cache: false, persist: true}
+      - reports/figures/twc_agents_scores.png: {cache: false, persist: true}
+      - reports/figures/twc_agents_scores.svg: {cache: false, persist: true}
+      - reports/figures/twc_agents_moves.png: {cache: false, persist: true}
+      - reports/figures/twc_agents_moves.svg: {cache: false, persist: true}
+
+  jericho_unseen:
+    cmd: unseen stage notebooks/extras/04_explorer.ipynb
+    deps: [artifacts/plan/extras/04_explorer.json, data]
+    outs:
+      - artifacts/jericho/unseen: {persist: true}
+      - reports/notebooks/extras/04_explorer.ipynb: {cache: false, persist: true}
+      - reports/tables/jericho_unseen.csv: {cache: false, persist: true}
+      - reports/figures/jericho_unseen.png: {cache: false, persist: true}
+      - reports/figures/jericho_unseen.svg: {cache: false, persist: true}
 
   # These two take whichever parts have tables: `dvc repro --single-item closing report` runs no other stage.
   closing:

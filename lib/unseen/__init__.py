@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from unseen.analysis.tables import load_table
     from unseen.in_context.api import evaluate, load_agent
     from unseen.pipeline.runs import sweep
-    from unseen.text.encoders import load_encoder
+    from unseen.text.api import load_encoder
 
 __version__ = "0.3.0"
 __all__ = ["envs", "evaluate", "load_agent", "load_encoder", "load_table", "sweep"]
@@ -23,7 +23,7 @@ _HOMES = {
     "unseen.envs.make": "unseen.envs.tasks",
     "unseen.evaluate": "unseen.in_context.api",
     "unseen.load_agent": "unseen.in_context.api",
-    "unseen.load_encoder": "unseen.text.encoders",
+    "unseen.load_encoder": "unseen.text.api",
     "unseen.load_table": "unseen.analysis.tables",
     "unseen.sweep": "unseen.pipeline.runs",
 }

@@ -1,21 +1,23 @@
 """The shape of params.yaml. Each section's class is beside the code that it sets, and the extras join the core here."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
 
 from unseen.config.fields import Natural, Seeds, settings
 from unseen.errors import suggest
+from unseen.extras.explorer.settings import ExplorerSettings
 from unseen.extras.retriever.settings import RetrievalConfig
 from unseen.extras.route_follower.settings import Components, UnseenConfig
 from unseen.extras.rules.settings import Rules
+from unseen.extras.tidier.settings import TidierSettings
 from unseen.in_context.minihack import settings as minihack
 from unseen.in_context.procgen import settings as procgen
 from unseen.in_context.settings import E3b
 from unseen.pipeline.executor.settings import Compute
-from unseen.text.jericho.settings import Jericho
-from unseen.text.settings import HASH, WORDS
-from unseen.text.twc.settings import Twc
+from unseen.text.jericho import settings as jericho
+from unseen.text.settings import is_language_model
+from unseen.text.twc import settings as twc
 
 
 @settings
@@ -41,6 +43,30 @@ class Procgen(procgen.Procgen):
 
 
 @settings
+class Twc(twc.Twc):
+    unseen: TidierSettings
+
+    @property
+    def reserved_names(self) -> tuple[str, ...]:
+        return (*super().reserved_names, "unseen", "unseen_no_lm", "unseen_no_memory")
+
+    @model_validator(mode="after")
+    def _names_a_model(self) -> Self:
+        if (name := self.unseen.encoder) not in self.models:
+            raise ValueError(f"unseen.encoder: '{name}' is not in twc.models. {suggest(name, self.models)}")
+        return self
+
+
+@settings
+class Jericho(jericho.Jericho):
+    unseen: ExplorerSettings
+
+    @property
+    def extra_agents(self) -> dict[str, Any]:
+        return dict.fromkeys(("unseen", "unseen_no_network"), self.unseen)
+
+
+@settings
 class Params:
     profile: str
     seeds: Seeds
@@ -62,8 +88,6 @@ class Params:
             for name in names:
                 if name not in models:
                     raise ValueError(f"jericho.{key}: '{name}' is not in twc.models. {suggest(name, models)}")
-                if key.startswith(("compared", "probed", "also")) and (
-                    models[name] == HASH or models[name].startswith(WORDS)
-                ):
+                if key.startswith(("compared", "probed", "also")) and not is_language_model(models[name]):
                     raise ValueError(f"jericho.{key}: '{name}' is not a language model")
         return self

@@ -11,7 +11,7 @@ from unseen.in_context.minihack.layout import check_minihack
 from unseen.in_context.procgen.experiment import check_procgen
 from unseen.pipeline.notebooks import plans
 from unseen.pipeline.workspace import Workspace
-from unseen.text.custom import check_custom
+from unseen.text.twc.settings import check_custom
 
 
 def plan() -> None:

@@ -27,7 +27,7 @@ from unseen.pipeline.costs import machine
 from unseen.pipeline.workspace import Workspace
 from unseen.provenance import TEMPLATE
 from unseen.text.batching import rounds_to_bfloat16
-from unseen.text.hub import cache_path
+from unseen.text.inputs import cache_path
 
 _NO_STORIES = not_run("`unseen data jericho` gets the stories")
 _action_rates = functools.cache(action_rates)

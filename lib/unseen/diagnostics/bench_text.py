@@ -36,7 +36,7 @@ _PEER_STEPS = 10  # Of each game. Its whole run would take most of an hour.
 
 def plain_trainer(open_games: Callable[[], Sequence[TextGame]], source: str, settings: TextAgent) -> Trainer:
     """The same agent, which encodes a string each time that a batch uses it."""
-    encoder, pooled = build_encoder(source), settings.reader == "mean"
+    encoder, pooled = build_encoder(source), settings.pooled
     trainer = Trainer(open_games, settings, 0, lambda phrases: encode(encoder, phrases, pooled))
     trainer.agent.lexicon.keeps = False
     return trainer
@@ -51,7 +51,7 @@ def training_rates(paths: Sequence[Path], source: str, twc: Twc) -> tuple[float,
         theirs = _rate(lambda: peer, twc.agent.at_once, _PEER_STEPS)
 
         def ours() -> Trainer:
-            houses, encoder = list(map(read_house, paths)), Frozen(source, twc.agent.reader == "mean", cache)
+            houses, encoder = list(map(read_house, paths)), Frozen(source, twc.agent.pooled, cache)
             return Trainer(lambda: list(map(Simulator, houses)), twc.agent, 0, encoder)
 
         return _rate(ours, twc.episodes, twc.games.steps), theirs
@@ -138,7 +138,7 @@ def coverage(story: Path, kept: Path) -> tuple[int, int, int]:
     Stock's actions take up to half an hour, and stay in the folder `kept`. Ours start from an empty cache.
     """
     reached = total = hung = 0
-    answers = ActionCache(kept, fingerprint(checksum(story), version("jericho"), has_tagger()))
+    answers = ActionCache(kept / fingerprint(checksum(story), version("jericho"), has_tagger()))
     with (
         tempfile.TemporaryDirectory() as cache,
         open_game(story, Path(cache)) as interpreter,

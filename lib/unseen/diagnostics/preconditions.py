@@ -24,9 +24,9 @@ from unseen.in_context.procgen.experiment import check_procgen
 from unseen.pipeline.executor import slurm
 from unseen.pipeline.jobs import local_gpus
 from unseen.pipeline.workspace import Workspace
-from unseen.text import hub
-from unseen.text.custom import check_custom
+from unseen.text.inputs import is_at_hand
 from unseen.text.settings import HASH, WORDS
+from unseen.text.twc.settings import check_custom
 
 _SURVEYED = 10  # Validation levels of each task, whose demonstrations are measured.
 
@@ -115,7 +115,7 @@ def weights(workspace: Workspace) -> str:
     names.update(stories.also_tuned)
     names |= {each.encoder for each in (twc.unseen, twc.checks, stories.compared, stories.probed, stories.unseen)}
     sources = {twc.models[name].removeprefix(WORDS) for name in names} - {HASH} | {twc.paraphrase.model}
-    if missing := [source for source in sorted(sources) if not hub.is_at_hand(workspace, source)]:
+    if missing := [source for source in sorted(sources) if not is_at_hand(workspace, source)]:
         raise CaveatError(f"cannot get {', '.join(missing)} from here. Check the network, or name local copies.")
     return f"all {len(sources)} pretrained models are here or on the hub"
 

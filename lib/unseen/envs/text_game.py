@@ -15,6 +15,11 @@ class Turn(NamedTuple):
 class TextGame(Protocol):
     max_score: int
 
+    @property
+    def score(self) -> int:
+        """In points, as the game displays it now."""
+        ...
+
     def reset(self) -> Turn: ...
 
     def step(self, command: str) -> Turn: ...

@@ -14,25 +14,19 @@ from unseen.envs.text_game import TextGame, Turn
 from unseen.envs.twc.generator import generate_house, items
 from unseen.envs.twc.house import House
 from unseen.envs.twc.simulator import Simulator
-from unseen.errors import UnseenError, suggest
+from unseen.errors import UnseenError
 from unseen.explore.panel import Panel, use_one_thread
+from unseen.pipeline.devices import precision
 from unseen.pipeline.progress import Progress
 from unseen.pipeline.workspace import Workspace
 from unseen.text import drift
 from unseen.text.drrn import Drrn
 from unseen.text.encoders import Encoder, LanguageModel, frozen
 from unseen.text.finetuning import Tuned, Tuning
-from unseen.text.hub import cache_path, located
+from unseen.text.inputs import cache_path, check_encoder, located, model_of
 from unseen.text.jericho.experiment import kept_encoders
 from unseen.text.play import View
-from unseen.text.settings import HASH, WORDS
 from unseen.text.training import Trainer
-
-
-def _source(workspace: Workspace, encoder: str) -> str:
-    if encoder not in (models := workspace.params.twc.models):
-        raise UnseenError(f"'{encoder}' is not in twc.models. {suggest(encoder, models)}")
-    return located(workspace, models[encoder])
 
 
 def house(workspace: Workspace, number: int, new_objects: bool) -> House:
@@ -47,7 +41,9 @@ def trained_agent(workspace: Workspace, encoder: str, tuned: Tuned | None = None
     use_one_thread()
     twc = workspace.params.twc
     houses = [house(workspace, number, False) for number in range(twc.games.per_split)]
-    pretrained = frozen(_source(workspace, encoder), twc.agent.reader == "mean", cache_path(workspace))
+    pretrained = frozen(
+        model_of(workspace, encoder).source, twc.agent.pooled, cache_path(workspace), precision(language_model=True)
+    )
     trainer = Trainer(lambda: [Simulator(each) for each in houses], twc.agent, twc.seeds[0], pretrained, tuned)
     progress = Progress("train", twc.episodes)
     for number, _ in enumerate(trainer.rounds(twc.episodes, twc.games.steps), 1):
@@ -113,11 +109,9 @@ class Adventure(Panel):
 
 def tuned_here(workspace: Workspace, encoder: str, learning_rate: float) -> tuple[Encoder, Encoder]:
     """A language model, and a copy that is fine-tuned now, on TWC games of our own."""
-    source, twc = _source(workspace, encoder), workspace.params.twc
-    if source == HASH or source.startswith(WORDS):
-        raise UnseenError(f"'{encoder}' is not a language model, so it cannot be fine-tuned.")
+    source, twc = located(workspace, check_encoder(workspace, encoder, finetuned=True)), workspace.params.twc
     tuning = Tuning(learning_rate, twc.finetuning.bursts, twc.finetuning.updates, twc.finetuning.batch)
-    trained_agent(workspace, encoder, tuned := Tuned(source, twc.agent.reader == "mean", tuning))
+    trained_agent(workspace, encoder, tuned := Tuned(source, twc.agent.pooled, tuning))
     return LanguageModel(source), tuned.encoder
 
 

@@ -12,32 +12,12 @@ from unseen.config.custom import blame, is_agent, load_class
 from unseen.envs.text_game import TextGame
 from unseen.errors import UnseenError
 from unseen.text.play import View, Views, shuffled
-from unseen.text.twc.settings import TEXT_AGENTS, Twc
 
 _ARGUMENTS = {
     "act": ("turn", "rng"),
     "train": ("games", "episodes", "rng"),
     "penalty": ("vectors", "pretrained", "model"),
 }
-
-
-def check_custom(twc: Twc) -> None:
-    """Check the name, the file and the class of each agent and regularizer in params.yaml. No class is built."""
-    agents = {*TEXT_AGENTS, "unseen_no_lm", "unseen_no_memory", *twc.models}
-    arms = {"lora", "anchor", "continuous", "rotated", "retrained", *(f"lr{rate:g}" for rate in twc.finetuning.sweep)}
-    for key, entries, taken, method in (
-        ("twc.agents", twc.agents, agents, "act"),
-        ("twc.finetuning.regularizers", twc.finetuning.regularizers, arms, "penalty"),
-    ):
-        for name, source in entries.items():
-            try:
-                if name in taken:
-                    raise UnseenError("the study already uses this name. Choose another.")
-                check_class(source, method)
-            except UnseenError as error:
-                raise UnseenError(f"params.yaml: {key}.{name}: {error}") from None
-    if twc.finetuning.regularizers and not twc.finetuning.encoders:
-        raise UnseenError("params.yaml: twc.finetuning.regularizers need an encoder in twc.finetuning.encoders.")
 
 
 def check_class(source: str, method: str) -> type:

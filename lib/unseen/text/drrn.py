@@ -11,9 +11,13 @@ from unseen.text.lexicon import Lexicon, State
 from unseen.text.play import View, Views
 
 
-class GruReader(nn.GRU):
-    def forward(self, texts: list[Tensor]) -> Tensor:  # type: ignore[override]
-        return super().forward(pack_sequence(texts, enforce_sorted=False))[1][0]
+class GruReader(nn.Module):
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.gru = nn.GRU(inputs, width)
+
+    def forward(self, texts: list[Tensor]) -> Tensor:
+        return self.gru(pack_sequence(texts, enforce_sorted=False))[1][0]
 
 
 class Network(nn.Module):

@@ -4,23 +4,21 @@ import functools
 import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from unseen.config.custom import find_root
 from unseen.config.seeds import generator
 from unseen.errors import UnseenError, brief
-from unseen.files import atomic
 from unseen.fingerprints import code_fingerprint, fingerprint
 from unseen.pipeline.devices import device
-from unseen.pipeline.workspace import Workspace
+from unseen.pipeline.jobs import Job
 from unseen.text import hub
 from unseen.text.batching import can_pack, in_buckets, packed, rounds_to_bfloat16
-from unseen.text.memo import Memo
-from unseen.text.settings import HASH, WORDS
+from unseen.text.memo import Memo, fill_jobs
+from unseen.text.settings import HASH, WORDS, is_language_model
 from unseen.text.word_vectors import WordVectors
 
 _HASH_WIDTH = 256
@@ -103,56 +101,8 @@ class LanguageModel:
         self._tokenizer.save_pretrained(folder)
 
 
-class PhraseEncoder:
-    """What `load_encoder` gives: a frozen encoder with one vector for each phrase."""
-
-    def __init__(self, source: str) -> None:
-        self.source, self._encoder = source, build_encoder(source)
-
-    def embed(self, phrases: Iterable[str]) -> np.ndarray:
-        """A float32 array with a row for each phrase: the mean of its tokens' vectors, of 128 tokens at most."""
-        listed = None if isinstance(phrases, str) or not isinstance(phrases, Iterable) else list(phrases)
-        if listed is None or not all(isinstance(phrase, str) for phrase in listed):
-            raise UnseenError('embed takes a list of strings, such as ["take the hat"].')
-        with torch.no_grad():
-            rows = [tokens.mean(0) for tokens in self._encoder(listed or ["width"])]
-        return torch.stack(rows).numpy()[: len(listed)]
-
-    def save(self, folder: str | Path) -> None:
-        """Write a language model and its tokenizer to a folder, which `load_encoder` and params.yaml can name."""
-        if not isinstance(self._encoder, LanguageModel):
-            raise UnseenError(f"'{self.source}' is not a language model, so it has no weights to save.")
-        path = Path(folder).expanduser().resolve()
-        with atomic(path) as scratch:
-            self._encoder.save(scratch, half=False)
-            if path.is_file() or any(not (scratch / each.name).exists() for each in path.glob("*")):
-                raise UnseenError(f"saving to {folder} would delete other files. Give a new or an empty folder.")
-
-    def __deepcopy__(self, memo: dict[int, object]) -> Self:
-        """It never changes, so the copies of an agent share it."""
-        return self
-
-
-def load_encoder(source: str | Path) -> PhraseEncoder:
-    """Load an encoder of text, to embed phrases as the text agents do.
-
-    `source` is a Hugging Face name, the folder of a saved model, `hash`, or `words:` followed by a GloVe file or a
-    model. Inside a workspace it may also be a name from `twc.models` in params.yaml, such as `minilm`.
-
-    >>> load_encoder("hash").embed(["take the hat", "look"]).shape
-    (2, 256)
-    """
-    if not isinstance(source, str | Path) or not source:
-        raise UnseenError(f"load_encoder takes the name or the folder of a model, not {source!r}.")
-    name = str(source)
-    if name != HASH and not Path(name.removeprefix(WORDS)).exists() and find_root():
-        workspace = Workspace.open()
-        name = hub.located(workspace, workspace.params.twc.models.get(name, name))
-    return PhraseEncoder(name)
-
-
 @functools.lru_cache(maxsize=1)  # One at a time: each takes up to 500 MB.
-def _frozen_encoder(source: str, rounded: bool) -> Encoder:
+def _frozen_encoder(source: str, revision: str, rounded: bool) -> Encoder:
     if isinstance(encoder := build_encoder(source), LanguageModel) and rounded:
         encoder.round_weights()
     return encoder
@@ -161,10 +111,6 @@ def _frozen_encoder(source: str, rounded: bool) -> Encoder:
 def unload() -> None:
     """Free the frozen model, until a new phrase needs it."""
     _frozen_encoder.cache_clear()
-
-
-def identity(source: str) -> str:
-    return source if source == HASH else WORDS * source.startswith(WORDS) + hub.revision(source.removeprefix(WORDS))
 
 
 def encode(encoder: Encoder, phrases: Sequence[str], pooled: bool) -> list[Tensor]:
@@ -182,16 +128,17 @@ def encode(encoder: Encoder, phrases: Sequence[str], pooled: bool) -> list[Tenso
 
 
 class Frozen:
-    """An encoder that loads its model only if it meets a new phrase."""
+    """An encoder that keeps its vectors on disk, and loads its model only if it meets a new phrase."""
 
-    def __init__(self, source: str, pooled: bool, cache: Path, quick: bool = False) -> None:
-        """A `quick` one may round to bfloat16, and has a cache of its own, which sweeps fill in batches.
+    def __init__(self, source: str, pooled: bool, cache: Path, precision: str | None = None) -> None:
+        """With a `precision`, it shares the cache that sweeps fill in batches at that precision.
 
-        Any other computes each phrase alone, in float32, so its vectors do not depend on what the cache held.
+        Without one, it computes each phrase alone, in float32, so its vectors do not depend on what the cache held.
         """
-        self._source, self._pooled, self._quick = source, pooled, quick
-        name = fingerprint(identity(source), pooled, quick, code_fingerprint(__name__))
-        self.memo = Memo(cache / "vectors", name, self._compute)
+        self._source, self._revision, self._pooled = source, hub.revision(source), pooled
+        self._rounded = precision == "bfloat16"
+        name = fingerprint(self._revision, pooled, precision, code_fingerprint(__name__))
+        self.memo = Memo(cache / "vectors" / name, self._compute)
         self._known: dict[str, Tensor] = {}
 
     def __call__(self, phrases: Sequence[str]) -> list[Tensor]:
@@ -203,14 +150,25 @@ class Frozen:
     @torch.no_grad()
     def _compute(self, phrases: Sequence[str]) -> list[bytes]:
         stored = []
-        encoder = _frozen_encoder(self._source, self._quick and rounds_to_bfloat16())
-        for vectors in encode(encoder, phrases, self._pooled):
+        for vectors in encode(_frozen_encoder(self._source, self._revision, self._rounded), phrases, self._pooled):
             np.save(buffer := io.BytesIO(), vectors.half().numpy())
             stored.append(buffer.getvalue())
         return stored
 
 
+def frozen(source: str, pooled: bool, cache: Path, precision: str) -> Frozen:
+    """Shared by the runs that one process makes in a row, until the model's files change."""
+    return _shared(source, hub.revision(source), pooled, cache, precision)
+
+
 @functools.lru_cache(maxsize=6)
-def frozen(source: str, pooled: bool, cache: Path) -> Frozen:
-    """Shared by the runs that one process makes in a row."""
-    return Frozen(source, pooled, cache, quick=True)
+def _shared(source: str, revision: str, pooled: bool, cache: Path, precision: str) -> Frozen:
+    return Frozen(source, pooled, cache, precision)
+
+
+def encoding_jobs(
+    source: str, pooled: bool, cache: Path, precision: str, phrases: Iterable[str], size: int = 400
+) -> dict[Path, Job]:
+    """They encode these phrases in batches of `size`, for `frozen` with the same arguments."""
+    opener = functools.partial(frozen, source, pooled, cache, precision)
+    return fill_jobs(opener, phrases, size, cost=50 if is_language_model(source) else 1)

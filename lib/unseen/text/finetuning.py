@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from unseen.config.custom import blame
+from unseen.config.fields import Amount, Count, Flag, Natural, Rate
 from unseen.errors import UnseenError
 from unseen.text.batching import can_pack
 from unseen.text.custom import create
@@ -17,14 +18,14 @@ from unseen.text.encoders import Encoder, LanguageModel, encode
 
 @dataclass(frozen=True)
 class Tuning:
-    learning_rate: float
-    bursts: int  # Spread evenly over training. The agent's texts are encoded afresh after each.
-    updates: int  # In a burst.
-    batch: int
-    lora_rank: int = 0  # 0 trains every weight.
-    anchor: float = 0.0  # The weight of a penalty on moving from the pretrained vectors.
+    learning_rate: Rate
+    bursts: Count  # Spread evenly over training. The agent's texts are encoded afresh after each.
+    updates: Count  # In a burst.
+    batch: Count
+    lora_rank: Natural = 0  # 0 trains every weight.
+    anchor: Amount = 0.0  # The weight of a penalty on moving from the pretrained vectors.
     regularizer: str = ""  # A user's own penalty, as FILE.py:CLASS.
-    continuous: bool = False  # No bursts: it is updated whenever the agent is, and read afresh every `updates`.
+    continuous: Flag = False  # No bursts: it is updated whenever the agent is, and read afresh every `updates`.
 
     @property
     def is_regularized(self) -> bool:

@@ -4,6 +4,7 @@ import functools
 import re
 import shutil
 import zipfile
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,31 @@ import torch
 
 from unseen.errors import UnseenError, brief
 from unseen.files import atomic, content_key
-from unseen.pipeline.workspace import Workspace
 from unseen.text.settings import HASH, WORDS
 
-_GLOVE = re.compile(r"glove\.6B\.(50|100|200|300)d\.txt")
+GLOVE = re.compile(r"glove\.6B\.(50|100|200|300)d\.txt")
 _ARCHIVE = "stanfordnlp/glove", "glove.6B.zip"
 _MEND = "Check its name in params.yaml and your connection to huggingface.co, or give the path of a local copy there."
 
 
+@dataclass(frozen=True)
+class Model:
+    """An encoder as an input of a run, whose key holds the encoder's revision and not its name."""
+
+    source: str  # Where it is.
+    name: str  # As params.yaml writes it, for the tables.
+
+    @property
+    def payload(self) -> str:
+        return revision(self.source)
+
+
 def revision(source: str) -> str:
-    """What tells this model from any other: its commit on the hub, or a digest of its files."""
+    """What tells this encoder from any other: its commit on the hub, or a digest of its files."""
+    if source == HASH:
+        return HASH
+    if source.startswith(WORDS):
+        return WORDS + revision(source.removeprefix(WORDS))
     path = Path(source).expanduser()
     if path.exists():
         return content_key(path)
@@ -109,36 +125,15 @@ def _with_fast_gelu(model: Any) -> Any:
 
 
 @functools.cache
-def _download(source: str) -> None:
+def download(source: str) -> None:
     load(source)  # Only loading knows which of a model's files are needed.
 
 
-def cache_path(workspace: Workspace) -> Path:
-    """Outside DVC's view: any stage may add to it."""
-    return workspace.root / ".cache"
-
-
-def is_at_hand(workspace: Workspace, source: str) -> bool:
-    """Whether a model or a file of word vectors is here, or can be downloaded. No weights are."""
+def can_download(source: str) -> bool:
+    """Whether a model or a table of GloVe is in the hub's cache, or can be had. No weights are downloaded."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
-    if (workspace.root / source).exists() or (cache_path(workspace) / source).exists():
-        return True
     try:
-        return bool(get_hf_file_metadata(hf_hub_url(*_ARCHIVE)) if _GLOVE.fullmatch(source) else revision(source))
+        return bool(get_hf_file_metadata(hf_hub_url(*_ARCHIVE)) if GLOVE.fullmatch(source) else revision(source))
     except Exception:
         return False
-
-
-def located(workspace: Workspace, source: str) -> str:
-    """A relative path in params.yaml starts from the workspace, wherever a notebook runs. GloVe is downloaded.
-
-    For Slurm, so is a model: its nodes may have no network.
-    """
-    prefix = WORDS * source.startswith(WORDS)
-    path = workspace.root / source.removeprefix(prefix)
-    if prefix and not path.exists() and _GLOVE.fullmatch(source.removeprefix(prefix)):
-        path = glove(cache_path(workspace) / path.name)
-    if source != HASH and not path.exists() and workspace.executor.uses_slurm:
-        _download(source.removeprefix(prefix))
-    return f"{prefix}{path}" if source != HASH and path.exists() else source

@@ -1,107 +1,106 @@
-"""A cache on disk of what a model makes of each phrase. Processes share it, and deleting it loses only time."""
+"""A cache on disk of what a model makes of each phrase. Deleting it loses only time.
 
-import contextlib
+A batch is one file that never changes, so every node of a cluster reads the same values. A phrase that is in no batch
+is computed alone, which gives the same value on each node, and is kept in that machine's own file.
+"""
+
 import functools
-import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
 import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
 
+from unseen.envs.host_cache import HostCache
 from unseen.errors import UnseenError
+from unseen.files import atomic
 from unseen.fingerprints import fingerprint
-from unseen.pipeline.executor.dispatch import run_jobs
-from unseen.pipeline.executor.settings import Executor
 from unseen.pipeline.jobs import Job, report_share
 
-VERSION = 1  # In the file's name, so that another format starts a new file.
+_JOBS = 4  # For each model. Each job gets long and short phrases alike, so that the time left can be told.
+_MARK = ">"  # Before each phrase in a batch's file, since safetensors reserves a name.
 
 
 class Memo:
-    def __init__(self, folder: Path, name: str, compute: Callable[[Sequence[str]], list[bytes]]) -> None:
-        self.path, self._compute = folder / f"{name}.v{VERSION}.sqlite", compute
+    def __init__(self, folder: Path, compute: Callable[[Sequence[str]], list[bytes]]) -> None:
+        self.folder, self._compute, self._alone = folder, compute, HostCache(folder)
+        self._batches: set[Path] = set()
+        self._batch_of: dict[str, Path] = {}
 
     def get(self, phrases: Sequence[str]) -> list[bytes]:
-        """A phrase not yet stored is computed alone: in a batch, its rounding would depend on its company."""
-        found = self._read(phrases)
+        """A new phrase is computed alone, because in a batch its rounding depends on the other phrases."""
+        self._find_batches()
+        wanted, found = defaultdict(list), {}
         for phrase in phrases:
-            if phrase not in found:
-                self.fill([phrase])
-                found |= self._read([phrase])
+            if phrase in self._batch_of:
+                wanted[self._batch_of[phrase]].append(phrase)
+            else:
+                found[phrase] = self._alone.get(phrase.encode(), functools.partial(self._compute_alone, phrase))
+        for batch, held in wanted.items():
+            with _open(batch) as file:
+                found |= {phrase: file.get_tensor(_MARK + phrase).tobytes() for phrase in held}
         return [found[phrase] for phrase in phrases]
 
-    def missing(self, phrases: Sequence[str]) -> list[str]:
-        found = self._read(phrases)
-        return [phrase for phrase in phrases if phrase not in found]
-
-    def stored(self) -> set[str]:
-        with self._open() as database:
-            return {phrase for (phrase,) in database.execute("SELECT phrase FROM memo")}
+    def missing(self, phrases: Iterable[str]) -> list[str]:
+        self._find_batches()
+        return [each for each in phrases if each not in self._batch_of and each.encode() not in self._alone]
 
     def fill(self, phrases: Sequence[str]) -> None:
         """Compute those that are missing in one batch, and store all of them or none."""
         if missing := self.missing(phrases):
-            rows = list(zip(missing, self._compute(missing), strict=True))
-            with self._open() as database:
-                database.executemany("INSERT OR IGNORE INTO memo VALUES (?, ?)", rows)
+            values = zip(missing, self._compute(missing), strict=True)
+            with atomic(self.folder / f"{fingerprint(missing)}.safetensors") as scratch:
+                scratch.write_bytes(save({_MARK + phrase: np.frombuffer(value, "uint8") for phrase, value in values}))
 
-    def _read(self, phrases: Sequence[str]) -> dict[str, bytes]:
-        with self._open() as database:
-            query = "SELECT phrase, value FROM memo WHERE phrase = ?"
-            return dict(row for phrase in phrases for row in database.execute(query, (phrase,)))
+    def _compute_alone(self, phrase: str) -> bytes:
+        return self._compute([phrase])[0]
 
-    @contextlib.contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with contextlib.closing(sqlite3.connect(self.path, timeout=600)) as database, database:
-                database.execute("PRAGMA synchronous = OFF")  # Safe if killed; waiting for the disk takes 20 ms.
-                database.execute("CREATE TABLE IF NOT EXISTS memo (phrase TEXT PRIMARY KEY, value BLOB)")
-                database.execute("BEGIN")
-                yield database
-        except sqlite3.Error as error:
-            raise UnseenError(
-                f"cannot use the cache {self.path} ({error}). Delete it; it will be made again."
-            ) from None
+    def _find_batches(self) -> None:
+        """Other processes add batches, and a user may delete them. Of two with one phrase, the first by name stands."""
+        batches = set(self.folder.glob("*.safetensors"))
+        if not self._batches <= batches:
+            self._batches, self._batch_of = set(), {}
+        for batch in batches - self._batches:
+            with _open(batch) as file:
+                names = file.keys()
+            for phrase in (name.removeprefix(_MARK) for name in names):
+                self._batch_of[phrase] = min(batch, self._batch_of.get(phrase, batch))
+        self._batches = batches
 
 
-_JOBS = 4  # For each model. Each job gets long and short phrases alike, so that the time left can be told.
+def _open(batch: Path) -> safe_open:
+    try:
+        return safe_open(batch, "numpy")
+    except SafetensorError as error:
+        raise UnseenError(f"cannot use the cache {batch} ({error}). Delete it; it will be made again.") from None
 
 
 class _HasMemo(Protocol):
     memo: Memo
 
 
-_Opener = Callable[[], _HasMemo]
+def fill_jobs(opener: Callable[[], _HasMemo], phrases: Iterable[str], size: int, cost: float = 1) -> dict[Path, Job]:
+    """Jobs that fill a cache in batches of `size`, which is several times as fast as one phrase at a time in play.
 
-
-def fill_jobs(work: Sequence[tuple[_Opener, Iterable[str], float]], size: int) -> dict[Path, Job]:
-    """Jobs that fill caches in batches of `size`, which is several times as fast as one phrase at a time in play.
-
-    Each item of `work` opens a model's cache, and gives its phrases and the relative cost of one.
-    A job's path is no file: it names the cache and the phrases, so that a sweep runs equal jobs once.
+    `opener` gives the model, and `cost` is that of one phrase, relative to other models. A job's path is no file: it
+    names the cache and the phrases, so that a sweep runs equal jobs once.
     """
-    jobs = {}
-    for opener, phrases, cost in work:
-        memo, ordered = opener().memo, sorted(phrases, key=lambda phrase: (-len(phrase), phrase))
-        batches, stored = [ordered[start : start + size] for start in range(0, len(ordered), size)], memo.stored()
-        for first in range(min(_JOBS, len(batches))):
-            shard = batches[first::_JOBS]
-            done = all(map(stored.issuperset, shard))
-            job = Job(functools.partial(_fill, opener, shard), done, cost * len(ordered), "gpu")
-            jobs[memo.path / fingerprint(shard)] = job
+    memo, ordered, jobs = opener().memo, sorted(phrases, key=lambda phrase: (-len(phrase), phrase)), {}
+    batches, missing = [ordered[at : at + size] for at in range(0, len(ordered), size)], set(memo.missing(ordered))
+    for first in range(min(_JOBS, len(batches))):
+        share = batches[first::_JOBS]
+        done = all(map(missing.isdisjoint, share))
+        jobs[memo.folder / fingerprint(share)] = Job(
+            functools.partial(_fill, opener, share), done, cost * len(ordered), "gpu"
+        )
     return jobs
 
 
-def fill_in_batches(
-    label: str, work: Sequence[tuple[_Opener, Iterable[str], float]], executor: Executor, size: int
-) -> None:
-    """Run `fill_jobs` now, outside a sweep."""
-    run_jobs(label, list(fill_jobs(work, size).values()), executor)
-
-
-def _fill(opener: _Opener, batches: list[list[str]]) -> None:
+def _fill(opener: Callable[[], _HasMemo], batches: list[list[str]]) -> None:
     torch.set_num_threads(1)
     sizes = [sum(map(len, batch)) for batch in batches]
     for number, batch in enumerate(batches, 1):

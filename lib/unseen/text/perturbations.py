@@ -3,9 +3,9 @@
 import functools
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any
 
 import torch
 
@@ -13,45 +13,47 @@ from unseen.config.seeds import generator
 from unseen.fingerprints import code_fingerprint, fingerprint
 from unseen.pipeline.devices import device
 from unseen.pipeline.jobs import Job
-from unseen.pipeline.workspace import Workspace
 from unseen.text import hub
-from unseen.text.batching import rounds_to_bfloat16
-from unseen.text.hub import cache_path, located
 from unseen.text.memo import Memo, fill_jobs
 from unseen.text.settings import Paraphrase
 from unseen.text.wordnet import wordnet
 
 PERTURBATIONS = ("paraphrase", "substitution")
-_load = functools.lru_cache(maxsize=1)(hub.load)
+
+
+@functools.lru_cache(maxsize=1)
+def _load(source: str, revision: str, precision: str) -> tuple[Any, Any]:
+    model, tokenizer = hub.load(source, "AutoModelForSeq2SeqLM")
+    return model.to(getattr(torch, precision)), tokenizer
 
 
 class Paraphraser:
-    def __init__(self, settings: Paraphrase, cache: Path) -> None:
-        self._settings = settings
-        name = fingerprint(hub.revision(settings.model), settings.prompt, code_fingerprint(__name__))
-        self.memo = Memo(cache / "paraphrases", name, self._compute)
+    def __init__(self, settings: Paraphrase, cache: Path, precision: str) -> None:
+        self._settings, self._revision, self._precision = settings, hub.revision(settings.model), precision
+        name = fingerprint(self._revision, settings.prompt, precision, code_fingerprint(__name__))
+        self.memo = Memo(cache / "paraphrases" / name, self._compute)
         self._known: dict[str, str] = {}
 
     def __call__(self, phrase: str) -> str:
         if phrase not in self._known:
-            self._known[phrase] = self.memo.get([gist(phrase, self._settings.prompt)])[0].decode()
+            self._known[phrase] = self.memo.get([prompt_input(phrase, self._settings.prompt)])[0].decode()
         return self._known[phrase]
 
     @torch.no_grad()
     def _compute(self, phrases: Sequence[str]) -> list[bytes]:
-        model, tokenizer = _load(self._settings.model, "AutoModelForSeq2SeqLM")
+        model, tokenizer = _load(self._settings.model, self._revision, self._precision)
         prompt = self._settings.prompt
         prompts = [prompt.replace("{words}", _bare(each)).replace("{text}", each) for each in phrases]
         limit = 11 + max(map(len, tokenizer(list(phrases)).input_ids))
         inputs = tokenizer(prompts, padding=True, return_tensors="pt").to(device())
-        written = model.to(device(), torch.bfloat16 if rounds_to_bfloat16() else torch.float32).generate(
+        written = model.to(device()).generate(
             **inputs, max_new_tokens=limit, min_length=0, num_beams=1, do_sample=False
         )
         texts = tokenizer.batch_decode(written, skip_special_tokens=True)
         return [(text.strip() or phrase).encode() for text, phrase in zip(texts, phrases, strict=True)]
 
 
-def gist(phrase: str, prompt: str) -> str:
+def prompt_input(phrase: str, prompt: str) -> str:
     """What the prompt takes of a phrase, and so its key in the cache. A command often shares it with its answer."""
     return phrase if "{text}" in prompt else _bare(phrase)
 
@@ -101,31 +103,29 @@ class Perturbations:
     paraphrase: Paraphrase
     substitution: float
     cache: Path
-
-    @classmethod
-    def of(cls, workspace: Workspace) -> Self:
-        twc = workspace.params.twc
-        paraphrase = replace(twc.paraphrase, model=located(workspace, twc.paraphrase.model))
-        return cls(paraphrase, twc.substitution, cache_path(workspace))
+    precision: str  # Of the paraphraser.
 
     @property
-    def identity(self) -> list[object]:
-        return [hub.revision(self.paraphrase.model), self.paraphrase.prompt, self.substitution]
+    def payload(self) -> list[object]:
+        return [hub.revision(self.paraphrase.model), self.paraphrase.prompt, self.substitution, self.precision]
 
     def by(self, perturbation: str) -> Callable[[str], str]:
         if perturbation == "paraphrase":
-            return _open_paraphraser(self.paraphrase, self.cache)
+            return self._paraphraser()
         return functools.partial(substitute, rate=self.substitution)
 
     def variants(self, phrases: Iterable[str]) -> set[str]:
-        return {perturb(phrase) for phrase in phrases for perturb in map(self.by, PERTURBATIONS)}
+        perturbs = list(map(self.by, PERTURBATIONS))
+        return {perturb(phrase) for phrase in phrases for perturb in perturbs}
 
     def jobs(self, phrases: Iterable[str]) -> dict[Path, Job]:
         """They paraphrase each phrase once, and keep it on disk."""
-        gists = {gist(phrase, self.paraphrase.prompt) for phrase in phrases}
-        return fill_jobs([(functools.partial(_open_paraphraser, self.paraphrase, self.cache), gists, 1)], size=96)
+        return fill_jobs(self._paraphraser, {prompt_input(each, self.paraphrase.prompt) for each in phrases}, size=96)
+
+    def _paraphraser(self) -> Paraphraser:
+        return _shared(self.paraphrase, hub.revision(self.paraphrase.model), self.cache, self.precision)
 
 
 @functools.cache
-def _open_paraphraser(settings: Paraphrase, cache: Path) -> Paraphraser:
-    return Paraphraser(settings, cache)
+def _shared(settings: Paraphrase, revision: str, cache: Path, precision: str) -> Paraphraser:
+    return Paraphraser(settings, cache, precision)

@@ -1,4 +1,4 @@
-"""What a text agent sees, the one loop that plays any agent, and the agents that need no training."""
+"""What a text agent sees, the one loop that plays and scores any agent, and the agents that need no training."""
 
 import functools
 import itertools
@@ -10,6 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
+from unseen.config.seeds import generator
 from unseen.envs.text_game import TextGame, Turn
 
 Perturb = Callable[[str], str]
@@ -94,6 +95,7 @@ class Agent(Protocol):
 @dataclass(frozen=True)
 class Outcome:
     score: float  # As a share of the maximum.
+    points: int
     moves: int
 
 
@@ -110,18 +112,28 @@ def play(
     agent.start(random)
     turns = [shuffled(game.reset(), order) for game in games]
     views = {place: View(turn, perturb) for place, turn in enumerate(turns)}
-    scores, moves = [0] * len(games), [0] * len(games)
+    moves = [0] * len(games)
     while views and max(moves) < steps:
         choices, after = agent.act(views), {}
         for place, choice in zip(views, choices, strict=True):
             turns[place] = shuffled(games[place].step(turns[place].commands[choice]), order)
             after[place] = View(turns[place], perturb)
-            scores[place] += turns[place].reward
             moves[place] += 1
         if watch:
             watch(views, choices, after)
         views = {place: view for place, view in after.items() if not view.done}
-    return [Outcome(score / game.max_score, count) for game, score, count in zip(games, scores, moves, strict=True)]
+    return [Outcome(game.score / game.max_score, game.score, count) for game, count in zip(games, moves, strict=True)]
+
+
+def evaluate(
+    agent: Agent, games: Sequence[TextGame], steps: int, seed: int, perturb: Perturb | None = None, split: str = ""
+) -> list[Outcome]:
+    """Score an agent on one episode of each game. Every agent, ours or a user's, on every game, is scored here.
+
+    The random draws depend on `seed` and `split` alone, so that agents and perturbations are compared on the same ones.
+    """
+    names = (seed, split) if split else (seed,)
+    return play(agent, games, steps, generator("text evaluation", *names), perturb)
 
 
 def mean_outcome(outcomes: Sequence[Outcome]) -> dict[str, float]:
@@ -158,4 +170,4 @@ class NoRepeat:
         return choices
 
 
-CONTROLS: dict[str, Callable[[], Agent]] = {"random": Random, "no_repeat": NoRepeat}
+SCRIPTS: dict[str, Callable[[], Agent]] = {"random": Random, "no_repeat": NoRepeat}

@@ -1,83 +1,111 @@
-"""How a text agent's result is stored, and known to be current."""
+"""A text agent's run, and how its result is stored and read."""
 
-import functools
 import gc
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
+import torch
 from safetensors.numpy import load_file, save
 
 from unseen.files import atomic, has_key, read_manifest, write_json
-from unseen.pipeline.executor.dispatch import run_jobs
-from unseen.pipeline.executor.settings import Executor
-from unseen.pipeline.jobs import Job
-from unseen.pipeline.keys import run_key
+from unseen.pipeline.jobs import Job, Needs
+from unseen.pipeline.keys import Run
+from unseen.text.hub import Model
+from unseen.text.perturbations import Perturbations
+from unseen.text.play import Perturb
 
 VERSION = 1
 Result = dict[str, Any]
 
 
-class Environment(Protocol):
-    """The games that a run plays."""
+class Games(Protocol):
+    """What a run plays."""
 
     @property
     def name(self) -> str: ...
 
     @property
-    def seed(self) -> int: ...
+    def cache(self) -> Path: ...
 
     @property
     def origin(self) -> dict[str, Any]:
         """For the reader of a result."""
 
+
+@dataclass(frozen=True, kw_only=True)
+class TextRun(Run):
+    """One agent, trained and scored on some games with one seed. A subclass adds its settings, and `compute`."""
+
+    name: str  # The agent's, in the tables.
+    games: Games
+    seed: int
+    finetuned: bool = False  # Whether its encoder was fine-tuned, in this run or in another.
+    perturbations: Perturbations | None = None  # If it plays perturbed text.
+    relative_cost: float = field(default=1.0, compare=False)
+    heavy: bool = field(default=False, compare=False)  # In memory.
+
+    needs: ClassVar[Needs] = "gpu"
+
+    def compute(self) -> Result:
+        """JSON, but for `words`, which is an array, and `encoder`, which is a language model. Both are optional."""
+        raise NotImplementedError
+
+    def perturb(self, perturbation: str) -> Perturb | None:
+        return self.perturbations.by(perturbation) if self.perturbations and perturbation != "none" else None
+
     @property
-    def identity(self) -> list[object]:
-        """All that a result depends on, as JSON."""
-
-
-@dataclass(frozen=True)
-class Run:
-    """One agent, trained and scored in one environment with one seed."""
-
-    agent: str
-    tuning: str
-    environment: Environment = field(compare=False)  # It counts by its identity.
-    work: functools.partial[Result] = field(compare=False)  # Takes the environment. It counts by its code.
-    settings: Any  # All else that the result depends on, as JSON.
-    cost: float = field(default=1.0, compare=False)
-    heavy: bool = field(default=False, compare=False)
+    def cost(self) -> float:
+        return self.relative_cost
 
     @property
-    def key(self) -> str:
-        return run_key(self, self.environment.identity, self.work.func)
+    def labels(self) -> dict[str, Any]:
+        return {"seed": self.seed, "agent": self.name, "tuning": "finetuned" if self.finetuned else "fixed"}
 
-    def path(self, folder: Path) -> Path:
-        return folder / f"{self.agent}-{self.tuning}" / self.environment.name / f"seed-{self.environment.seed}"
+    @property
+    def path(self) -> Path:
+        """Of its result, from the folder of its stage."""
+        return Path(f"{self.name}-{self.labels['tuning']}", self.games.name, f"seed-{self.seed}")
 
+    def job(self, out: Path) -> Job:
+        return replace(super().job(out), heavy=self.heavy)
 
-def run_jobs_of(folder: Path, runs: Sequence[Run]) -> dict[Path, Job]:
-    """A phase of a sweep: a job for each run, which is done if its stored result is current."""
-    jobs = {}
-    for run in runs:
-        path, key = run.path(folder), run.key
-        done = has_key(path / "result.json", "text-result", VERSION, key)
-        jobs[path] = Job(functools.partial(_run, run, key, folder), done, run.cost, "gpu", run.heavy)
-    return jobs
+    def is_stored(self, out: Path, key: str) -> bool:
+        return has_key(out / "result.json", "text-result", VERSION, key)
+
+    def write(self, out: Path, key: str) -> None:
+        torch.set_num_threads(1)  # So that results do not depend on the number of cores.
+        gc.collect()  # The last run may have left gigabytes in a cycle.
+        result = self.compute()
+        header = {"format": "unseen-text-result", "version": VERSION, "key": key, "settings": self._settings()}
+        with atomic(out) as scratch:
+            words, encoder = result.pop("words", None), result.pop("encoder", None)
+            write_json(scratch / "result.json", header | self.labels | self.games.origin | result)
+            if words is not None:
+                (scratch / "words.safetensors").write_bytes(save({"vectors": np.asarray(words, "float16")}))
+            if encoder is not None:
+                encoder.save(scratch / "encoder")
+
+    def _settings(self) -> dict[str, Any]:
+        """The fields that a subclass adds, for the reader of a result."""
+        settings: dict[str, Any] = {"precision": self.precision}
+        if self.perturbations:
+            settings["perturbations"] = self.perturbations.payload
+        for name in {each.name for each in fields(self)} - {each.name for each in fields(TextRun)}:
+            value: Any = getattr(self, name)
+            if isinstance(value, Model):
+                settings |= {name: value.name, "revision": value.payload}
+            else:
+                settings[name] = asdict(value) if is_dataclass(type(value)) else value
+        return settings
 
 
 def write_run_list(folder: Path, runs: Iterable[str]) -> None:
     """List the runs that later stages read, by their paths from `folder`. Any others there are left from before."""
     listed = list(dict.fromkeys(runs))
     write_json(folder / "manifest.json", {"format": "unseen-runs", "version": VERSION, "runs": listed})
-
-
-def run_all(folder: Path, runs: Sequence[Run], executor: Executor, label: str = "") -> None:
-    """Do each run whose result is missing or out of date, and then list them all."""
-    run_jobs(label or folder.name, list(run_jobs_of(folder, runs).values()), executor)
-    write_run_list(folder, [run.path(Path()).as_posix() for run in runs])
 
 
 def read_result(path: Path) -> Result:
@@ -93,21 +121,3 @@ def read_results(folder: Path) -> list[Result]:
 def word_vectors(result: Result) -> Any:
     """(probes, words, width)"""
     return load_file(result["path"] / "words.safetensors")["vectors"].astype("float32")
-
-
-def _run(run: Run, key: str, folder: Path) -> None:
-    import torch  # Slow, and reading results needs none of it.
-
-    torch.set_num_threads(1)  # So that results do not depend on the number of cores.
-    gc.collect()  # The last run may have left gigabytes in a cycle.
-    environment = run.environment
-    result = run.work(environment)
-    origin = {"agent": run.agent, "tuning": run.tuning, "seed": environment.seed}
-    origin |= {"key": key, "settings": run.settings} | environment.origin
-    with atomic(run.path(folder)) as scratch:
-        words, encoder = result.pop("words", None), result.pop("encoder", None)
-        write_json(scratch / "result.json", {"format": "unseen-text-result", "version": VERSION} | origin | result)
-        if words is not None:
-            (scratch / "words.safetensors").write_bytes(save({"vectors": np.asarray(words, "float16")}))
-        if encoder is not None:
-            encoder.save(scratch / "encoder")

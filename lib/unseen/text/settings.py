@@ -9,6 +9,10 @@ from unseen.config.fields import ANY_CASE, Amount, Count, Probability, Rate, Sou
 HASH, WORDS = "hash", "words:"  # The sources of an encoder that is not a language model.
 
 
+def is_language_model(source: str) -> bool:
+    return source != HASH and not source.startswith(WORDS)
+
+
 def _has_a_word(probe: str) -> str:
     if "{word}" not in probe:
         raise ValueError("needs {word}, where the word goes")
@@ -34,6 +38,11 @@ class TextAgent:
     target_every: Count
     horizon: Count
     entropy: Amount
+
+    @property
+    def pooled(self) -> bool:
+        """Whether it takes one vector for each phrase, and not one for each token."""
+        return self.reader == "mean"
 
 
 @settings

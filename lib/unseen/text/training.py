@@ -4,6 +4,7 @@ import copy
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +16,14 @@ from torch.nn.utils import clip_grad_norm_
 from unseen.config.seeds import derive_seed, generator
 from unseen.envs.text_game import TextGame
 from unseen.errors import UnseenError
+from unseen.text import drift
 from unseen.text.drrn import Drrn, Network
-from unseen.text.encoders import Encoder, unload
-from unseen.text.finetuning import Tuned
+from unseen.text.encoders import Encoder, frozen, unload
+from unseen.text.finetuning import Tuned, Tuning
+from unseen.text.hub import Model
 from unseen.text.lexicon import Lexicon, State
 from unseen.text.play import Outcome, View, Views, play
+from unseen.text.runs import Result, TextRun
 from unseen.text.settings import TextAgent
 
 
@@ -151,11 +155,11 @@ class Trainer:
         `rotations` are the `turns` of another run, which this one's inputs repeat with no change of meaning.
         """
         self._rotations, self._planes = deque(rotations), generator("rotations", seed)
-        self._settings, self._pretrained, self._tuned = settings, pretrained, tuned
+        self._settings, self._pretrained, self.tuned = settings, pretrained, tuned
         self._copies = [open_games() for _ in range(settings.at_once)]
         self._random = generator("text training", seed)
         first = [View(game.reset()) for game in self._copies[0]]
-        lexicon = Lexicon(pretrained, settings.reader == "mean", settings.phrases, first)
+        lexicon = Lexicon(pretrained, settings.pooled, settings.phrases, first)
         lexicon.expect(phrases)
         torch.manual_seed(derive_seed("text network", seed))
         network = Network(lexicon, settings.width)
@@ -164,6 +168,8 @@ class Trainer:
         self._optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
         self._batches = generator("encoder batches", seed)  # So that a frozen and a tuned run share all other draws.
         self._bursts = tuned.tuning.bursts if tuned and not tuned.tuning.continuous else 0
+        self.probes: list[dict[str, float]] = []  # When `probe` was called.
+        self.probe_vectors: list[np.ndarray] = []
         self.steps = 0  # Commands sent, over all games.
         self.updates = 0  # Of the network. Fine-tuning adds none.
         self.encoder_updates = 0
@@ -177,8 +183,8 @@ class Trainer:
             for _ in range(before_round.count(number)):
                 self._tune()
             outcomes = self._round(self._copies[: episodes - number * self._settings.at_once], steps)
-            if number == count - 1 and self._tuned and self.encoder_updates % self._tuned.tuning.updates:
-                self._refresh(self._tuned)
+            if number == count - 1 and self.tuned and self.encoder_updates % self.tuned.tuning.updates:
+                self._refresh(self.tuned)
             yield outcomes
 
     def until(self, budget: int, steps: int) -> Iterator[float]:
@@ -190,6 +196,14 @@ class Trainer:
                 self._tune()
             self._round(self._copies, steps)
             yield self.steps / budget if not due else min(self.steps / budget, 0.99)
+
+    def probe(self, phrases: Sequence[str], **when: float) -> None:
+        """Record the encoder's present vector of each phrase, to measure drift by."""
+        self.probes.append(when)
+        if self.tuned:
+            self.probe_vectors.append(self.tuned.probe(phrases))
+        else:
+            self.probe_vectors.append(np.array([each.mean(0).numpy() for each in self._pretrained(phrases)]))
 
     def _round(self, copies: Sequence[Sequence[TextGame]], steps: int) -> list[Outcome]:
         outcomes = play(self.agent, [game for each in copies for game in each], steps, self._random, watch=self._learn)
@@ -207,9 +221,9 @@ class Trainer:
             self._update(self._objective.loss(self._random))
 
     def _tune(self) -> None:
-        assert self._tuned is not None
-        for _ in range(self._tuned.tuning.updates):
-            self._update_encoder(self._tuned)
+        assert self.tuned is not None
+        for _ in range(self.tuned.tuning.updates):
+            self._update_encoder(self.tuned)
 
     def _update_encoder(self, tuned: Tuned) -> None:
         """Until the next refresh, play and the targets use the inputs from before."""
@@ -234,8 +248,8 @@ class Trainer:
         clip_grad_norm_(self._optimizer.param_groups[0]["params"], self._settings.clip, foreach=True)
         self._optimizer.step()
         self.updates += 1
-        if self._tuned and self._tuned.tuning.continuous:
-            self._update_encoder(self._tuned)
+        if self.tuned and self.tuned.tuning.continuous:
+            self._update_encoder(self.tuned)
         while self._rotations and self._rotations[0][0] <= self.updates:
             self.agent.lexicon.rotate(self._rotations.popleft()[1], self._planes)
 
@@ -243,3 +257,46 @@ class Trainer:
         if not loss.isfinite():
             raise UnseenError(f"training diverged after {self.steps} steps. Lower its learning_rate in params.yaml.")
         return loss
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingRun(TextRun):
+    """A run of the paper's agent. Each study adds how long it trains, and what it then plays."""
+
+    model: Model
+    agent: TextAgent
+    tuning: Tuning | None = None
+    words: Sequence[str] = ()  # Those whose vectors it stores as training goes on. A fine-tuned run has some.
+    probe: str = ""  # The phrase that stands for a word.
+    kept: bool = False  # The fine-tuned encoder is stored too.
+
+    def start(
+        self,
+        open_games: Callable[[], Sequence[TextGame]],
+        phrases: Iterable[str] = (),
+        rotations: Iterable[tuple[int, float]] = (),
+    ) -> Trainer:
+        source, pooled = self.model.source, self.agent.pooled
+        torch.manual_seed(self.seed)  # LoRA's adapters start at random.
+        pretrained = frozen(source, pooled, self.games.cache, self.precision)
+        tuned = Tuned(source, pooled, self.tuning) if self.tuning else None
+        return Trainer(open_games, self.agent, self.seed, pretrained, tuned, phrases, rotations)
+
+    def probe_words(self, trainer: Trainer, **when: float) -> None:
+        if self.words:
+            trainer.probe(drift.in_context(self.words, self.probe), **when)
+
+    def finish(self, trainer: Trainer) -> Result:
+        """End training, and give what it recorded."""
+        result: Result = {"probes": trainer.probes, "turns": trainer.turns, "encoder_updates": trainer.encoder_updates}
+        if self.words:
+            result["words"] = trainer.probe_vectors
+        if trainer.tuned:
+            trainer.tuned.finish()
+            if np.array_equal(trainer.probe_vectors[0], trainer.probe_vectors[-1]):
+                raise UnseenError(
+                    f"fine-tuning left {self.model.name} as it was. Raise its learning rate in params.yaml."
+                )
+            if self.kept:
+                result["encoder"] = trainer.tuned.encoder
+        return result

@@ -9,21 +9,17 @@ import hashlib
 import itertools
 import json
 import re
-import sqlite3
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock
 from jericho.defines import BASIC_ACTIONS
 from jericho.util import clean, recognized, verb_usage_count
 
 from unseen.config.seeds import derive_seed
+from unseen.envs.host_cache import HostCache
 from unseen.envs.jericho.machine import NEAR, SCENERY, Machine, Objects, Scene, Snapshot
-from unseen.errors import UnseenError
-
-VERSION = 1  # In the file's name, so that another format starts a new file.
 
 
 def digest(value: object) -> bytes:
@@ -31,44 +27,21 @@ def digest(value: object) -> bytes:
 
 
 class ActionCache:
-    """The results of trial commands, kept on disk for every process that plays the game."""
+    """The results of trial commands, kept in `folder` for every process of this machine that plays the game.
 
-    def __init__(self, folder: Path, name: str) -> None:
-        self._path = folder / f"{name}.v{VERSION}.sqlite"
-        self._known: dict[bytes, Any] = {}
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._path.with_suffix(".lock")):  # A change of journal does not wait for its turn.
-            self._database = sqlite3.connect(self._path, timeout=600, isolation_level=None)
-            self._ask("PRAGMA journal_mode = WAL")
-            self._ask("PRAGMA synchronous = OFF")  # Safe if killed.
-            self._ask("CREATE TABLE IF NOT EXISTS notes (key BLOB PRIMARY KEY, value TEXT) WITHOUT ROWID")
+    With no folder it starts empty, so its answers depend on nothing but the states that it is shown.
+    """
 
-    def get(self, key: bytes, find: Callable[[], Any]) -> Any:
-        """The first answer that any process stores stands, so that a run repeated on this cache is the same run."""
-        if key not in self._known:
-            while not (stored := self._ask("SELECT value FROM notes WHERE key = ?", key)):
-                self._ask("INSERT OR IGNORE INTO notes VALUES (?, ?)", key, json.dumps(find()))
-            self._known[key] = json.loads(stored[0][0])
-        return self._known[key]
-
-    def _ask(self, query: str, *values: object) -> list[Any]:
-        try:
-            return self._database.execute(query, values).fetchall()
-        except sqlite3.Error as error:
-            raise UnseenError(
-                f"cannot use the cache {self._path} ({error}). Delete its folder; it will be made again."
-            ) from None
-
-
-class OwnCache:
-    """For one process alone. It starts empty, so its answers depend on nothing but the states that it is shown."""
-
-    def __init__(self) -> None:
+    def __init__(self, folder: Path | None) -> None:
+        self._stored = HostCache(folder) if folder else None
         self._known: dict[bytes, Any] = {}
 
     def get(self, key: bytes, find: Callable[[], Any]) -> Any:
         if key not in self._known:
-            self._known[key] = find()
+            if self._stored is None:
+                self._known[key] = find()
+            else:
+                self._known[key] = json.loads(self._stored.get(key, lambda: json.dumps(find()).encode()))
         return self._known[key]
 
 
@@ -175,7 +148,7 @@ class Command(NamedTuple):
 
 
 class ValidActions:
-    def __init__(self, machine: Machine, cache: ActionCache | OwnCache) -> None:
+    def __init__(self, machine: Machine, cache: ActionCache) -> None:
         self._machine, self._cache, self._objects = machine, cache, Objects(machine)
         templates = set(machine.env.act_gen.templates if machine.env.act_gen else _TEXTWORLD + BASIC_ACTIONS)
         templates.discard("take all")  # It is always tried, as "take" with the name "all".

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from unseen.config.story_files import rules_of
-from unseen.envs.jericho.actions import ActionCache, OwnCache, ValidActions
+from unseen.envs.jericho.actions import ActionCache, ValidActions
 from unseen.envs.jericho.admissible import AdmissibleCommands
 from unseen.envs.jericho.machine import HaltedError, Machine, Snapshot
 from unseen.envs.text_game import Turn
@@ -91,7 +91,7 @@ class Interpreter:
         """With no `cache`, the valid actions are slower to find, and do not depend on any other run."""
         name = fingerprint(checksum(story), code_fingerprint("unseen.envs.jericho.actions"))
         self.story, self._running = story, multiprocessing.get_context("spawn").RawArray("c", 256)
-        self._guard = Guard(_Server, story, cache, name, self._running)
+        self._guard = Guard(_Server, story, cache and cache / "actions" / name, self._running)
         self.seconds = 0.0
         try:
             self.max_score: int = self._guard.call("max_score")
@@ -133,6 +133,7 @@ class JerichoGame:
         """With `moves_only`, a turn lists just "wait" and the exits, which is far quicker. `valid_actions` has all."""
         self._moves_only = moves_only
         self._interpreter, self._seed, self.max_score = interpreter, seed, interpreter.max_score
+        self.score = self.moves = 0
         self.crashes = 0  # Episodes lost to the interpreter.
 
     def reset(self, commands: Sequence[str] = ()) -> Turn:
@@ -159,9 +160,9 @@ class JerichoGame:
 
 
 class _Server:
-    def __init__(self, story: Path, cache: Path | None, name: str, running: Any) -> None:
+    def __init__(self, story: Path, actions: Path | None, running: Any) -> None:
         self._machine = Machine(story, running)
-        self._actions = ValidActions(self._machine, ActionCache(cache / "actions", name) if cache else OwnCache())
+        self._actions = ValidActions(self._machine, ActionCache(actions))
         self._rules = next(map(AdmissibleCommands, rules_of(story)), None)
 
     def max_score(self) -> int:

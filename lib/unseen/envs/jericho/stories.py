@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from unseen.config.seeds import generator
+from unseen.config.story_files import TEXTWORLD_PREFIX
 from unseen.envs.downloads import Pinned
 from unseen.envs.twc.generator import generate_game, items
 from unseen.envs.twc.interpreter import compile_game
@@ -29,8 +30,6 @@ STORIES = Pinned(
     "md5",  # By which Jericho knows a story.
 )
 FILES = {name.partition(".")[0]: name for name in STORIES.checksums}
-
-
 PRACTICE = ("practice", "practice2")
 
 
@@ -45,11 +44,11 @@ def check_games(games: Sequence[str], root: Path) -> None:
 
 
 def practice_story(name: str, cache: Path) -> Path:
-    """Compile a practice game. Jericho supports any of TextWorld's games whose file name starts with `tw-`."""
+    """Compile a practice game. It gets a name by which Jericho knows it for one of TextWorld's."""
     definition = cache / "stories" / f"{name}.json"
     write_text(definition, json.dumps(generate_game("easy", items(False), generator("fiction", name))))
     compiled = compile_game(definition, cache)
-    if not (story := compiled.with_name(f"tw-{name}.z8")).exists():
+    if not (story := compiled.with_name(f"{TEXTWORLD_PREFIX}{name}.z8")).exists():
         with atomic(story) as scratch:
             scratch.write_bytes(compiled.read_bytes())
     return story

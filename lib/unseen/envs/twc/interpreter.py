@@ -25,12 +25,12 @@ class Interpreter:
         self.max_score = len(read_house(definition).goals)
 
     def reset(self) -> Turn:
-        self._score, state = 0, self._env.reset()
+        self.score, state = 0, self._env.reset()
         return _turn(state, state.feedback[state.feedback.index(state.objective[:20]) :], 0, False)
 
     def step(self, command: str) -> Turn:
         state, score, done = self._env.step(command)
-        reward, self._score = score - self._score, score
+        reward, self.score = score - self.score, score
         return _turn(state, state.feedback, reward, done)
 
 

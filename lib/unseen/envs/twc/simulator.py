@@ -19,6 +19,10 @@ class Simulator:
         self._actions: dict[str, _Action] = {}
         self._commands: tuple[str, ...] = ()
 
+    @property
+    def score(self) -> int:
+        return len(self._scored)
+
     def reset(self) -> Turn:
         house = self._house
         self._room, self._opened, self._turns = house.start, set(house.opened), 1

@@ -71,6 +71,10 @@ class Observed:
     def __init__(self, game: TextGame, associations: Associations) -> None:
         self._game, self._associations, self.max_score = game, associations, game.max_score
 
+    @property
+    def score(self) -> int:
+        return self._game.score
+
     def reset(self) -> Turn:
         self._turn = self._game.reset()
         return self._turn

@@ -1,41 +1,49 @@
 """One agent's training on one Jericho game, as an experiment for `sweep`."""
 
-import functools
 import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import pandas as pd
 
-from unseen.config.loading import replace_settings
+from unseen.config.fields import Flag, Seed
 from unseen.config.story_files import is_textworld, rules_of
 from unseen.envs.downloads import UnreachableError
 from unseen.envs.jericho.game import open_game
 from unseen.envs.jericho.stories import FILES, PRACTICE, STORIES, check_games, practice_story
 from unseen.errors import UnseenError, suggest
 from unseen.pipeline.executor.dispatch import run_jobs
-from unseen.pipeline.jobs import Job
+from unseen.pipeline.runs import Phase
 from unseen.pipeline.workspace import Workspace
 from unseen.text import drift
-from unseen.text.encoders import frozen, identity
+from unseen.text.encoders import encoding_jobs
+from unseen.text.experiments import TextExperiment
 from unseen.text.finetuning import Tuning
-from unseen.text.hub import cache_path, located
-from unseen.text.jericho.playing import Exploration, JerichoEnvironment, explore, play_at_random, train
+from unseen.text.hub import Model
+from unseen.text.inputs import cache_path, check_encoder, model_of, perturbations_of, precision_of
+from unseen.text.jericho.runs import RandomRun, Story, StoryRun
 from unseen.text.jericho.settings import Bursts, Jericho
-from unseen.text.memo import fill_in_batches
-from unseen.text.perturbations import PERTURBATIONS, Perturbations
-from unseen.text.runs import Result, Run, read_result, read_results, run_jobs_of, write_run_list
-from unseen.text.settings import HASH, WORDS, TextAgent
+from unseen.text.perturbations import PERTURBATIONS
+from unseen.text.runs import Result, TextRun, read_results, write_run_list
+from unseen.text.settings import HASH, TextAgent
 
 NO_STORY = "The story file could not be downloaded. Run `unseen data jericho`, with or without `--from DIR`."
 _CURVE = ["steps", "score", "best", "max_score", "episodes", "last_episodes", "crashes", "share"]
 _AT_THE_END = ["reseeded", "plain", *PERTURBATIONS]  # Scores that some runs have at their last point.
-_SETTINGS = TextAgent, Tuning, Exploration
-NO_NETWORK = "unseen_no_network"
+_SETTINGS = ("steps", "episode_steps", "unseen", "probe", "words", "perturbed_episodes")  # Keys of `jericho`.
+
+
+class ExtraAgent(Protocol):
+    """A section of `jericho` in params.yaml that supplies its agent's run."""
+
+    @property
+    def encoder(self) -> str: ...
+
+    def run(self, name: str, model: Model, agent: TextAgent, **spec: Any) -> TextRun: ...
 
 
 def stage_path(workspace: Workspace, stage: str) -> Path:
@@ -65,13 +73,13 @@ def find_games(workspace: Workspace) -> dict[str, Path | None]:
         else:
             with open_game(path := workspace.root / Path(game).expanduser(), cache):
                 found[name] = path
-            if is_textworld(name) and not rules_of(path):
+            if is_textworld(path) and not rules_of(path):
                 print(f"{path.stem}.json is not beside {game}, so commands such as `cook` are not offered.", flush=True)
     return found
 
 
 @dataclass(frozen=True)
-class JerichoExperiment:
+class JerichoExperiment(TextExperiment):
     """An agent trains on a game. Its rows are the points of its learning curve.
 
     `agent` is `random`, `unseen`, `unseen_no_network`, or the name in `twc.models` of the encoder that the paper's
@@ -79,15 +87,16 @@ class JerichoExperiment:
     stored with the run. If `perturbed`, the trained agent also plays `perturbed_episodes` of each kind of text.
     """
 
-    workspace: Workspace
     games: Mapping[str, Path | None]
-    settings: Jericho
+    jericho: Jericho
     game: str
-    seed: int
+    seed: Seed
     agent: str = "random"
     finetuning: Bursts | None = None
-    keep_encoder: bool = False
-    perturbed: bool = False
+    keep_encoder: Flag = False
+    perturbed: Flag = False
+
+    fixed: ClassVar[tuple[str, ...]] = ("games", "jericho")
 
     @classmethod
     def of(cls, workspace: Workspace) -> Self:
@@ -95,102 +104,91 @@ class JerichoExperiment:
         games, params = find_games(workspace), workspace.params
         return cls(workspace, games, params.jericho, next(iter(games)), params.seeds[0])
 
-    def replace(self, **settings: Any) -> Self:
-        """A setting is a field from `game` on, a key of `jericho.agent`, or a key of `jericho` such as `steps`."""
-        own = ["game", "seed", "agent", "finetuning", "keep_encoder", "perturbed"]
-        of_part = ["steps", "episode_steps", "unseen", "probe", "words", "perturbed_episodes"]
-        of_agent = [each.name for each in fields(TextAgent)]
-        for name in settings:
-            if name not in (known := [*own, *of_part, *of_agent]):
-                raise UnseenError(f"a Jericho experiment has no setting '{name}'. {suggest(name, known)}")
+    def setting_paths(self) -> dict[str, str]:
+        """Its fields from `game` on, each key of `jericho.agent`, and some keys of `jericho`, such as `steps`."""
+        paths = super().setting_paths() | {name: f"jericho.{name}" for name in _SETTINGS}
+        return paths | {each.name: f"jericho.agent.{each.name}" for each in fields(TextAgent)}
 
-        def given(names: Sequence[str]) -> dict[str, Any]:
-            return {name: settings[name] for name in names if name in settings}
+    def check(self) -> None:
+        if self.game not in self.games:
+            raise UnseenError(f"'{self.game}' is not in jericho.games. {suggest(self.game, self.games)}")
+        if self.agent not in (agents := ["random", *self.jericho.extra_agents, *self.workspace.params.twc.models]):
+            raise UnseenError(f"'{self.agent}' is neither an agent nor in twc.models. {suggest(self.agent, agents)}")
+        if self.finetuning:
+            if (encoder := self.finetuning.encoder) != self.agent:
+                raise UnseenError(f"`finetuning` is for the encoder '{encoder}', not for '{self.agent}'.")
+            check_encoder(self.workspace, encoder, finetuned=True)
 
-        network = replace_settings(self.settings.agent, **given(of_agent))
-        new = replace(self, settings=replace_settings(self.settings, agent=network, **given(of_part)), **given(own))
-        replace_settings(self.workspace.params, seeds=(new.seed,))
-        if new.game not in new.games:
-            raise UnseenError(f"'{new.game}' is not in jericho.games. {suggest(new.game, new.games)}")
-        if new.agent not in (agents := ["random", "unseen", NO_NETWORK, *self.workspace.params.twc.models]):
-            raise UnseenError(f"'{new.agent}' is neither an agent nor in twc.models. {suggest(new.agent, agents)}")
-        if new.finetuning and new.finetuning.encoder != new.agent:
-            raise UnseenError(f"`finetuning` is for the encoder '{new.finetuning.encoder}', not for '{new.agent}'.")
-        return new
-
-    def phases(self) -> Iterator[tuple[str, dict[Path, Job]]]:
-        if story := self.games[self.game]:
-            run = self._run(story)
-            yield self._stage, run_jobs_of(self._folder(run), [run])
+    def phases(self) -> Iterator[Phase]:
+        if self.games[self.game]:
+            yield self._stage, self.jobs()
 
     def rows(self) -> pd.DataFrame:
         """A game without a story file has one row, which says why it did not run."""
         tuning = "finetuned" if self.finetuning else "fixed"
         who = {"seed": self.seed, "agent": self.agent, "tuning": tuning, "game": self.game}
-        games = "generated" if any(each in PRACTICE or is_textworld(each) for each in self.games) else "benchmark"
-        if not (story := self.games[self.game]):
+        games = "generated" if any(map(is_textworld, filter(None, self.games.values()))) else "benchmark"
+        if not self.games[self.game]:
             missing = {"model": "", "not_run": NO_STORY, "games": games, "run": ""}
             return pd.DataFrame([who | dict.fromkeys(_CURVE + _AT_THE_END) | missing])
-        run = self._run(story)
-        result = read_result(path := run.path(self._folder(run)))
-        about = {"model": result["settings"].get("model", ""), "not_run": "", "games": games}
-        about["run"] = path.relative_to(self.workspace.artifacts / "jericho").as_posix()
+        result = self.result()
+        about = {"model": result["settings"].get("model") or "", "not_run": "", "games": games}
+        about["run"] = result["path"].relative_to(self.workspace.artifacts / "jericho").as_posix()
         points = [{name: point.get(name, math.nan) for name in _CURVE + _AT_THE_END} for point in result["curve"]]
         return pd.DataFrame([who | point | about for point in points])
 
     @property
-    def _stage(self) -> str:
-        return {"random": "random", "unseen": "unseen", NO_NETWORK: "unseen"}.get(self.agent, "train")
+    def key(self) -> str:
+        return self.run.key if self.games[self.game] else ""
 
-    def _folder(self, run: Run) -> Path:
+    @property
+    def _stage(self) -> str:
+        if self.agent in self.jericho.extra_agents:
+            return "unseen"
+        return "random" if self.agent == "random" else "train"
+
+    @property
+    def folder(self) -> Path:
         """A run that departs from params.yaml has a folder named by its key, so that no two runs share one."""
+        folder = stage_path(self.workspace, self._stage)
+        return folder if self._is_the_studys() else folder / self.key
+
+    def _is_the_studys(self) -> bool:
         study, first = self.workspace.params.jericho, self.game == next(iter(self.games))
         usual = replace(study, steps=study.steps if first and self.agent != "random" else study.other_steps)
         tuning = study.compared, False
         if first and self.agent in (study.probed.encoder, *study.also_tuned):
             tuning = replace(study.probed, encoder=self.agent), self.agent == study.probed.encoder
-        is_usual = self.settings == usual and (self.finetuning, self.keep_encoder) in [(None, False), tuning]
-        is_usual |= self._stage == "unseen" and self.settings == study
-        is_usual &= self.perturbed == (first and self.agent in (HASH, study.probed.encoder))
-        folder = stage_path(self.workspace, self._stage)
-        return folder if is_usual else folder / run.key
+        is_usual = self.jericho == usual and (self.finetuning, self.keep_encoder) in [(None, False), tuning]
+        is_usual |= self._stage == "unseen" and self.jericho == study
+        return is_usual and self.perturbed == (first and self.agent in (HASH, study.probed.encoder))
 
-    def _run(self, story: Path) -> Run:
-        settings, agent = self.settings, self.settings.agent
-        environment = JerichoEnvironment(self.game, story, cache_path(self.workspace), self.seed)
-        terms: dict[str, Any] = {"budget": settings.steps, "limit": settings.episode_steps}
+    @property
+    def run(self) -> TextRun:
+        workspace, jericho, agent = self.workspace, self.jericho, self.jericho.agent
+        if not (path := self.games[self.game]):
+            raise UnseenError(NO_STORY)
+        story = Story(self.game, path, cache_path(workspace))
+        spec: dict[str, Any] = {"name": self.agent, "games": story, "seed": self.seed}
+        extra: ExtraAgent | None = jericho.extra_agents.get(self.agent)
+        if extra:
+            return extra.run(model=model_of(workspace, extra.encoder), agent=agent, **spec)
+        spec |= {"steps": jericho.steps, "episode_steps": jericho.episode_steps, "relative_cost": jericho.steps}
         if self.agent == "random":
-            terms |= {"at_once": agent.at_once, "read": agent.phrases}
-            return Run("random", "fixed", environment, functools.partial(play_at_random, **terms), terms)
-        work: Any = train
-        encoder, tuning, cost, about = self.agent, None, settings.steps, {}
-        if self.agent in ("unseen", NO_NETWORK):
-            ours = settings.unseen
-            exploration = Exploration(ours.steps, ours.total_steps, ours.episode_steps, ours.breadth, ours.trust)
-            work, terms = explore, {"ours": exploration}
-            encoder, cost = ours.encoder, ours.steps * (1 + (self.game == next(iter(self.games))))
-        elif bursts := self.finetuning:
-            tuning = Tuning(bursts.learning_rate, bursts.bursts, bursts.updates, bursts.batch)
-            words = list(dict.fromkeys([*drift.WORDS, *settings.words]))
-            terms |= {"tuning": tuning, "kept": self.keep_encoder, "probe": settings.probe, "words": words}
-            cost *= 2 + 3 * self.keep_encoder
-        source, terms = None, terms | {"agent": agent}
-        if self.agent != NO_NETWORK:
-            source = located(self.workspace, model := self.workspace.params.twc.models[encoder])
-            about = {"model": model, "revision": identity(source)}
-        stored = {key: asdict(each) if isinstance(each, _SETTINGS) else each for key, each in terms.items()}
-        if self.perturbed and work is train and (episodes := settings.perturbed_episodes):
-            terms |= {"perturbed_episodes": episodes, "perturbations": Perturbations.of(self.workspace)}
-            stored |= {"perturbed_episodes": episodes, "perturbations": terms["perturbations"].identity}
-        return Run(
-            self.agent,
-            "finetuned" if tuning else "fixed",
-            environment,
-            functools.partial(work, source=source, **terms),
-            stored | about,
-            cost,
-            heavy=bool(tuning) and self.keep_encoder,  # RoBERTa, with its gradients and Adam's moments, takes 3 GB.
-        )
+            return RandomRun(**spec, at_once=agent.at_once, phrases=agent.phrases)
+        if bursts := self.finetuning:
+            spec |= {
+                "finetuned": True,
+                "tuning": Tuning(bursts.learning_rate, bursts.bursts, bursts.updates, bursts.batch),
+                "words": list(dict.fromkeys([*drift.WORDS, *jericho.words])),
+                "probe": jericho.probe,
+                "kept": self.keep_encoder,
+                "relative_cost": jericho.steps * (5 if self.keep_encoder else 2),
+                "heavy": self.keep_encoder,  # RoBERTa, with its gradients and Adam's moments, takes 3 GB.
+            }
+        if self.perturbed and jericho.perturbed_episodes:
+            spec |= {"perturbed_episodes": jericho.perturbed_episodes, "perturbations": perturbations_of(workspace)}
+        return StoryRun(**spec, model=model_of(workspace, self.agent), agent=agent, precision=precision_of(workspace))
 
 
 def list_runs(workspace: Workspace, stage: str, rows: pd.DataFrame) -> None:
@@ -209,20 +207,16 @@ def encode_phrases(workspace: Workspace, games_of: Mapping[str, Sequence[str]]) 
 
     Batches are several times as fast as encoding each phrase when an agent first meets it.
     """
-    wanted: dict[str, set[str]] = {}
-    for result in read_results(stage_path(workspace, "random")):
-        for encoder in [name for name, games in games_of.items() if result["game"] in games]:
-            wanted.setdefault(located(workspace, workspace.params.twc.models[encoder]), set()).update(result["phrases"])
-    pooled, cache = workspace.params.jericho.agent.reader == "mean", cache_path(workspace)
-    work = [
-        (functools.partial(frozen, source, pooled, cache), phrases, 1 if source.startswith((HASH, WORDS)) else 50)
-        for source, phrases in wanted.items()
-    ]
-    fill_in_batches("encode", work, workspace.executor, size=400)
+    results, pooled, jobs = read_results(stage_path(workspace, "random")), workspace.params.jericho.agent.pooled, {}
+    for encoder, games in games_of.items():
+        if phrases := {phrase for each in results if each["game"] in games for phrase in each["phrases"]}:
+            source = model_of(workspace, encoder).source
+            jobs |= encoding_jobs(source, pooled, cache_path(workspace), precision_of(workspace), phrases)
+    run_jobs("encode", list(jobs.values()), workspace.executor)
 
 
 def paraphrase_common(workspace: Workspace, game: str) -> None:
     """Paraphrase in batches what most seeds of random play saw. Any other phrase is paraphrased when it is met."""
     seen = [each["phrases"] for each in read_results(stage_path(workspace, "random")) if each["game"] == game]
     common = [phrase for phrase, count in Counter(itertools.chain(*seen)).items() if 2 * count > len(seen)]
-    run_jobs("paraphrase", list(Perturbations.of(workspace).jobs(common).values()), workspace.executor)
+    run_jobs("paraphrase", list(perturbations_of(workspace).jobs(common).values()), workspace.executor)

@@ -1,11 +1,10 @@
 """The section `jericho` of params.yaml."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
 from unseen.config.fields import DISTINCT, Count, Name, Names, Natural, Rate, Seed, Source, settings
-from unseen.extras.explorer.settings import JerichoUnseen
 from unseen.text.settings import Probe, TextAgent
 
 
@@ -28,7 +27,6 @@ class Jericho:
     agent: TextAgent
     compared: Bursts
     probed: Bursts
-    unseen: JerichoUnseen
     tsne_seeds: Count
     probe: Probe
     words: tuple[Source, ...]
@@ -36,3 +34,8 @@ class Jericho:
     also_tuned: Names
     also_seeds: Count
     perturbed_episodes: Natural
+
+    @property
+    def extra_agents(self) -> dict[str, Any]:
+        """The settings of each agent that params.py adds, by its name. They follow `experiment.ExtraAgent`."""
+        return {}

@@ -2,59 +2,71 @@
 
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Literal
 
 import pandas as pd
 
-from unseen.errors import UnseenError, suggest
-from unseen.pipeline.jobs import Job
-from unseen.pipeline.workspace import Workspace
-from unseen.text.encoders import frozen
-from unseen.text.hub import cache_path, located
+from unseen.config.fields import Seed
+from unseen.errors import UnseenError
+from unseen.pipeline.runs import Phase
+from unseen.text.encoders import encoding_jobs
+from unseen.text.experiments import TextExperiment
+from unseen.text.hub import Model
+from unseen.text.inputs import located, precision_of
 from unseen.text.jericho.experiment import kept_encoders, stage_path
-from unseen.text.memo import fill_jobs
-from unseen.text.runs import Result, Run, read_result, run_jobs_of
-from unseen.text.twc.experiment import focus_phrases, plain_run
+from unseen.text.runs import Result
+from unseen.text.twc.experiment import games_of
+from unseen.text.twc.game_set import SPLITS
+from unseen.text.twc.training import DrrnRun
 
 
 @dataclass(frozen=True)
-class TransferExperiment:
+class TransferExperiment(TextExperiment):
     """A new agent learns the games of `twc.focus` with a frozen encoder. It has a row for each split.
 
     The encoder is the one that this seed fine-tuned on Jericho if `tuning` is "finetuned", and its pretrained
     original if `tuning` is "fixed".
     """
 
-    workspace: Workspace
-    seed: int = 0
-    tuning: str = "fixed"
+    seed: Seed = 0
+    tuning: Literal["fixed", "finetuned"] = "fixed"
 
-    def replace(self, **settings: Any) -> Self:
-        for name in settings.keys() - (known := ["seed", "tuning"]):
-            raise UnseenError(f"a transfer experiment has no setting '{name}'. {suggest(name, known)}")
-        if (new := replace(self, **settings)).tuning not in ("fixed", "finetuned"):
-            raise UnseenError(f"tuning should be 'fixed' or 'finetuned', not {new.tuning!r}.")
-        return new
+    @property
+    def folder(self) -> Path:
+        return stage_path(self.workspace, "transfer")
 
-    def phases(self) -> Iterator[tuple[str, dict[Path, Job]]]:
-        workspace = self.workspace
-        opener = functools.partial(
-            frozen, self._source, workspace.params.twc.agent.reader == "mean", cache_path(workspace)
+    @property
+    def run(self) -> DrrnRun:
+        workspace, twc, name = self.workspace, self.workspace.params.twc, self._tuned["settings"]["model"]
+        finetuned = self.tuning == "finetuned"
+        return DrrnRun(
+            name=self._tuned["agent"],
+            games=games_of(workspace, twc.focus),
+            seed=self.seed,
+            finetuned=finetuned,
+            precision=precision_of(workspace),
+            model=Model(str(self._tuned["path"] / "encoder") if finetuned else located(workspace, name), name),
+            agent=twc.agent,
+            episodes=twc.episodes,
         )
-        yield "encode", fill_jobs([(opener, focus_phrases(workspace), 1.0)], size=1000)
-        yield "transfer", run_jobs_of(stage_path(workspace, "transfer"), [self._run])
+
+    def phases(self) -> Iterator[Phase]:
+        run = self.run
+        phrases = set().union(*(run.games.phrases(split, run.agent.phrases) for split in SPLITS))
+        yield "encode", encoding_jobs(run.model.source, run.agent.pooled, run.games.cache, run.precision, phrases, 1000)
+        yield "transfer", self.jobs()
 
     def rows(self) -> pd.DataFrame:
         """The row of the split `train` is the mean over training."""
-        result = read_result(self._run.path(stage_path(self.workspace, "transfer")))
+        result = self.result()
         training = {"split": "train", **pd.DataFrame(result["curve"])[["score", "moves"]].mean()}
         return pd.DataFrame(
             {name: result[name] for name in ("seed", "agent", "tuning", "difficulty")}
             | {name: row[name] for name in ("split", "score", "moves")}
             | {"tuned_on": self._tuned["game"] if self.tuning == "finetuned" else "", "not_run": ""}
-            | {"run": self._run.path(Path("transfer")).as_posix()}
+            | {"run": result["path"].relative_to(self.folder.parent).as_posix()}
             for row in [*result["scores"], training]
         )
 
@@ -64,13 +76,3 @@ class TransferExperiment:
             if result["seed"] == self.seed:
                 return result
         raise UnseenError(f"seed {self.seed} has no encoder fine-tuned on Jericho. Run `dvc repro jericho_train`.")
-
-    @property
-    def _source(self) -> str:
-        if self.tuning == "finetuned":
-            return str(self._tuned["path"] / "encoder")
-        return located(self.workspace, self._tuned["settings"]["model"])
-
-    @property
-    def _run(self) -> Run:
-        return plain_run(self.workspace, self._tuned["agent"], self.tuning, self._source, self.seed)

@@ -7,15 +7,15 @@ import pandas as pd
 
 from unseen.pipeline.workspace import Workspace
 from unseen.text.runs import Result, read_results
-from unseen.text.twc.evaluation import SEEN
-from unseen.text.twc.games import HELD_OUT, stage_path
+from unseen.text.twc.game_set import HELD_OUT, SEEN
+from unseen.text.twc.games import stage_path
 from unseen.text.twc.search import SEARCH, search_score
 
 _VARIANTS = ("actor_critic", "gru")
 
 
 def read_runs(workspace: Workspace, *stages: str) -> list[Result]:
-    """The results that these stages stored: `fixed`, `checks`, `finetuned` or `unseen`."""
+    """The results that these stages stored: `fixed`, `checks`, `finetuned`, `agents` or `unseen`."""
     return [result for stage in stages for result in read_results(stage_path(workspace, stage))]
 
 
@@ -30,14 +30,21 @@ def search_table(results: Sequence[Result]) -> pd.DataFrame:
             rows.append(
                 {"seed": result["seed"], "agent": name.removesuffix(f"_{variant}"), "tuning": result["tuning"]}
                 | {"variant": variant, "learning_rate": result["settings"]["agent"]["learning_rate"]}
-                | {"score": search_score(played), "games": result["games"]}
+                | {"score": search_score(played), "games": result["games"], "key": result["key"]}
             )
-    return pd.DataFrame(rows, columns=["seed", "agent", "tuning", "variant", "learning_rate", "score", "games"])
+    columns = ["seed", "agent", "tuning", "variant", "learning_rate", "score", "games", "key"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def split_table(results: Sequence[Result]) -> pd.DataFrame:
+    """A row for each split and perturbation that these runs played, which says whose games it is from."""
+    rows = _rows(results, "scores")
+    return rows.assign(games=rows["split"].map({HELD_OUT: "generated"}).fillna(results[0]["games"]))
 
 
 def score_tables(workspace: Workspace) -> dict[str, pd.DataFrame]:
     """The tables that docs/formats.md lists under `twc`. Each row says whose games it is from."""
-    stages = [read_runs(workspace, stage) for stage in ("fixed", "checks", "finetuned", "unseen")]
+    stages = [read_runs(workspace, stage) for stage in ("fixed", "checks", "finetuned", "agents")]
     results = [each for stage in stages for each in stage]
     frozen, checked, tuned, others = ([each for each in stage if not each.get("sampled")] for stage in stages)
     scores, games = _rows(frozen + tuned + others, "scores"), frozen[0]["games"]
@@ -92,7 +99,7 @@ def _rows(results: Sequence[Result], part: str) -> pd.DataFrame:
         {name: result[name] for name in ("seed", "agent", "tuning", "difficulty")}
         | {name: row[name] for name in ("split", "perturbation", "score", "moves") if name in row}
         | row
-        | {"model": result["settings"].get("model", "")}
+        | {"model": result["settings"].get("model", ""), "key": result["key"]}
         for result in results
         for row in result[part]
     )

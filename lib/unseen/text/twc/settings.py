@@ -20,11 +20,11 @@ from unseen.config.fields import (
     Sources,
     settings,
 )
-from unseen.errors import suggest
-from unseen.extras.tidier.settings import TextUnseen
-from unseen.text.settings import HASH, WORDS, Paraphrase, Probe, TextAgent
+from unseen.errors import UnseenError, suggest
+from unseen.text.custom import check_class
+from unseen.text.play import SCRIPTS
+from unseen.text.settings import Paraphrase, Probe, TextAgent, is_language_model
 
-TEXT_AGENTS = ("random", "no_repeat", "unseen")  # Those not named after an encoder.
 Difficulty = Annotated[Literal["easy", "medium", "hard"], ANY_CASE]
 Difficulties = Annotated[tuple[Difficulty, ...], DISTINCT]
 
@@ -102,7 +102,6 @@ class Twc:
     reworded: Names
     agent: TextAgent
     finetuning: Finetuning
-    unseen: TextUnseen
     paraphrase: Paraphrase
     substitution: Probability
     probe: Probe
@@ -110,6 +109,11 @@ class Twc:
     agents: Sources
     sampled: Sampled
     search: Search
+
+    @property
+    def reserved_names(self) -> tuple[str, ...]:
+        """Those of the study's agents that are not named after an encoder."""
+        return tuple(SCRIPTS)
 
     @property
     def sampled_seeds(self) -> list[int]:
@@ -121,7 +125,6 @@ class Twc:
         alone = info.context == ONE_EXPERIMENT
         for key, names, among, choices in (
             ("encoders", self.encoders, "twc.models", self.models),
-            ("unseen.encoder", [self.unseen.encoder], "twc.models", self.models),
             ("reworded", self.reworded, "twc.encoders", self.encoders),
             ("finetuning", tuned, "twc.encoders", self.encoders),
             ("checks.encoder", [self.checks.encoder], "twc.encoders", self.encoders),
@@ -132,12 +135,12 @@ class Twc:
                     among, choices = "twc.models", self.models
                 if name not in choices and not (alone and key == "focus"):
                     raise ValueError(f"{key}: '{name}' is not in {among}. {suggest(name, choices)}")
-        if taken := set(self.models) & set(TEXT_AGENTS):
+        if taken := set(self.models) & set(self.reserved_names):
             raise ValueError(f"models: '{taken.pop()}' is the name of another agent")
         if len(set(tuned)) < len(tuned):
             raise ValueError("finetuning: an encoder is in both `encoders` and `once`")
         for name in tuned:
-            if self.models[name] == HASH or self.models[name].startswith(WORDS):
+            if not is_language_model(self.models[name]):
                 raise ValueError(f"finetuning: '{name}' is not a language model")
         if not alone and not set(self.finetuning.seeds) <= set(self.seeds):
             raise ValueError("finetuning.seeds: each should be in twc.seeds, to be paired with a fixed run")
@@ -146,3 +149,22 @@ class Twc:
         if self.episodes <= self.agent.at_once:
             raise ValueError(f"episodes ({self.episodes}) must be more than agent.at_once ({self.agent.at_once})")
         return self
+
+
+def check_custom(twc: Twc) -> None:
+    """Check the name, the file and the class of each agent and regularizer in params.yaml. No class is built."""
+    agents = {*twc.reserved_names, *twc.models}
+    arms = {"lora", "anchor", "continuous", "rotated", "retrained", *(f"lr{rate:g}" for rate in twc.finetuning.sweep)}
+    for key, entries, taken, method in (
+        ("twc.agents", twc.agents, agents, "act"),
+        ("twc.finetuning.regularizers", twc.finetuning.regularizers, arms, "penalty"),
+    ):
+        for name, source in entries.items():
+            try:
+                if name in taken:
+                    raise UnseenError("the study already uses this name. Choose another.")
+                check_class(source, method)
+            except UnseenError as error:
+                raise UnseenError(f"params.yaml: {key}.{name}: {error}") from None
+    if twc.finetuning.regularizers and not twc.finetuning.encoders:
+        raise UnseenError("params.yaml: twc.finetuning.regularizers need an encoder in twc.finetuning.encoders.")

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 from unseen.envs.text_game import Turn
+from unseen.extras.explorer.archive import Archive, Room, Route, inventory_size, room_of
+from unseen.extras.explorer.knowledge import CommandStatistics, Map, Repertoire
 from unseen.text.drrn import Drrn
-from unseen.text.exploration.archive import Archive, Room, Route, inventory_size, room_of
-from unseen.text.exploration.knowledge import CommandStatistics, Map, Repertoire
 from unseen.text.play import Views
 
 _TRAVELS = 0.5  # The share of episodes that set out for another room.
@@ -30,7 +30,7 @@ class Replayable(Protocol):
     def valid_actions(self) -> tuple[str, ...]: ...
 
 
-class Explorer:
+class Exploration:
     """What the episodes of one run share."""
 
     def __init__(self, breadth: float, random: np.random.Generator) -> None:
@@ -59,54 +59,62 @@ class Explorer:
 class ReturningGame:
     """A `TextGame` whose episodes start where a route from the archive ends."""
 
-    def __init__(self, game: Replayable, explorer: Explorer) -> None:
-        self._game, self._explorer, self.max_score = game, explorer, game.max_score
+    def __init__(self, game: Replayable, exploration: Exploration) -> None:
+        self._game, self._exploration, self.max_score = game, exploration, game.max_score
+
+    @property
+    def score(self) -> int:
+        return self._game.score
 
     def reset(self) -> Turn:
-        explorer = self._explorer
-        route = explorer.archive.choose(explorer.breadth, explorer.random)
+        exploration = self._exploration
+        route = exploration.archive.choose(exploration.breadth, exploration.random)
         if (turn := self._game.reset(route.commands)).done:  # The interpreter failed on the way.
             route, turn = Route(), self._game.reset()
         self._taken: Counter[tuple[Room, str]] = Counter()
         self._arrive(turn, route.commands, route.collected)
         self._way: tuple[str, ...] = ()
-        self._travels = explorer.random.random() < _TRAVELS
+        self._travels = exploration.random.random() < _TRAVELS
         if self._travels:
             self._set_out()
         return self._turn
 
     def step(self, command: str) -> Turn:
-        explorer, before, route = self._explorer, self._turn, self.route
+        exploration, before, route = self._exploration, self._turn, self.route
         turn, event = self._game.step(command), (room_of(before), command)
         self._taken[event] += 1
         collected = route.collected | {event} if turn.reward > 0 else route.collected
         progress = self._arrive(turn, (*route.commands, command), collected)
-        explorer.statistics.add(before, command, self._turn, progress)
-        explorer.map.add(before, command, self._turn)
+        exploration.statistics.add(before, command, self._turn, progress)
+        exploration.map.add(before, command, self._turn)
         if self._travels and turn.reward > 0 and not turn.done:
             self._set_out()
         elif self._way and not turn.done:
-            way = explorer.map.ways_from(room_of(turn)).get(self._destination, ())
+            way = exploration.map.ways_from(room_of(turn)).get(self._destination, ())
             self._delays += len(way) >= len(self._way)
             self._way = way if self._delays < _PATIENCE else ()
         return self._turn
 
     def _set_out(self) -> None:
         room = room_of(self._turn)
-        self._destination, self._delays = self._explorer.destination(room, self.route), 0
-        self._way = self._explorer.map.ways_from(room)[self._destination]
+        self._destination, self._delays = self._exploration.destination(room, self.route), 0
+        self._way = self._exploration.map.ways_from(room)[self._destination]
 
     def _arrive(self, turn: Turn, commands: tuple[str, ...], collected: frozenset[tuple[Room, str]]) -> float:
-        explorer = self._explorer
-        self._turn = turn if turn.done else explorer.repertoire.complete(turn, self._game.valid_actions)
+        exploration = self._exploration
+        self._turn = turn if turn.done else exploration.repertoire.complete(turn, self._game.valid_actions)
         self.route = Route(commands, self._game.score, inventory_size(turn), collected)
-        explorer.best = max(explorer.best, self.route, key=lambda each: each.priority)
-        return 0.0 if turn.done else explorer.archive.add(self._turn, self.route)
+        exploration.best = max(exploration.best, self.route, key=lambda each: each.priority)
+        return 0.0 if turn.done else exploration.archive.add(self._turn, self.route)
 
     def bonuses(self) -> dict[str, float]:
         """For each command on offer, in the units of a softmax's logits."""
-        explorer, room, commands = self._explorer, room_of(self._turn), self._turn.commands
-        routes, statistics, leads_to = explorer.archive.routes, explorer.statistics, explorer.map.leads_to[room]
+        exploration, room, commands = self._exploration, room_of(self._turn), self._turn.commands
+        routes, statistics, leads_to = (
+            exploration.archive.routes,
+            exploration.statistics,
+            exploration.map.leads_to[room],
+        )
         done = {command for _, command in self.route.collected}
         uncollected = [each for each in commands if each in statistics.rewarding and each not in done]
         # A command that once scored and now fails may need a free hand.
@@ -127,7 +135,7 @@ class ReturningGame:
         return found
 
 
-class Exploring:
+class ScriptedExplorer:
     """It draws a command by its bonus alone, with no network."""
 
     def __init__(self, games: Sequence[ReturningGame]) -> None:
@@ -140,7 +148,7 @@ class Exploring:
         return [_draw(self._games[place], view.commands, 0.0, self._random) for place, view in views.items()]
 
 
-class ExploringAgent(Drrn):
+class Explorer(Drrn):
     """The paper's agent, with an exploration bonus added to each command's Q-value."""
 
     def __init__(self, plain: Drrn, games: Sequence[ReturningGame], trust: float) -> None:

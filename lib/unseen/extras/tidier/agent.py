@@ -1,4 +1,4 @@
-"""`unseen`, our agent: a frozen language model's sense of where things belong, and a memory of what it tried.
+"""The tidier: a frozen language model's sense of where things belong, and a memory of what it tried.
 
 It reads the admissible commands and the score. docs/text-games.md gives the reasons for its design.
 """
@@ -15,7 +15,6 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
 from unseen.envs.text_game import TextGame
-from unseen.extras.tidier.settings import TextUnseen
 from unseen.text.encoders import Encoder
 from unseen.text.play import NoRepeat, View, Views, play
 
@@ -41,7 +40,7 @@ def kind_of(command: str) -> Kind:
     return words[0], "".join(words[split : split + 1])
 
 
-class Sense:
+class CommandReader:
     def __init__(self, encoder: Encoder, examples: Iterable[str]) -> None:
         """`encoder` gives pooled vectors. `examples` are commands in the game's own words."""
         endings = defaultdict(set)
@@ -95,7 +94,7 @@ def words_of(command: str) -> tuple[list[str], int]:
 class Experience:
     """Two numbers for each kind of command, and two more. None is about a thing or a place."""
 
-    sense: Sense
+    reader: CommandReader
     scores: np.ndarray  # 1 if a command of the kind has scored.
     leads: np.ndarray  # How often a command of the kind brought up one of a kind that scores.
     slope: float  # From how well thing and place fit, to the logit of a score.
@@ -117,14 +116,15 @@ def gather(
 
     for _ in range(episodes):
         play(NoRepeat(), games, steps, random, watch=watch)
-    sense, scoring = Sense(encoder, {command for _, command in scored}), {kind(key[1]) for key in scored if scored[key]}
+    reader = CommandReader(encoder, {command for _, command in scored})
+    scoring = {kind(command) for (_, command), has_scored in scored.items() if has_scored}
     led: dict[Kind, list[bool]] = defaultdict(list)
     for (taken, new), count in brought.items():
         led[taken] += [bool(new & scoring)] * count
-    tries = {key: sense(key[1]) for key in scored if kind(key[1]) in scoring}
+    tries = {key: reader(key[1]) for key in scored if kind(key[1]) in scoring}
     slope, intercept = _fit([each.thing @ each.place for each in tries.values()], [scored[key] for key in tries])
-    scores, leads = np.array([(each in scoring, np.mean(led[each])) for each in sense.kinds]).T
-    return Experience(sense, scores, leads, slope, intercept)
+    scores, leads = np.array([(each in scoring, np.mean(led[each])) for each in reader.kinds]).T
+    return Experience(reader, scores, leads, slope, intercept)
 
 
 def _fit(fits: list[float], outcomes: list[bool]) -> tuple[float, float]:
@@ -147,9 +147,9 @@ class Memory:
         self._last: tuple[_Key, Reading] | None = None
         self._readings: dict[str, Reading] = {}
 
-    def read(self, commands: Sequence[str], sense: Sense) -> list[Reading]:
+    def read(self, commands: Sequence[str], reader: CommandReader) -> list[Reading]:
         """Commands that appear together mostly name one thing, each perturbed in its own way. So those are averaged."""
-        if new := {command: sense(command) for command in commands if command not in self._readings}:
+        if new := {command: reader(command) for command in commands if command not in self._readings}:
             things = np.array([each.thing for each in new.values()])
             pooled = unit(np.exp(things @ things.T / _POOLING) @ things) * things.any(1, keepdims=True)
             self._readings |= {key: new[key]._replace(thing=thing) for key, thing in zip(new, pooled, strict=True)}
@@ -200,9 +200,18 @@ _DOUBT = 0.1  # The worth of trying once a command that may be of a kind that le
 _POOLING = 0.3  # In cosine: how unlike two mentions of a thing may be, and still be averaged.
 
 
-class Unseen:
-    def __init__(self, experience: Experience, settings: TextUnseen, remembers: bool) -> None:
-        self._experience, self._settings, self._remembers = experience, settings, remembers
+@dataclass(frozen=True)
+class Weights:
+    """Of the terms in a command's worth. The section `twc.unseen` of params.yaml explains them."""
+
+    discount: float
+    patience: float
+    analogy: float
+
+
+class Tidier:
+    def __init__(self, experience: Experience, weights: Weights, remembers: bool) -> None:
+        self._experience, self._weights, self._remembers = experience, weights, remembers
 
     def start(self, random: np.random.Generator) -> None:
         self._random = random
@@ -214,15 +223,15 @@ class Unseen:
         ]
 
     def _choose(self, view: View, memory: Memory) -> int:
-        experience, settings = self._experience, self._settings
-        readings = memory.read(view.commands, experience.sense)
+        experience, weights = self._experience, self._weights
+        readings = memory.read(view.commands, experience.reader)
         kinds = np.array([each.kinds for each in readings])
         scores, leads = kinds @ experience.scores, kinds**_CAUTION @ experience.leads
         tries, leads = memory.recall(view.commands, readings, scores, leads, view.reward)
         chance = expit(experience.slope * self._fits(readings, memory) + experience.intercept)
         untried = scores * chance**_OPTIMISM + _CURIOSITY * np.array([each.strangeness for each in readings])
         untried += _DOUBT * (kinds @ experience.leads) * (leads > 0)
-        worth = untried * (tries == 0) + settings.discount * leads * settings.patience**tries
+        worth = untried * (tries == 0) + weights.discount * leads * weights.patience**tries
         # Without a memory its best command would be the same for ever, so it draws one. With it, noise breaks ties.
         noise = self._random.gumbel(size=len(worth)) * (1e-6 if self._remembers else 1)
         choice = int((np.log(worth + 1e-30) + noise).argmax())
@@ -237,4 +246,4 @@ class Unseen:
             alike = [(things @ each.thing).clip(0) * (places @ each.place).clip(0) ** 2 for each in past]
             return np.max(alike, axis=0, initial=0)
 
-        return (things * places).sum(1) + self._settings.analogy * (likeness(memory.scored) - likeness(memory.failed))
+        return (things * places).sum(1) + self._weights.analogy * (likeness(memory.scored) - likeness(memory.failed))

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from unseen.envs.text_game import Turn
-from unseen.text.exploration.archive import EXIT, Room, inventory_size, room_of
+from unseen.extras.explorer.archive import EXIT, Room, inventory_size, room_of
 from unseen.text.play import phrases_of
 
 _PRIOR = 2.0  # Tries for which a wider estimate counts, in a narrower one.
