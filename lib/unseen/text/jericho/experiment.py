@@ -17,6 +17,7 @@ from unseen.envs.jericho.game import open_game
 from unseen.envs.jericho.stories import FILES, PRACTICE, STORIES, check_games, practice_story
 from unseen.errors import UnseenError, suggest
 from unseen.pipeline.executor.dispatch import run_jobs
+from unseen.pipeline.jobs import Job
 from unseen.pipeline.runs import Phase
 from unseen.pipeline.workspace import Workspace
 from unseen.text import drift
@@ -207,7 +208,8 @@ def encode_phrases(workspace: Workspace, games_of: Mapping[str, Sequence[str]]) 
 
     Batches are several times as fast as encoding each phrase when an agent first meets it.
     """
-    results, pooled, jobs = read_results(stage_path(workspace, "random")), workspace.params.jericho.agent.pooled, {}
+    results, pooled = read_results(stage_path(workspace, "random")), workspace.params.jericho.agent.pooled
+    jobs: dict[Path, Job] = {}
     for encoder, games in games_of.items():
         if phrases := {phrase for each in results if each["game"] in games for phrase in each["phrases"]}:
             source = model_of(workspace, encoder).source
