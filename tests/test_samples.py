@@ -23,7 +23,7 @@ from unseen.in_context.store import Dataset
 from unseen.pipeline.costs import read_cost
 from unseen.pipeline.workspace import Workspace
 from unseen.text.runs import read_results, word_vectors
-from unseen.text.twc.games import GameSet
+from unseen.text.twc.games import stored_games
 
 FIRST = Path(__file__).parent / "samples" / "version-1"
 
@@ -67,7 +67,7 @@ def test_results_open(smoke, tmp_path):
     workspace = Workspace(tmp_path, smoke)
     shutil.copytree(FIRST / "games", tmp_path / "artifacts/twc/games")
     shutil.copytree(FIRST, tmp_path / "reports/costs")
-    assert GameSet.of(workspace).source == "benchmark"
+    assert stored_games(workspace).source == "benchmark"
     assert read_cost(workspace, tmp_path / "notebooks/cost.ipynb")["seconds"] == 4.1
 
 

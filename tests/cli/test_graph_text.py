@@ -1,5 +1,6 @@
 """The smoke graph's text stages through real DVC and papermill, from a wheel. Their own file gets them a core."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -39,7 +40,10 @@ def finished(tmp_path_factory, installed, warm, repro):
     params = params.replace("seeds: [0, 1]", "seeds: [0]")
     params = params.replace("    hash: hash\n", "    hash: hash\n    mine: words:custom/words.txt\n", 1)
     (folder / "params.yaml").write_text(params.replace("[hash, simple, minilm]", "[hash, simple, minilm, mine]", 1))
-    for arguments in (["twc", "jericho"], ["--single-item", "closing", "report"]):
+    status, _, output = repro(folder, "twc", "jericho")
+    assert status == 0, output
+    assert not list(folder.glob("artifacts/*/unseen"))  # Neither part plays a hand-designed agent.
+    for arguments in (["twc_unseen", "jericho_unseen"], ["--single-item", "closing", "report"]):
         status, _, output = repro(folder, *arguments)
         assert status == 0, output
     return folder
@@ -49,8 +53,7 @@ def test_the_text_tables_have_every_agent_and_say_that_the_games_are_ours(finish
     table = pd.read_csv(finished / "reports/tables/twc.csv")
     assert not table.duplicated(["seed", "agent", "tuning", "difficulty", "split", "perturbation"]).any()
     assert table.groupby("tuning")["agent"].agg(set).to_dict() == {
-        "fixed": {"hash", "simple", "minilm", "mine", "overlap"}
-        | {"random", "no_repeat", "unseen", "unseen_no_lm", "unseen_no_memory"},
+        "fixed": {"hash", "simple", "minilm", "mine", "overlap", "random", "no_repeat"},
         "finetuned": {"minilm", "minilm_lr0.001", "minilm_lora", "minilm_anchor", "minilm_cosine"},
     }
     for path in [*finished.glob("reports/tables/twc*.csv"), finished / "reports/tables/degeneration.csv"]:
@@ -84,15 +87,8 @@ def test_the_stories_have_every_agent_and_add_their_measures_to_degeneration(fin
     scores, drift, transfer = (
         pd.read_csv(finished / f"reports/tables/{name}.csv") for name in ("jericho", "degeneration", "jericho_transfer")
     )
-    assert len(scores.drop_duplicates(["seed", "agent", "tuning", "game"])) == len(scores) == 7 + 3
-    assert set(scores.query("game == 'tw-mine'")["agent"]) == {
-        "random",
-        "hash",
-        "simple",
-        "minilm",
-        "unseen",
-        "unseen_no_network",
-    }
+    assert len(scores.drop_duplicates(["seed", "agent", "tuning", "game"])) == len(scores) == 5 + 3
+    assert set(scores.query("game == 'tw-mine'")["agent"]) == {"random", "hash", "simple", "minilm"}
     assert (scores["score"] <= scores["best"]).all()
     assert set(drift["game"]) == {"twc", "tw-mine", "tw-copy"}
     assert len(drift.query("measure == 'tsne_rank_egg_chicken'")) == 2 * 2  # t-SNE's seeds, before and after.
@@ -100,6 +96,15 @@ def test_the_stories_have_every_agent_and_add_their_measures_to_degeneration(fin
     assert len(transfer.drop_duplicates(["seed", "tuning", "split"])) == 2 * 3
     claims = pd.read_csv(finished / "reports/claims.csv", index_col="id")["verdict"]
     assert claims[["B5", "B7"]].tolist() == ["inconclusive"] * 2
+
+
+def test_the_hand_designed_agents_have_tables_of_their_own_and_each_row_names_its_run(finished):
+    tidier, explorer = (pd.read_csv(finished / f"reports/tables/{part}_unseen.csv") for part in ("twc", "jericho"))
+    assert set(tidier["agent"]) == {"random", "no_repeat", "unseen", "unseen_no_lm", "unseen_no_memory"}
+    assert set(explorer["agent"]) == {"unseen", "unseen_no_network"}
+    stored = {json.loads(path.read_text())["key"] for path in finished.glob("artifacts/**/result.json")}
+    for name in ("twc", "twc_training", "twc_search", "twc_unseen", "degeneration", "jericho", "jericho_transfer"):
+        assert set(pd.read_csv(finished / f"reports/tables/{name}.csv", dtype="str")["key"]) <= stored, name
 
 
 def test_the_report_says_which_parts_have_not_run(finished, read_site):
@@ -117,7 +122,7 @@ def test_the_report_says_which_parts_have_not_run(finished, read_site):
 
 
 def test_a_second_run_does_nothing(finished, repro):
-    assert repro(finished, "twc", "jericho")[:2] == (0, [])
+    assert repro(finished, "twc", "jericho", "twc_unseen", "jericho_unseen")[:2] == (0, [])
 
 
 def test_every_setting_changes_a_run(finished, minilm, monkeypatch):

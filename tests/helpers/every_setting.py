@@ -12,8 +12,8 @@ from unseen.config.loading import replace_settings
 from unseen.errors import UnseenError
 from unseen.extras.route_follower.settings import Component
 from unseen.notebook import Study
+from unseen.pipeline import keys
 from unseen.pipeline import notebooks as planning
-from unseen.pipeline import runs
 from unseen.pipeline.executor import pool
 from unseen.pipeline.notebooks import code_cells, fill_parameters, params_read, read_notebook, stage_notebooks
 from unseen.pipeline.parameters import look_up, plain_settings
@@ -104,7 +104,7 @@ def unheeded(folder, sections, patch, given):
     folder = shutil.copytree(folder, folder.with_name("copy"), symlinks=True)  # Notebooks write as they go.
     patch.chdir(folder)
     patch.setenv(MODE, "stage")
-    finished, original = Workspace.open(), runs.fingerprint
+    finished, original = Workspace.open(), keys.run_key
     stored, asked = {}, set()  # Run keys: of each notebook with the finished params, and of the one that is running.
     notebooks = {
         path: read_notebook(path)
@@ -117,10 +117,9 @@ def unheeded(folder, sections, patch, given):
 
     def checked(*values):
         key = original(*values)
-        if len(values) == 3:  # As `run_key` calls it.
-            if len(stored) == len(notebooks) and not any(key in each for each in stored.values()):
-                raise Found(key)
-            asked.add(key)
+        if len(stored) == len(notebooks) and not any(key in each for each in stored.values()):
+            raise Found(key)
+        asked.add(key)
         return key
 
     def first_new(params, path):
@@ -145,7 +144,7 @@ def unheeded(folder, sections, patch, given):
     patch.setattr(pool, "run", refuse)
     _remember(patch, stories, "find_games", lambda workspace: workspace.params.jericho.games)
     _remember(patch, planning, "plain_settings", id)
-    patch.setattr(runs, "fingerprint", checked)
+    patch.setattr(keys, "run_key", checked)
     for _ in range(2):  # The first pass records the stored keys, and the second checks that they are stable.
         assert [first_new(finished.params, path) for path in notebooks] == [None] * len(notebooks)
 

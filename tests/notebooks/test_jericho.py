@@ -75,12 +75,12 @@ def test_other_words_are_drawn_from_the_committed_vectors(run_notebook):
 def test_without_the_story_files_the_claims_are_not_run_and_say_how_to_get_them(run_notebook, offline, monkeypatch):
     first = run_notebook("text/08_stories", games=["zork1", "detective"])
     study = first["study"]
-    assert "unseen data jericho" in run_notebook("text/08a_explore", games=["zork1", "detective"])["not_run"]
+    assert "unseen data jericho" in run_notebook("extras/04_explorer", games=["zork1", "detective"])["not_run"]
     scores = {name: study.load_table(name) for name in ("jericho", "jericho_training")}
     assert len(scores["jericho"].query("game == 'detective' and seed == 0")) == 3
 
     monkeypatch.setattr(type(study), "artifacts", study.artifacts)
-    monkeypatch.setattr("unseen.text.twc.games.GameSet.of", lambda workspace: pd.Series({"source": "generated"}))
+    monkeypatch.setattr("unseen.text.twc.games.stored_games", lambda workspace: pd.Series({"source": "generated"}))
     assert "unseen data jericho" in run_notebook("text/09_transfer", scores, recompute=True)["not_run"]
     found = claims(first) | claims(run_notebook("text/10_zork", scores, recompute=True))
     assert {name: each.verdict for name, each in found.items()} == dict.fromkeys(

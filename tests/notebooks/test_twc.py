@@ -51,7 +51,7 @@ def each_claim(verdict):
 @pytest.mark.slow
 def test_the_papers_pattern_reproduces_every_claim_and_a_users_agent_is_shown(run_notebook, tables):
     scores = tables["twc"]
-    mine = scores.query("agent == 'unseen'").assign(agent="tidy", model=np.nan, score=0.25)
+    mine = scores.query("agent == 'no_repeat'").assign(agent="tidy", model=np.nan, score=0.25)
     tables["twc"] = pd.concat([scores, mine])
     ran = run_notebook("text/07_results", tables)
 
@@ -60,7 +60,8 @@ def test_the_papers_pattern_reproduces_every_claim_and_a_users_agent_is_shown(ru
     effects = [claim.effect.mean for claim in ran["study"].claims]
     assert effects == pytest.approx([0.3, 0.3, *(0.802 - each for each in (0.95, 0.67, 0.42)), 0.3, 0, 0.2, 0.2])
     assert ran["language"] == ["albert", "roberta", "mpnet"]
-    assert ran["components"].loc["tidy (yours)", ("test games", "easy")] == "0.250 [0.250, 0.250]"
+    assert ran["order"][0] == "tidy" and "unseen" not in ran["order"]
+    assert "Your agent `tidy` scores 0.250 [0.250, 0.250]." in ran["lines"]
 
     cells = set(ran["gaps"]["cell"])
     assert {"roberta, easy, valid", "hash, easy, test"} <= cells  # 0.80 against 0.94, and 0.50 against 0.19.

@@ -6,11 +6,12 @@ import torch
 
 from unseen.config.loading import replace_settings
 from unseen.errors import UnseenError
-from unseen.text.custom import CustomAgent, TrainingGame, check_custom
+from unseen.text.custom import CustomAgent, TrainingGame
 from unseen.text.encoders import Frozen
 from unseen.text.finetuning import Tuned, Tuning
 from unseen.text.play import Random, mean_outcome, play
 from unseen.text.training import Trainer
+from unseen.text.twc.settings import check_custom
 
 
 @pytest.fixture
@@ -70,6 +71,7 @@ def test_a_faulty_agent_is_named(write, open_games, result, message):
     ("key", "name", "body", "message"),
     [
         ("agents", "hash", "def act(self, turn, rng): ...", r"twc\.agents\.hash: .* already uses"),
+        ("agents", "unseen", "def act(self, turn, rng): ...", "already uses"),
         ("agents", "mine", "def act(self, turn): ...", r"act\(self, turn, rng\)"),
         ("agents", "mine", "def act(self, turn, rng): ...\ndef train(self): ...", r"train\(self, games"),
         ("agents", "mine", "def act(self, turn, rng): ...\ndef __init__(self, size): ...", r"__init__\(self\)"),

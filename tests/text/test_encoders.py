@@ -10,7 +10,8 @@ import transformers
 
 from unseen.errors import UnseenError
 from unseen.text import encoders, hub
-from unseen.text.encoders import Frozen, build_encoder, load_encoder
+from unseen.text.api import load_encoder
+from unseen.text.encoders import Frozen, build_encoder, encoding_jobs, frozen
 
 PHRASES = ["put wet hoodie on clothesline", "take wet hoodie from BBQ", "look"]
 
@@ -80,11 +81,20 @@ def test_a_phrase_is_encoded_once_and_kept_on_disk(tmp_path, minilm, monkeypatch
     assert all(map(torch.equal, first, Frozen(minilm, True, tmp_path)(PHRASES)))
 
 
-def test_a_damaged_cache_is_named(tmp_path):
-    Frozen("hash", True, tmp_path)(PHRASES)
-    next(tmp_path.rglob("*.sqlite")).write_text("not a database" * 100)
-    with pytest.raises(UnseenError, match=r"\.sqlite .* Delete it"):
-        Frozen("hash", True, tmp_path)(PHRASES)
+def test_each_precision_has_its_own_vectors_whatever_the_job_that_fills_them(tmp_path, minilm):
+    for job in encoding_jobs(minilm, True, tmp_path, "bfloat16", PHRASES).values():
+        job.run()  # Outside an executor, whose precision would otherwise decide.
+    rounded, whole = (Frozen(minilm, True, tmp_path, each) for each in ("bfloat16", "float32"))
+    assert (rounded.memo.missing(PHRASES), whole.memo.missing(PHRASES)) == ([], PHRASES)
+    exact = torch.cat(Frozen(minilm, True, tmp_path)(PHRASES))
+    assert torch.equal(torch.cat(whole(PHRASES)), exact)
+    assert 1e-3 < (torch.cat(rounded(PHRASES)) - exact).abs().max() < 0.1
+
+
+def test_a_model_that_is_replaced_on_disk_is_read_again(tmp_path):
+    for value in (1, 2):
+        (tmp_path / "glove.txt").write_text(f"hat {value} 0\n")
+        assert frozen(f"words:{tmp_path}/glove.txt", True, tmp_path, "float32")(["hat"])[0].tolist() == [[value, 0]]
 
 
 def test_glove_is_unpacked_from_its_archive_once(tmp_path, monkeypatch):
@@ -110,7 +120,7 @@ def test_load_encoder_gives_each_phrase_the_mean_of_its_tokens(tmp_path):
 
 def test_load_encoder_knows_the_names_in_params(root, monkeypatch):
     monkeypatch.chdir(root)
-    monkeypatch.setattr(encoders, "build_encoder", lambda source: None)
+    monkeypatch.setattr("unseen.text.api.build_encoder", lambda source: None)
     assert load_encoder("roberta").source == "FacebookAI/roberta-base"
 
 

@@ -5,12 +5,12 @@ import pytest
 from unseen import sweep
 from unseen.config.custom import paths_of
 from unseen.config.loading import replace_settings
-from unseen.envs.jericho.game import JerichoGame, open_game
 from unseen.errors import UnseenError
 from unseen.pipeline.workspace import Workspace
 from unseen.text.jericho.experiment import JerichoExperiment, find_games
-from unseen.text.jericho.playing import learning_curve, reseeded_score
-from unseen.text.runs import read_result
+from unseen.text.jericho.runs import learning_curve
+
+HASH_BURSTS = {"encoder": "hash", "learning_rate": 1e-4, "bursts": 1, "updates": 1, "batch": 1}
 
 
 def playing(smoke, folder, *games):
@@ -38,20 +38,18 @@ def test_a_game_may_be_given_by_path_and_a_misspelt_one_is_named(smoke, story, t
 
 @pytest.mark.parametrize(
     ("setting", "message"),
-    [({"step": 5}, "Did you mean 'steps'"), ({"width": 0}, "width"), ({"agent": "hsh"}, "Did you mean 'hash'")],
+    [
+        ({"step": 5}, "Did you mean 'steps'"),
+        ({"width": 0}, "width"),
+        ({"agent": "hsh"}, "Did you mean 'hash'"),
+        ({"seed": -1}, "seed"),
+        ({"agent": "hash", "finetuning": HASH_BURSTS}, "not a language model"),
+    ],
 )
 def test_a_bad_setting_is_named(smoke, tmp_path, setting, message):
     base = JerichoExperiment(Workspace(tmp_path, smoke), {"zork1": None}, smoke.jericho, "zork1", 0)
     with pytest.raises(UnseenError, match=message):
         base.replace(**setting)
-
-
-def test_each_setting_of_our_agent_decides_its_run_but_the_number_of_seeds(smoke, tmp_path):
-    (story := tmp_path / "mine.z5").write_text("a story")
-    base = JerichoExperiment(Workspace(tmp_path, smoke), {"mine": story}, smoke.jericho, "mine", 0, "unseen_no_network")
-    names = "steps", "total_steps", "episode_steps", "breadth", "trust", "other_seeds"
-    keys = {name: base.replace(unseen={name: 77})._run(story).key for name in names}
-    assert [name for name in names if keys[name] == base._run(story).key] == ["other_seeds"]
 
 
 def test_only_a_textworld_story_depends_on_the_rules_beside_it(tmp_path):
@@ -67,35 +65,3 @@ def test_each_value_of_a_swept_setting_gets_a_run_of_its_own(smoke, story, tmp_p
     ends = sweep(base.replace(steps=2), episode_steps=[1, 2]).query("share == 1")
     assert ends["steps"].tolist() == [2, 4]
     assert ends["run"].nunique() == 2
-
-
-@pytest.mark.slow
-def test_our_agent_repeats_its_run_whatever_the_cache_holds_and_keeps_to_its_budget(smoke, story, tmp_path):
-    def route(folder, seeds):
-        base = JerichoExperiment(Workspace(folder, smoke), {"practice": story}, smoke.jericho, "practice", 0)
-        rows = sweep(base.replace(agent="unseen", unseen={"steps": 1000, "total_steps": 60}), seed=seeds)
-        assert 30 < rows["steps"].max() <= 60
-        return read_result(folder / "artifacts/jericho" / rows["run"].iloc[-1])["route"], rows["score"].tolist()[-10:]
-
-    assert route(tmp_path / "empty", [0]) == route(tmp_path / "used", [1, 0])
-    assert not (tmp_path / "used/.cache/actions").exists()
-
-
-def test_a_route_through_a_fight_does_not_survive_reseeding(zork):
-    safe = [
-        "north",
-        "east",
-        "open window",
-        "west",
-        "west",
-        "take all",
-        "move rug",
-        "open trap door",
-        "light lamp",
-        "down",
-    ]
-    fight = [*safe, "north", "kill troll with sword", "kill troll with sword", "east"]
-    with open_game(zork, None) as interpreter:
-        assert JerichoGame(interpreter, 0, moves_only=True).reset().commands == ("north", "south", "wait", "west")
-        assert reseeded_score(interpreter, safe, 0) == 35
-        assert 25 < reseeded_score(interpreter, fight, 0) < 40

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unseen.envs.text_game import Turn
-from unseen.text.perturbations import Paraphraser, substitute, substitutes
+from unseen.text.perturbations import Paraphraser, Perturbations, substitute, substitutes
 from unseen.text.play import NoRepeat, Random, View, phrases_of, play
 from unseen.text.settings import Paraphrase
-from unseen.text.twc import evaluation
+from unseen.text.twc import experiment
 
 
 def test_phrases_are_sentences_and_listed_items():
@@ -44,7 +44,7 @@ def test_substitution_has_its_rate_and_always_changes_a_word():
 
 
 def test_the_paraphraser_changes_most_commands_and_keeps_their_things(smoke, tmp_path):
-    perturb = Paraphraser(Paraphrase("google/flan-t5-small", smoke.twc.paraphrase.prompt), tmp_path)
+    perturb = Paraphraser(Paraphrase("google/flan-t5-small", smoke.twc.paraphrase.prompt), tmp_path, "float32")
     things = ["red onion", "patio chair", "scarf", "towel"]
     pairs = [(thing, f"{verb} {thing}") for thing in things for verb in ("drop", "examine")]
     assert np.mean([perturb(command).lower().strip(" .") != command for _, command in pairs]) > 0.7
@@ -53,10 +53,10 @@ def test_the_paraphraser_changes_most_commands_and_keeps_their_things(smoke, tmp
 
 def test_the_notebook_measures_change_and_keeps_game_text_from_being_a_formula(run_notebook, monkeypatch):
     monkeypatch.setattr("unseen.text.twc.games.require_games", lambda study: SimpleNamespace(source="generated"))
-    monkeypatch.setattr(evaluation, "paraphrase_jobs", lambda study: {})
-    monkeypatch.setattr(evaluation, "perturbed_phrases", lambda study: {"commands": {"take hat", "=1+1"}})
+    monkeypatch.setattr(experiment, "paraphrase_jobs", lambda study: {})
+    monkeypatch.setattr(experiment, "perturbed_phrases", lambda study: {"commands": {"take hat", "=1+1"}})
     ways = {"paraphrase": lambda text: f"{text.title()}.", "substitution": lambda text: text.replace("take", "grab")}
-    monkeypatch.setattr(evaluation.Perturbations, "by", lambda self, name: ways[name])
+    monkeypatch.setattr(Perturbations, "by", lambda self, name: ways[name])
     found = run_notebook("text/02_reword", recompute=True)
     assert found["shares"][["phrases_changed", "words_changed"]].to_numpy().tolist() == [[0, 0], [0.5, 0.25]]
     assert set(found["samples"]["original"]) == {"take hat", "'=1+1"}

@@ -1,7 +1,7 @@
 import numpy as np
 
 from unseen.text.custom import TrainingGame
-from unseen.text.play import NoRepeat, play
+from unseen.text.play import NoRepeat, Random, evaluate, play
 
 
 def test_a_commands_place_tells_nothing_and_the_game_gets_the_one_that_was_chosen(open_games):
@@ -23,3 +23,17 @@ def test_a_users_agent_trains_on_shuffled_commands_too(open_games):
     first, second = game.reset().commands, game.reset().commands
     assert first != second and sorted(first) == sorted(second)
     assert game.step(second.index("look")).observation.startswith("-=")
+
+
+def test_the_evaluator_draws_by_seed_and_split_alone_and_gives_points_and_shares(open_games):
+    games = open_games("medium", range(8))
+    plain = evaluate(Random(), games, 200, 0, split="test")
+    assert [each.points for each in plain] == [
+        round(each.score * game.max_score) for each, game in zip(plain, games, strict=True)
+    ]
+    assert max(each.points for each in plain) > 1
+    assert evaluate(Random(), games, 200, 0, str.upper, "test") == plain
+    assert plain not in (
+        evaluate(Random(), games, 200, 1, split="test"),
+        evaluate(Random(), games, 200, 0, split="valid"),
+    )

@@ -12,6 +12,7 @@ from unseen.pipeline.jobs import working
 from unseen.text.drrn import Network
 from unseen.text.encoders import Frozen, _frozen_encoder
 from unseen.text.finetuning import Tuned, Tuning
+from unseen.text.hub import revision
 from unseen.text.lexicon import Lexicon, State
 from unseen.text.play import Random, View, mean_outcome, play
 from unseen.text.training import ActorCritic, Replay, TemporalDifference, Trainer, Transition
@@ -26,6 +27,10 @@ def agent(root):
 class Recorded:
     def __init__(self, game, log):
         self._game, self._log, self.max_score, self.reset = game, log, game.max_score, game.reset
+
+    @property
+    def score(self):
+        return self._game.score
 
     def step(self, command):
         self._log.append((command, self._game.step(command)))
@@ -114,7 +119,9 @@ def test_half_of_a_batch_is_from_each_games_best_episodes():
 @pytest.mark.slow
 def test_fine_tuning_moves_the_encoder_the_anchor_holds_it_and_a_frozen_one_stays(agent, open_games, cache, minilm):
     pretrained, probe = Frozen(minilm, True, cache), ["take fork", "sofa", "You put the mop on the bench"]
-    original = {name: each.clone() for name, each in _frozen_encoder(minilm, False).model.named_parameters()}
+    original = {
+        name: each.clone() for name, each in _frozen_encoder(minilm, revision(minilm), False).model.named_parameters()
+    }
 
     def tune(**cure):
         tuned = Tuned(minilm, True, Tuning(1e-4, 1, 24, 4, **cure))
@@ -130,7 +137,8 @@ def test_fine_tuning_moves_the_encoder_the_anchor_holds_it_and_a_frozen_one_stay
     assert (lora > 0, changed_by_lora) == (True, 0)
     assert 0 < anchored < full / 2
     assert all(
-        torch.equal(original[name], each) for name, each in _frozen_encoder(minilm, False).model.named_parameters()
+        torch.equal(original[name], each)
+        for name, each in _frozen_encoder(minilm, revision(minilm), False).model.named_parameters()
     )
 
 

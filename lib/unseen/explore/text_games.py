@@ -41,9 +41,8 @@ def trained_agent(workspace: Workspace, encoder: str, tuned: Tuned | None = None
     use_one_thread()
     twc = workspace.params.twc
     houses = [house(workspace, number, False) for number in range(twc.games.per_split)]
-    pretrained = frozen(
-        model_of(workspace, encoder).source, twc.agent.pooled, cache_path(workspace), precision(language_model=True)
-    )
+    source = model_of(workspace, encoder).source
+    pretrained = frozen(source, twc.agent.pooled, cache_path(workspace), precision(language_model=True))
     trainer = Trainer(lambda: [Simulator(each) for each in houses], twc.agent, twc.seeds[0], pretrained, tuned)
     progress = Progress("train", twc.episodes)
     for number, _ in enumerate(trainer.rounds(twc.episodes, twc.games.steps), 1):

@@ -59,9 +59,9 @@ def test_another_process_finds_every_answer_in_the_cache(story, tmp_path):
     for _ in range(2):
         with open_game(story, tmp_path) as opened:
             played.append(wander(JerichoGame(opened, 0), 8))
-        with sqlite3.connect(next(tmp_path.glob("actions/*.sqlite"))) as database:
-            notes.append(database.execute("SELECT count(*) FROM notes").fetchone()[0])
-            database.execute("""UPDATE notes SET value = replace(value, '"wait"', '"rest"')""")
+        with sqlite3.connect(next(tmp_path.glob("actions/*/*.sqlite"))) as database:
+            notes.append(database.execute("SELECT count(*) FROM answers").fetchone()[0])
+            database.execute("""UPDATE answers SET value = replace(value, '"wait"', '"rest"')""")
     assert notes[0] == notes[1] > 8
     assert "wait" in played[0][0].commands
     assert "rest" in played[1][0].commands

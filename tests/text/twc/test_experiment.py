@@ -33,6 +33,7 @@ def test_a_sweep_trains_each_setting_once_and_lists_its_runs(workspace):
     ]
     assert runs.query("width == 4")["split"].tolist() == ["train", "train", "valid", "test"]
     assert all(job.done for _, jobs in base.replace(width=4).phases() for job in jobs.values())
+    assert runs["key"].unique().tolist() == [each["key"] for each in stored]
     with pytest.raises(UnseenError, match="share the name 'mine'"):
         sweep(base.replace(name="mine"), width=[4, 8])
 
@@ -48,6 +49,11 @@ def test_a_sweep_trains_each_setting_once_and_lists_its_runs(workspace):
         (DrrnExperiment, {"finetuned": True}, "not a language model"),
         (DrrnExperiment, {"continuous": True}, "needs finetuned=True"),
         (DrrnExperiment, {"name": "../up"}, "names a folder"),
+        (DrrnExperiment, {"training_episodes": 2}, "more than at_once"),
+        (DrrnExperiment, {"rotated_as": "minilm"}, "an experiment with finetuned=True"),
+        (DrrnExperiment, {"perturbed": "yes"}, "perturbed"),
+        (AgentExperiment, {"encoder": "robert"}, "Did you mean 'roberta'"),
+        (AgentExperiment, {"patience": 2}, "patience"),
         (AgentExperiment, {"agent": "randum"}, "Did you mean 'random'"),
         (AgentExperiment, {"agent": "random", "memory": False}, "a setting of `unseen`"),
     ],

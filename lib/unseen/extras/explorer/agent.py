@@ -110,11 +110,8 @@ class ReturningGame:
     def bonuses(self) -> dict[str, float]:
         """For each command on offer, in the units of a softmax's logits."""
         exploration, room, commands = self._exploration, room_of(self._turn), self._turn.commands
-        routes, statistics, leads_to = (
-            exploration.archive.routes,
-            exploration.statistics,
-            exploration.map.leads_to[room],
-        )
+        routes, statistics = exploration.archive.routes, exploration.statistics
+        leads_to = exploration.map.leads_to[room]
         done = {command for _, command in self.route.collected}
         uncollected = [each for each in commands if each in statistics.rewarding and each not in done]
         # A command that once scored and now fails may need a free hand.

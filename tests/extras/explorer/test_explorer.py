@@ -1,10 +1,16 @@
 import numpy as np
+import pytest
 
+from unseen import sweep
 from unseen.envs.jericho.game import JerichoGame, open_game
 from unseen.envs.text_game import Turn
-from unseen.text.exploration.agent import Explorer, ReturningGame
-from unseen.text.exploration.archive import Archive, Route, room_of
-from unseen.text.exploration.knowledge import CommandStatistics, Map, Repertoire
+from unseen.extras.explorer.agent import Exploration, ReturningGame
+from unseen.extras.explorer.archive import Archive, Route, room_of
+from unseen.extras.explorer.knowledge import CommandStatistics, Map, Repertoire
+from unseen.extras.explorer.run import reseeded_score
+from unseen.pipeline.workspace import Workspace
+from unseen.text.jericho.experiment import JerichoExperiment
+from unseen.text.runs import read_result
 
 
 def turn(room, reward=0, done=False, inventory="Nothing."):
@@ -40,7 +46,7 @@ def test_episodes_too_short_to_win_do_so_by_replaying_only_their_own_commands(st
     random, sent = np.random.default_rng(0), {()}
     with open_game(story, cache) as interpreter:
         game = JerichoGame(interpreter, 0, moves_only=True)
-        returning = ReturningGame(game, explorer := Explorer(0.3, random))
+        returning = ReturningGame(game, exploration := Exploration(0.3, random))
         for _ in range(300):
             seen = returning.reset()
             assert returning.route.commands in sent
@@ -50,7 +56,7 @@ def test_episodes_too_short_to_win_do_so_by_replaying_only_their_own_commands(st
             if game.score == game.max_score:
                 break
     assert (game.score, game.moves > 1) == (game.max_score, True)
-    assert all(route.commands in sent for route in explorer.archive.routes.values())
+    assert all(route.commands in sent for route in exploration.archive.routes.values())
 
 
 def test_the_map_knows_the_shortest_way_and_where_points_were_scored():
@@ -72,3 +78,43 @@ def test_valid_actions_are_asked_for_only_when_something_reads_anew():
     assert offered("A sword.", "drop sword") == ("drop sword", "jump", "north", "wait")
     assert offered("A sword. A lamp.") == ("drop sword", "jump", "light lamp", "north", "wait")
     assert asked == ["A lamp.", "A sword."]
+
+
+def test_each_setting_decides_its_run_but_the_number_of_seeds(smoke, tmp_path):
+    (story := tmp_path / "mine.z5").write_text("a story")
+    base = JerichoExperiment(Workspace(tmp_path, smoke), {"mine": story}, smoke.jericho, "mine", 0, "unseen_no_network")
+    names = "steps", "total_steps", "episode_steps", "breadth", "trust", "other_seeds"
+    keys = {name: base.replace(unseen={name: 77}).key for name in names}
+    assert [name for name in names if keys[name] == base.key] == ["other_seeds"]
+
+
+@pytest.mark.slow
+def test_it_repeats_its_run_whatever_the_cache_holds_and_keeps_to_its_budget(smoke, story, tmp_path):
+    def route(folder, seeds):
+        base = JerichoExperiment(Workspace(folder, smoke), {"practice": story}, smoke.jericho, "practice", 0)
+        rows = sweep(base.replace(agent="unseen", unseen={"steps": 1000, "total_steps": 60}), seed=seeds)
+        assert 30 < rows["steps"].max() <= 60
+        return read_result(folder / "artifacts/jericho" / rows["run"].iloc[-1])["route"], rows["score"].tolist()[-10:]
+
+    assert route(tmp_path / "empty", [0]) == route(tmp_path / "used", [1, 0])
+    assert not (tmp_path / "used/.cache/actions").exists()
+
+
+def test_a_route_through_a_fight_does_not_survive_reseeding(zork):
+    safe = [
+        "north",
+        "east",
+        "open window",
+        "west",
+        "west",
+        "take all",
+        "move rug",
+        "open trap door",
+        "light lamp",
+        "down",
+    ]
+    fight = [*safe, "north", "kill troll with sword", "kill troll with sword", "east"]
+    with open_game(zork, None) as interpreter:
+        assert JerichoGame(interpreter, 0, moves_only=True).reset().commands == ("north", "south", "wait", "west")
+        assert reseeded_score(interpreter, safe, 0) == 35
+        assert 25 < reseeded_score(interpreter, fight, 0) < 40

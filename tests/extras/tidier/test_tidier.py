@@ -1,22 +1,22 @@
-import ast
-
 import numpy as np
+import pandas as pd
 import pytest
 
 from unseen.config.loading import load_params
-from unseen.provenance import PACKAGE
+from unseen.extras.tidier.agent import Memory, Tidier, Weights, gather
+from unseen.fingerprints import code_of
 from unseen.text.encoders import Frozen
-from unseen.text.ours import Memory, Unseen, gather
 from unseen.text.play import NoRepeat, mean_outcome, play
 
 
 @pytest.fixture(scope="module")
 def train(root, open_games, cache):
     settings = load_params(root / "params.yaml", "laptop").twc.unseen
+    weights = Weights(settings.discount, settings.patience, settings.analogy)
 
     def trained(source, remembers=True):
         encoder, random = Frozen(source, True, cache), np.random.default_rng(0)
-        return Unseen(gather(open_games("hard", range(5)), 20, 50, encoder, random), settings, remembers)
+        return Tidier(gather(open_games("hard", range(5)), 20, 50, encoder, random), weights, remembers)
 
     return trained
 
@@ -66,11 +66,25 @@ def test_a_command_that_hid_others_is_its_own_undoing_when_both_read_the_same():
     assert (tries.tolist(), leads.tolist()) == ([1], [1.0])
 
 
-def test_no_agent_can_import_the_answer_key():
-    """Only code that sets up the games may import the house, the catalogue or an engine."""
-    agents = [path for path in (PACKAGE / "text").rglob("*.py") if path.parent.name != "twc"]
-    agents = [path for path in agents if path.name not in ("forecast.py", "transfer.py", "results.py")]
-    nodes = [node for path in agents for node in ast.walk(ast.parse(path.read_text()))]
-    imported = {ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)}
-    assert "from unseen.envs.text_game import TextGame" in imported
-    assert not [line for line in imported if "household" in line or "twc" in line or ".in_context" in line]
+@pytest.mark.parametrize(
+    "agent", ["extras.tidier.agent", "extras.explorer.agent", "text.training", "text.custom", "text.play"]
+)
+def test_no_agent_can_import_the_answer_key(agent):
+    """Only code that sets up the games may import the house, the catalogue or an engine, by any route."""
+    imported = code_of(f"unseen.{agent}").modules
+    assert "unseen.envs.text_game" in imported
+    assert not [name for name in imported if ".twc" in name]
+
+
+@pytest.mark.slow
+def test_its_notebook_draws_from_its_own_table_or_from_those_of_an_earlier_release(run_notebook):
+    agents = ["random", "no_repeat", "unseen", "unseen_no_lm", "unseen_no_memory"]
+    levels = [[0, 1], agents, ["easy"], ["valid", "test", "held_out"], ["none", "paraphrase", "substitution"]]
+    rows = pd.MultiIndex.from_product(levels, names=["seed", "agent", "difficulty", "split", "perturbation"])
+    rows = rows.to_frame(index=False).assign(moves=9, episodes=5, games="benchmark")
+    rows["score"] = np.where(rows["agent"] == "unseen", 0.95, 0.5) - 0.1 * (rows["perturbation"] == "paraphrase")
+    held_out = rows["split"] == "held_out"
+    for tables in ({"twc_unseen": rows}, {"twc_unseen": None, "twc": rows[~held_out], "twc_generated": rows[held_out]}):
+        ran = run_notebook("extras/03_tidier", tables)
+        assert ran["targets"]["met"].tolist() == ["yes", "no", "no", "no", "yes"]
+        assert ran["components"].loc["unseen_no_lm", ("test games", "easy")] == "0.500 [0.500, 0.500]"
