@@ -573,7 +573,7 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     anchor: 1.0                 # a cure: the weight of a penalty on moving from the pretrained vectors; 0 leaves it out
     regularizers: {}            # your own, each one more arm, such as {cosine: "custom/cosine_regularizer.py:Cosine"}
 
-  unseen:                       # our agent
+  unseen:                       # the tidier, our hand-designed agent
     encoder: mpnet
     episodes: 40                # of random play to learn from
     discount: 0.9               # the worth of a command that leads to a score, against one that scores
@@ -643,7 +643,7 @@ jericho:                        # claims B5 and B7, and the Zork halves of B1, B
   probe: "the {word}"           # as twc.probe; RoBERTa's vector of a bare word mostly reflects its tokenization
   words: [bloody axe, kitchen, egg, chicken, nest]  # their vectors are recorded during fine-tuning, with the probe vocabulary's
 
-  unseen:                       # our agent, which also plays the first game with no network
+  unseen:                       # the explorer, our hand-designed agent; it also plays the first game with no network
     encoder: minilm
     steps: 16000                # commands that it chooses
     total_steps: 800000         # the most, with those that it replays

@@ -5,8 +5,10 @@ import torch
 import transformers
 
 from unseen.errors import UnseenError
-from unseen.text.encoders import LanguageModel, identity, load_encoder
+from unseen.text.api import load_encoder
+from unseen.text.encoders import LanguageModel
 from unseen.text.finetuning import Tuned, Tuning
+from unseen.text.hub import revision
 
 PHRASES = ["", " ", "look", "\x00\ufffd é [SEP] </s>", "a very long room " * 200, "take the wet hoodie"]
 BERT = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
@@ -78,11 +80,11 @@ def test_a_model_that_could_not_go_all_the_way_is_refused_at_once(saved, family,
 
 
 def test_missing_weights_are_not_made_up_and_new_ones_are_another_model(saved, tmp_path):
-    before = identity(source := saved("bert", BERT))
+    before = revision(source := saved("bert", BERT))
     config = (tmp_path / "bert/config.json").read_text()
-    assert identity(saved("bert", BERT | {"initializer_range": 0.1})) != before
+    assert revision(saved("bert", BERT | {"initializer_range": 0.1})) != before
     (tmp_path / "bert/config.json").write_text(config)
-    assert identity(source) != before
+    assert revision(source) != before
     (tmp_path / "bert/config.json").write_text(config.replace('"num_hidden_layers": 1', '"num_hidden_layers": 2'))
     with pytest.raises(UnseenError, match=r"no weights for encoder\.layer\.1"):
         load_encoder(source)

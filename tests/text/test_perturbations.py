@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from unseen.envs.text_game import Turn
 from unseen.text.perturbations import Paraphraser, Perturbations, substitute, substitutes
 from unseen.text.play import NoRepeat, Random, View, phrases_of, play
-from unseen.text.settings import Paraphrase
 from unseen.text.twc import experiment
 
 
@@ -44,7 +43,7 @@ def test_substitution_has_its_rate_and_always_changes_a_word():
 
 
 def test_the_paraphraser_changes_most_commands_and_keeps_their_things(smoke, tmp_path):
-    perturb = Paraphraser(Paraphrase("google/flan-t5-small", smoke.twc.paraphrase.prompt), tmp_path, "float32")
+    perturb = Paraphraser(smoke.twc.paraphrase, tmp_path, "float32")
     things = ["red onion", "patio chair", "scarf", "towel"]
     pairs = [(thing, f"{verb} {thing}") for thing in things for verb in ("drop", "examine")]
     assert np.mean([perturb(command).lower().strip(" .") != command for _, command in pairs]) > 0.7

@@ -1,7 +1,7 @@
 import pytest
 
 from unseen.errors import UnseenError
-from unseen.text.encoders import load_encoder
+from unseen.text.api import load_encoder
 
 CLEAN = "apple 1 0 0\nfridge 0 1 0\n"
 
