@@ -7,8 +7,8 @@ from pydantic import Field, model_validator
 from unseen.config.fields import Natural, Seeds, settings
 from unseen.errors import suggest
 from unseen.extras.explorer.settings import ExplorerSettings
-from unseen.extras.retriever.settings import RetrievalConfig
-from unseen.extras.route_follower.settings import Components, UnseenConfig
+from unseen.extras.retriever.settings import RetrieverSettings
+from unseen.extras.route_follower.settings import Components, RouteFollowerSettings
 from unseen.extras.rules.settings import Rules
 from unseen.extras.tidier.settings import TidierSettings
 from unseen.in_context.minihack import settings as minihack
@@ -22,7 +22,7 @@ from unseen.text.twc import settings as twc
 
 @settings
 class Headline(minihack.Headline):
-    unseen: UnseenConfig
+    unseen: RouteFollowerSettings
 
 
 @settings
@@ -33,13 +33,19 @@ class Ablations(minihack.Ablations):
 
 @settings
 class MiniHack(minihack.MiniHack):
-    unseen: UnseenConfig
+    unseen: RouteFollowerSettings
     ablations: Ablations
+
+    @model_validator(mode="after")
+    def _has_what_is_ablated(self) -> Self:
+        if both := set(self.ablations.architecture) & set(self.unseen.without):
+            raise ValueError(f"ablations.architecture: {both.pop()} is already in minihack.unseen.without")
+        return self
 
 
 @settings
 class Procgen(procgen.Procgen):
-    unseen: RetrievalConfig
+    unseen: RetrieverSettings
 
 
 @settings
