@@ -18,10 +18,10 @@ from unseen.in_context.checkpoints import build_model
 from unseen.in_context.demonstrations import demonstrations_for
 from unseen.in_context.minihack.experiment import Experiment
 from unseen.in_context.minihack.headline import check_headline
-from unseen.in_context.minihack.task import MiniHackTask
-from unseen.in_context.recipe import ModelSettings
 from unseen.in_context.minihack.study import check_minihack
+from unseen.in_context.minihack.task import MiniHackTask
 from unseen.in_context.procgen.study import check_procgen
+from unseen.in_context.recipe import ModelSettings
 from unseen.pipeline.executor import slurm
 from unseen.pipeline.jobs import local_gpus
 from unseen.pipeline.workspace import Workspace

@@ -23,6 +23,7 @@ from unseen.text.inputs import check_encoder, model_of, perturbations_of, precis
 from unseen.text.settings import HASH, TextAgent
 from unseen.text.twc.game_set import SEEN, SPLITS
 from unseen.text.twc.games import stage_path, stored_games
+from unseen.text.twc.results import result_rows
 from unseen.text.twc.runs import TwcGames
 from unseen.text.twc.training import DrrnRun
 
@@ -87,15 +88,8 @@ class TwcExperiment(TextExperiment):
             raise UnseenError(f"name: {self.name!r} names a folder, so it should have only letters, digits and _.+-")
 
     def rows(self) -> pd.DataFrame:
-        """A row for each score. The points of a learning curve have the split `train`."""
         result = self.result()
-        check = result["settings"].get("check") or "none"
-        rows = [{"split": "train", "perturbation": "none", "check": check} | row for row in result.get("curve", ())]
-        rows += [{"check": check} | row for row in result["scores"]]
-        rows += [{"check": f"temperature {row['temperature']:g}"} | row for row in result.get("other_temperatures", ())]
-        names = {name: result[name] for name in ("seed", "agent", "tuning", "difficulty", "sampled")}
-        origin = {"games": result["games"], "run": result["path"].relative_to(self.folder).as_posix()}
-        return pd.DataFrame([names | row | origin for row in rows]).drop(columns="temperature", errors="ignore")
+        return result_rows(result).assign(run=result["path"].relative_to(self.folder).as_posix())
 
     def _spec(self, base_name: str, changes: dict[str, Any], perturbed: tuple[str, ...]) -> dict[str, Any]:
         """The fields that every run here has. Its default name tells its `changes`, as in `roberta_width16`."""

@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
-
 from unseen.pipeline.runs import sweep
 from unseen.text.twc.experiment import DrrnExperiment
+from unseen.text.twc.results import SEARCH, search_score
 from unseen.text.twc.settings import Twc
 
 Arms = Mapping[str, Mapping[str, Any]]  # Each name, and its settings of a `DrrnExperiment`.
-SEARCH = "search"  # The `check` of its runs.
 
 
 def frozen_arms(twc: Twc) -> dict[str, dict[str, Any]]:
@@ -18,11 +16,6 @@ def frozen_arms(twc: Twc) -> dict[str, dict[str, Any]]:
     tuned = (*twc.finetuning.encoders, *twc.finetuning.once)
     perturbed = (*twc.reworded, *twc.finetuning.encoders)
     return {name: {"encoder": name, "perturbed": name in perturbed, "probed": name in tuned} for name in twc.encoders}
-
-
-def search_score(run: pd.DataFrame) -> float:
-    """The mean of the score over training and the score on the valid games."""
-    return float(run.groupby("split")["score"].mean()[["train", "valid"]].mean())
 
 
 def with_best_rates(base: DrrnExperiment, arms: Arms) -> tuple[dict[str, dict[str, Any]], list[str]]:
