@@ -13,7 +13,8 @@ STUDIES = PLUMBING | {"in_context", "text"}
 NAMES = STUDIES | {"extras", "params", "registry"}
 ALLOWED = {
     **{name: set() for name in (*LEAVES, "config")},
-    **{name: {"config"} for name in ("envs", "pipeline", "analysis")},
+    **{name: {"config"} for name in ("envs", "pipeline")},
+    "analysis": {"config", "pipeline.workspace"},
     "in_context": PLUMBING,
     "text": PLUMBING,
     "extras": STUDIES,
@@ -51,19 +52,23 @@ def modules():
     }
 
 
-@pytest.fixture(scope="module")
-def imports(modules):
+def imports_in(modules, skipped=()):
     """What each module imports, wherever in it: our modules, and the top names of other packages."""
     graph = {name: set() for name in modules}
     for name, nodes in modules.items():
-        for node in nodes:
-            for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+        for node in (each for each in nodes if isinstance(each, ast.Import | ast.ImportFrom) and each not in skipped):
+            for alias in node.names:
                 base = getattr(node, "module", None)
                 choices = (f"{base}.{alias.name}", base) if base else (alias.name,)
                 ours = (each.removeprefix("unseen.") for each in choices if each.startswith("unseen."))
                 graph[name].add(next(filter(modules.__contains__, ours), choices[0].partition(".")[0]))
         graph[name].discard(name)
     return graph
+
+
+@pytest.fixture(scope="module")
+def imports(modules):
+    return imports_in(modules)
 
 
 def reached(imports, name):
@@ -78,7 +83,10 @@ def is_within(name, packages):
     return any(name == package or name.startswith(f"{package}.") for package in packages)
 
 
-def test_no_module_imports_itself_by_any_route(imports):
+def test_no_module_imports_itself_by_any_route(modules):
+    """Only a settings class's `build` may import the model that reads it, so that params load without PyTorch."""
+    functions = (node for nodes in modules.values() for node in nodes if isinstance(node, ast.FunctionDef))
+    imports = imports_in(modules, {line for node in functions if node.name == "build" for line in node.body})
     assert "config.loading" in imports["pipeline.workspace"]
     assert set(graphlib.TopologicalSorter(imports).static_order()) >= set(imports)
 

@@ -15,7 +15,8 @@ import pandas as pd
 
 from unseen.config.custom import is_agent
 from unseen.config.seeds import MOST_LEVELS, MOST_REPEATS
-from unseen.envs.tasks import family_of, short_name
+from unseen.envs.registration import family_of
+from unseen.envs.tasks import short_name
 from unseen.errors import UnseenError, suggest
 from unseen.in_context.agents import Agent
 from unseen.in_context.dataset import Dataset
@@ -221,13 +222,14 @@ def _note_if_seen(checkpoint: Path, task: str, levels: Sequence[int]) -> None:
     from unseen.in_context.checkpoints import read_config  # It needs torch.
 
     match read_config(checkpoint)["origin"].get("dataset"):
-        case {"parts": list(parts)}:
-            pass
+        case {"parts": list(parts)} as mixture:
+            used = mixture.get("levels")  # A run may take only the first levels of each dataset.
         case whole:
-            parts = [whole]
+            parts, used = [whole], None
     for part in parts:
         match part:
             case {"params": {"tasks": list(tasks), "levels": [int(first), int(end)]}}:
+                end = min(end, used) if isinstance(used, int) else end
                 if task in tasks and any(first <= level < end for level in levels):
                     print(f"unseen: note: this model was trained on levels {first}:{end} of {task}.", file=sys.stderr)
 

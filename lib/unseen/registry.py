@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from unseen.config.custom import find_root
-from unseen.envs.tasks import family_of
+from unseen.envs.registration import family_of
 from unseen.errors import UnseenError
 from unseen.extras.retriever import scripts as retriever
 from unseen.extras.retriever.settings import RetrieverSettings

@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from local_runs import perform, training_run
+from local_runs import perform
 
 from unseen.cli.main import main
 from unseen.config.loading import PROFILES, load_params
 from unseen.diagnostics import bench_in_context as scaling
-from unseen.in_context.dataset import Dataset
+from unseen.in_context.dataset import Dataset, TrainingSet
 from unseen.in_context.play import COLUMNS
 from unseen.in_context.training import TrainingRun
 
@@ -60,12 +60,12 @@ def test_bench_says_what_it_needs_for_the_stories():
 
 @pytest.mark.slow
 def test_evaluate_takes_a_checkpoint_and_notes_levels_that_it_trained_on(smoke, dataset, capsys):
-    perform(training_run(smoke.headline.transformer, dataset), Path("mine"))
-    for levels, noted in (("59:60", True), ("60:61", False)):
+    perform(TrainingRun("mine", smoke.headline.transformer, 0, TrainingSet((dataset.path,), 50)), Path("mine"))
+    for levels, noted in (("49:50", True), ("50:51", False)):
         assert (
             unseen(f"evaluate --agent mine --task {dataset.tasks[0]} --levels {levels} --episodes 1 --out s.csv") == 0
         )
-        assert ("was trained on levels 0:60" in capsys.readouterr().err) == noted
+        assert ("was trained on levels 0:50" in capsys.readouterr().err) == noted
     assert pd.read_csv("s.csv")["agent"].tolist() == ["mine"]
 
 
@@ -119,7 +119,7 @@ def test_plain_repro_reaches_every_stage_with_the_report_last(repro):
         ("Labyrinth-Small", "Labirinth-Small", "Did you mean 'MiniHack-Labyrinth-Small-v0'?"),
         ("MiniHack-Labyrinth-Small-v0", "custom/absent.des", "custom/absent.des does not exist"),
         ("agents: {}", "agents: {random: custom/follower.py:Follower}", "one of our agents has this name"),
-        ("agents: {}", "agents: {mine: custom/follower.py}", "should be FILE.py:CLASS"),
+        ("agents: {}", "agents: {mine: custom/follower.py}", "should name a file and a class"),
         ("seeds: [0, 1, 2, 3, 4]", "seeds: []", "seeds: "),
         ("[zork1,", "[zork9,", "Did you mean 'zork1'?"),
         ("agents: {}", "agents: {a: custom/follower.py:Follower, A: custom/follower.py:Follower}", "case"),

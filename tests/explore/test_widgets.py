@@ -6,8 +6,10 @@ import nbformat
 import pytest
 
 from unseen.cli.init import init
+from unseen.explore.dungeon import Viewer
 from unseen.in_context.demonstrations import demonstrations_for
 from unseen.in_context.minihack.task import MiniHackTask
+from unseen.registry import SHIPPED_FOLDER
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +49,12 @@ def test_the_viewer_replays_for_each_choice_and_draws_each_step(run):
     assert viewer.picture.value != first
     viewer.shots.value = 0
     assert (viewer.watched.shown, viewer.step.value) == ([], 0)
+
+
+def test_the_hand_designed_model_shows_its_attention_too(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    watched = Viewer(SHIPPED_FOLDER / "unseen", ["MiniHack-MazeWalk-9x9-v0"], 0.0).watched
+    assert watched.played.success and watched.heat.shape == (len(watched.played), 4, len(watched.shown[0]))
 
 
 def test_the_model_is_shown_the_moves_that_were_clicked(run):

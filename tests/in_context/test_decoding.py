@@ -50,8 +50,9 @@ def check_play(model, dataset):
             oldest += memory // 2
         for row, (place, action) in enumerate(zip(list(running), agent.act(running, rewards), strict=True)):
             played[place].append(state_of(running[place]) | {"action": action, "label": 0, "reward": 0})
-            kept = {name: np.array([each[name] for each in played[place][oldest:]]) for name in played[place][0]}
-            steps = Steps.of_sequences([[*contexts[place], Episode(task.name, 0, False, kept)]])
+            steps = Steps.of_sequences(
+                [[*contexts[place], Episode.of_rows(task.name, 0, False, played[place][oldest:])]]
+            )
             if oldest:
                 steps.previous[0, oldest - step - 1] = played[place][oldest - 1]["action"]
                 steps.earned[0, oldest - step - 1] = int(np.sign(played[place][oldest - 1]["reward"]))

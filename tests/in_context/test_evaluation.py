@@ -96,6 +96,7 @@ def test_procgen_records_its_demonstrations_once_and_scores_the_same_in_any_batc
     assert (row["return"], row["episodes"], row["skipped_levels"]) == (10, 3, 0)
     monkeypatch.setattr(evaluator, "demonstrate", None)
     monkeypatch.setattr(evaluator, "_LEVELS_AT_ONCE", 2)
+    evaluator._from_file.cache_clear()
     spec = replace(SPEC, **procgen)
     runs = {tmp_path / f"{shots}.json": EvaluationRun("agent", SCRIPTS["hashmap"], shots, spec) for shots in (0, 1)}
     evaluate_all("evaluate", runs, Executor(1))

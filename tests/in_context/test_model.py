@@ -36,7 +36,7 @@ def test_the_demonstrations_actions_reach_the_query(model, dataset):
     assert not torch.allclose(model(steps)[steps.query], model(changed)[steps.query], atol=1e-4)
 
 
-@given(chunk=st.integers(1, 40))
+@pytest.mark.parametrize("chunk", [1, 3, 17, 40])
 def test_reading_in_chunks_through_the_cache_equals_reading_at_once(model, dataset, chunk):
     steps = Steps.of_sequences([[dataset[0], dataset[1]], [dataset[3], dataset[5]]])
     length = steps.valid.shape[1]

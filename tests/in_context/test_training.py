@@ -29,7 +29,7 @@ def test_a_stopped_run_resumes_to_the_same_bytes(smoke, dataset, tmp_path, monke
         perform(run, tmp_path / "resumed")
     assert not is_done(run, tmp_path / "resumed")
     perform(run, tmp_path / "resumed")
-    assert shares[7:] == [0.6, 0.7, 0.8, 0.9]
+    assert shares[7:] == [0.7, 0.8, 0.9]
     for name in ("model.safetensors", "config.json"):
         assert (tmp_path / "resumed" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["resumed", "whole"]

@@ -76,18 +76,19 @@ def _machine() -> str:
 
 
 def _minihack() -> str:
-    from unseen.in_context.demonstrations import demonstrate, make_navigation
-
-    task = "MiniHack-MultiRoom-N6-v0"
-    with make_navigation(task, 0.0) as env:
-        return f"the expert solved level 0 of {task} in {len(demonstrate(env, task, 0, 1, 0)[0])} steps"
+    return _demonstrated("MiniHack-MultiRoom-N6-v0")
 
 
 def _procgen() -> str:
-    from unseen.in_context.demonstrations import demonstrate, make_navigation
+    return _demonstrated("procgen-maze")
 
-    with make_navigation("procgen-maze", 0.0) as env:
-        return f"the planner solved level 0 of maze in {len(demonstrate(env, 'procgen-maze', 0, 1, 0)[0])} steps"
+
+def _demonstrated(name: str) -> str:
+    from unseen.in_context.demonstrations import demonstrations_for
+    from unseen.registry import task_named
+
+    (episode,) = demonstrations_for(task_named(name), [0], 1, 0.0, 0)[0]
+    return f"the expert solved level 0 of {name} in {len(episode)} steps"
 
 
 def _textworld() -> str:

@@ -6,8 +6,10 @@ from typing import Any
 
 import gymnasium as gym
 
+from unseen.config.custom import is_level
+from unseen.envs.procgen.games import TASKS
 from unseen.envs.sticky import StickyActions
-from unseen.envs.tasks import family_of
+from unseen.envs.tasks import PROCGEN, RULES
 from unseen.errors import UnseenError
 
 _ENTRY_POINTS = {
@@ -15,6 +17,15 @@ _ENTRY_POINTS = {
     "Procgen": "unseen.envs.procgen.env:ProcgenEnv",
     "rules": "unseen.extras.rules.env:RuleEnv",
 }
+
+
+def family_of(task: str) -> str:
+    """`MiniHack`, `Procgen` or `rules`. A misspelt id gets the family that was probably meant."""
+    if is_level(task):
+        return "MiniHack"
+    if task.lower().startswith(RULES):
+        return "rules"
+    return "Procgen" if "procgen" in task.lower() or PROCGEN + task.lower() in TASKS else "MiniHack"
 
 
 def make(task: str | os.PathLike[str], sticky: float = 0.0) -> gym.Env[Any, int]:

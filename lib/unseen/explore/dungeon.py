@@ -14,15 +14,18 @@ from unseen.analysis.player import Key, legend_html
 from unseen.analysis.theme import colour
 from unseen.config.seeds import SPLITS
 from unseen.envs.tasks import short_name
+from unseen.errors import UnseenError
 from unseen.explore.maps import Painter, Replay, Scene, replay
 from unseen.explore.panel import Action, Panel
+from unseen.extras.route_follower import attention as route_attention
+from unseen.extras.route_follower.model import RouteFollower
 from unseen.in_context.checkpoints import read_config
 from unseen.in_context.decoding import agent_of
 from unseen.in_context.demonstrations import demonstrations_for, relive
 from unseen.in_context.episodes import Episode, digits
 from unseen.in_context.minihack.attention import attend
 from unseen.in_context.minihack.states import MOVES
-from unseen.in_context.model import Policy
+from unseen.in_context.model import Policy, Transformer
 from unseen.in_context.play import score
 from unseen.in_context.task import Task
 from unseen.registry import task_named, trained_model
@@ -43,7 +46,7 @@ class Watched:
         (row,) = score(agent_of(model), task, {level: list(shown)}, 1, sticky, 0, _MOST_STEPS)
         played = relive(task, level, row["executed"], row["chosen"])
         # (steps, heads, steps shown): the attention on each demonstrated step.
-        self.heat = attend(model, shown, played)[..., : sum(map(len, shown))].swapaxes(0, 1)
+        self.heat = _attention(model, shown, played)[..., : sum(map(len, shown))].swapaxes(0, 1)
         *self.shown, self.played = (replay(task.name, level, each.steps["executed"]) for each in (*shown, played))
         self._scene, self._colour = Scene([*self.shown, self.played]), colour(name)
         self._painter = Painter([self._scene], _CELL)
@@ -64,6 +67,14 @@ class Watched:
                     pen.circle(centre, 0.8 * _CELL * weight**0.5, f"{_ATTENTION.colour}c0")
             pen.circle(centres(self.played.places[step]).tolist(), 0.3 * _CELL, self._colour, "white")
         return image
+
+
+def _attention(model: Policy, shown: Sequence[Episode], played: Episode) -> np.ndarray:
+    if isinstance(model, RouteFollower):
+        return route_attention.attend(model, shown, played)
+    if type(model) is Transformer:
+        return attend(model, shown, played)
+    raise UnseenError("only `transformer`, `paper`, `unseen` and their controls can show their attention.")
 
 
 class _Stage(Panel):

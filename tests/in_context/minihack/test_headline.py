@@ -52,7 +52,7 @@ def test_a_test_task_cannot_enter_training(smoke):
         ({"agents": {"transformer": FOLLOWER}}, "agents.transformer: one of our agents"),
         ({"models": {"transformer": GRU}}, "models.transformer: one of our agents"),
         ({"models": {"mine": GRU}, "agents": {"mine": FOLLOWER}}, "both have this name"),
-        ({"models": {"gru": "custom/gru_model.py"}}, "models.gru: should be FILE.py:CLASS"),
+        ({"models": {"gru": "custom/gru_model.py"}}, "models.gru: .* should name a file and a class"),
         ({"models": {"gru": FOLLOWER}}, "models.gru: .* no class Follower with a method `forward`"),
     ],
 )

@@ -8,7 +8,8 @@ import gymnasium as gym
 import numpy as np
 
 from unseen.envs.procgen.engine import Engine, grid_of
-from unseen.envs.procgen.games import ACTIONS, FRAME, PREFIX, check_task
+from unseen.envs.procgen.games import ACTIONS, FRAME, check_task
+from unseen.envs.tasks import PROCGEN
 from unseen.errors import UnseenError
 
 _LEVELS = 2**31 - 1
@@ -22,7 +23,7 @@ class ProcgenEnv(gym.Env[np.ndarray, Any]):
 
     def __init__(self, task: str) -> None:
         check_task(task)
-        self.engine = Engine(task.removeprefix(PREFIX))  # For experts. No agent gets it.
+        self.engine = Engine(task.removeprefix(PROCGEN))  # For experts. No agent gets it.
         self._running, self._level = False, 0
         self.step_limit = self.engine.step_limit
         self.action_space = gym.spaces.Discrete(ACTIONS)
@@ -59,11 +60,11 @@ def layout(engine: Engine, level: int) -> bytes:
 
 def new_levels(task: str, candidates: range, trained: range) -> Iterator[int]:
     """The candidates that are not one of the `trained` levels under another number, with other colours."""
-    engine, known = Engine(task.removeprefix(PREFIX)), _layouts(task, trained)
+    engine, known = Engine(task.removeprefix(PROCGEN)), _layouts(task, trained)
     return (level for level in candidates if hash(layout(engine, level)) not in known)
 
 
 @functools.lru_cache(maxsize=1)
 def _layouts(task: str, levels: range) -> set[int]:
-    engine = Engine(task.removeprefix(PREFIX))
+    engine = Engine(task.removeprefix(PROCGEN))
     return {hash(layout(engine, level)) for level in levels}

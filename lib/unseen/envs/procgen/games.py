@@ -1,8 +1,8 @@
 """The games' names, and the range by which each one's return is normalized."""
 
+from unseen.envs.tasks import PROCGEN
 from unseen.errors import UnseenError, suggest
 
-PREFIX = "procgen-"
 ACTIONS = 15  # Action a below 9 pushes the stick to (a // 3 − 1, a % 3 − 1); the rest are buttons.
 IDLE, FIRE = 4, 9
 FRAME = (64, 64, 3)
@@ -27,16 +27,16 @@ BOUNDS: dict[str, tuple[float, float]] = {
     "plunder": (4.5, 30),
     "starpilot": (2.5, 64),
 }
-TASKS = tuple(PREFIX + game for game in BOUNDS)
+TASKS = tuple(PROCGEN + game for game in BOUNDS)
 
 
 def check_task(task: str) -> None:
     if task not in TASKS:
         raise UnseenError(
-            f"unknown task '{task}' of Procgen. {suggest(PREFIX + task.lower().removeprefix(PREFIX), TASKS)}"
+            f"unknown task '{task}' of Procgen. {suggest(PROCGEN + task.lower().removeprefix(PROCGEN), TASKS)}"
         )
 
 
 def normalized(task: str, score: float) -> float:
-    low, high = BOUNDS[task.removeprefix(PREFIX)]
+    low, high = BOUNDS[task.removeprefix(PROCGEN)]
     return (score - low) / (high - low)
