@@ -209,7 +209,9 @@ def test_a_second_run_does_nothing(finished, repro):
     assert repro(finished, *PARTS)[:2] == (0, [])
 
 
-def test_every_setting_changes_a_run(finished, monkeypatch):
+def test_every_setting_changes_a_run(finished, repro, monkeypatch):
+    status, _, output = repro(finished, "route_follower", "retriever")
+    assert status == 0, output
     given = {
         "headline.agents": {"other": "custom/follower.py:Follower"},
         "headline.models": {"other": "custom/gru_model.py:GruModel"},

@@ -26,6 +26,8 @@ NO_RUN = {
     "workers": "where the work runs",
     "compute.": "where the work runs",
     "headline.dataset": "it is copied over the collected dataset, whose content is in every key",
+    "procgen.paper.actions": "every game has 15, so no other value is valid",
+    "procgen.transformer.actions": "likewise",
     "minihack.ablations.custom": "only a user's notebook reads it",
     "twc.games.compared_steps": "it sets a check of the simulator, which stores nothing",
     "jericho.tsne_seeds": "only its notebook's analysis reads it",
@@ -35,6 +37,9 @@ NO_RUN = {
 # What must be set for a key to be read at all.
 ONLY_WITH = {
     "e3b.": {"headline.data.expert": "e3b"},
+    "headline.paper.": {"headline.also_trained": ["paper"]},
+    "headline.unseen.": {"headline.also_trained": ["unseen"]},
+    "rules.unseen.": {"rules.also_trained": ["unseen"]},
     "procgen.experts.ppo.": {"procgen.experts.kind": "ppo"},
     "twc.finetuning.once_bursts": {
         "twc.finetuning.encoders": [],
@@ -56,7 +61,7 @@ _WORDS = [
     *("projection", "convolutions"),
     *("practice2", "MiniHack-Room-Random-5x5-v0", "procgen-ninja", *get_args(Component)),
 ]
-_COMPUTES = re.compile(r"\b(sweep|swept|run_\w+|train_runs|collect_\w+|survey|game_experts|reword\w*)\(")
+_COMPUTES = re.compile(r"\b(sweep|swept|run_\w+|train_runs|train_all|evaluate_all|collect_\w+|survey|game_experts|reword\w*)\(")
 
 
 class Found(BaseException):
@@ -152,7 +157,7 @@ def unheeded(folder, sections, patch, given):
     for key in leaves(finished.params):
         if key.startswith(tuple(NO_RUN)) or not key.startswith(sections):
             continue
-        context = next((each for start, each in ONLY_WITH.items() if key.startswith(start)), {})
+        context = {name: each[name] for start, each in ONLY_WITH.items() if key.startswith(start) for name in each}
         before = replace_settings(finished.params, **context)
         for value in [given[key]] if key in given else others(look_up(plain_settings(before), key)):
             with contextlib.suppress(UnseenError):
