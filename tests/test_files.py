@@ -49,3 +49,9 @@ def test_a_manifest_with_a_wrong_type_names_the_field(tmp_path, tasks, message):
     write_text(path := tmp_path / "manifest.json", f'{{"format": "unseen-dataset", "version": 1, "tasks": {tasks}}}')
     with pytest.raises(UnseenError, match=message):
         read_manifest(path, "dataset", 1, tasks=list[str])
+
+
+def test_the_scratch_of_a_writer_on_another_machine_is_left_alone(tmp_path):
+    write_text(theirs := tmp_path / ".result.99999999@another-node.tmp", "half")
+    write_text(tmp_path / "result", "")
+    assert theirs.read_text() == "half"

@@ -1,24 +1,83 @@
-from ruamel.yaml import YAML
+"""What a notebook's plan covers."""
 
-from unseen.cli.plan import _watch
-from unseen.files import write_text
+import dataclasses
+from pathlib import Path
+
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+
+from unseen import fingerprints
+from unseen.config.loading import replace_settings
+from unseen.errors import UnseenError
+from unseen.pipeline.graph import Graph
+from unseen.pipeline.notebooks import read_notebook
+from unseen.pipeline.plans import plan_of
 from unseen.pipeline.workspace import Workspace
 
 
-def test_the_links_that_dvc_records_have_the_same_names_in_a_clone(smoke, tmp_path, monkeypatch):
-    names = []
-    for root in (tmp_path / "first", tmp_path / "clone"):
-        for name in ("params.yaml", "a/words.txt", "b/words.txt"):
-            write_text(root / name, "")
-        monkeypatch.chdir(root)
-        _watch(Workspace(root, smoke), ["a/words.txt", "b/words.txt"])
-        names.append({path.name for path in root.glob(".cache/watched/*/*")})
-    assert names[0] == names[1] and len(names[0]) == 2
+def planned(params, keys=None):
+    notebook = new_notebook(cells=[new_code_cell("1")], metadata={} if keys is None else {"unseen": {"params": keys}})
+    return plan_of(Workspace(Path(), params), Path("mine.ipynb"), notebook)
 
 
-def test_every_stage_runs_again_after_an_edit_of_the_code_that_would_mark_it_stale(root):
-    stages = YAML(typ="safe").load(root / "dvc.yaml")["stages"]
-    deps = {name: stage.get("do", stage)["deps"] for name, stage in stages.items()}
-    unplanned = [name for name in deps if not any(path.startswith("artifacts/plan/") for path in deps[name])]
-    assert unplanned == ["plan", "closing", "report"]
-    assert all("lib/unseen" in deps[name] for name in unplanned)
+@pytest.fixture
+def edit(monkeypatch):
+    """Makes the modules that start with any of these names look edited."""
+    read = fingerprints._read_module
+
+    def edited(*starts):
+        def read_edited(name):
+            parsed = read(name)
+            return parsed._replace(digest="edited") if parsed and name.startswith(starts) else parsed
+
+        monkeypatch.setattr(fingerprints, "_read_module", read_edited)
+
+    return edited
+
+
+@pytest.mark.parametrize("keys", [None, ["seeds"]])
+@pytest.mark.parametrize(
+    ("key", "value", "counts"),
+    [
+        ("seeds", [7], True),
+        ("compute.precision", "bfloat16", True),
+        ("compute.device", "auto", True),
+        ("compute.loaders", 3, False),
+        ("workers", 5, False),
+    ],
+)
+def test_it_covers_the_device_and_precision_but_not_where_work_runs(smoke, keys, key, value, counts):
+    assert (planned(replace_settings(smoke, **{key: value}), keys) != planned(smoke, keys)) == counts
+
+
+def test_a_listed_property_counts_with_the_code_of_its_settings_classes(smoke, edit):
+    @dataclasses.dataclass
+    class WithProperty:
+        compute = smoke.compute
+        agents = property(lambda self: {"ours": smoke.twc.agent})
+
+    before = planned(WithProperty(), ["agents"])
+    assert before["params"]["agents"]["ours"]["width"] == smoke.twc.agent.width
+    edit(type(smoke.twc.agent).__module__)
+    assert planned(WithProperty(), ["agents"])["code"] != before["code"]
+    with pytest.raises(UnseenError, match=r"params that do not exist: agents\.theirs"):
+        planned(WithProperty(), ["agents.theirs"])
+
+
+def test_a_section_whose_class_joins_the_extras_does_not_bring_in_the_other_study(smoke, edit):
+    assert type(smoke.headline).__module__ == "unseen.params"
+    before = planned(smoke, ["headline"])
+    edit("unseen.params", "unseen.text")
+    assert planned(smoke, ["headline"]) == before
+
+
+def test_an_edit_to_the_executor_the_commands_or_the_report_makes_no_stage_stale(root, smoke, edit):
+    def plans():
+        return [plan_of(Workspace(root, smoke), path, read_notebook(path)) for path in sources]
+
+    sources = Graph(root).notebooks.values()
+    before = plans()
+    edit("unseen.pipeline.executor", "unseen.cli", "unseen.report")
+    assert plans() == before
+    edit("unseen.notebook")
+    assert all(new != old for new, old in zip(plans(), before, strict=True))

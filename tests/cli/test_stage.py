@@ -1,5 +1,6 @@
 """A stage under real DVC: what it records, when it runs again, and that it ends with DVC."""
 
+import csv
 import json
 import os
 import shutil
@@ -14,6 +15,8 @@ from ruamel.yaml import YAML
 
 from unseen.cli.init import init
 from unseen.files import write_json, write_text
+
+READ = ["seeds", "twc.models"]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +56,7 @@ def graph(commands, tmp_path):
         for name, code in codes.items():
             kernel = {"name": "python3", "display_name": "Python", "language": "python"}
             notebook = nbformat.v4.new_notebook(
-                cells=[nbformat.v4.new_code_cell(code)], metadata={"kernelspec": kernel}
+                cells=[nbformat.v4.new_code_cell(code)], metadata={"kernelspec": kernel, "unseen": {"params": READ}}
             )
             write_text(tmp_path / f"notebooks/{name}.ipynb", nbformat.writes(notebook))
             stages[name] = {"cmd": f"unseen stage notebooks/{name}.ipynb", "deps": [f"artifacts/plan/{name}.json"]}
@@ -70,6 +73,13 @@ def warm(warmed):
         yield
 
 
+def stale_in(folder):
+    """The stages that a new report calls stale, and why."""
+    subprocess.run(["unseen", "report"], cwd=folder, check=True)
+    with (folder / "reports/site/downloads/stages.csv").open() as file:
+        return {row["stage"]: row["state"] for row in csv.DictReader(file) if row["state"] != "current"}
+
+
 def edit(folder, old, new):
     (folder / "params.yaml").write_text((folder / "params.yaml").read_text().replace(old, new, 1))
 
@@ -77,7 +87,7 @@ def edit(folder, old, new):
 @pytest.mark.slow
 def test_an_edit_of_params_during_a_stage_is_not_recorded_with_its_numbers(graph, warm, repro):
     folder = graph(
-        mine="from pathlib import Path; from unseen.config.workspace import Workspace; params = Path('params.yaml')\n"
+        mine="from pathlib import Path; from unseen.pipeline.workspace import Workspace; params = Path('params.yaml')\n"
         "params.write_text(params.read_text().replace('\\nseeds: [0, 1, 2, 3, 4]', '\\nseeds: [7]'))\n"
         "Path('seen').write_text(str(Workspace.open().params.seeds))"
     )
@@ -100,14 +110,13 @@ def test_a_stage_runs_again_after_a_fallback_or_a_change_to_a_file_elsewhere(gra
     (words := tmp_path_factory.mktemp("elsewhere") / "words.txt").write_text("egg 1 2\n")
     edit(folder, "hash: hash", f"hash: hash\n    mine: words:{words}")
     assert repro(folder)[:2] == (0, ["plan", "mine"])
+    assert stale_in(folder) == {}
     (folder / "online").touch()
     assert repro(folder)[:2] == (0, ["plan", "mine"])
-    assert repro(folder)[:2] == (0, [])
+    assert repro(folder)[:2] == (0, ["plan"])
     words.write_text("egg 3 4\n")
     assert repro(folder)[:2] == (0, ["plan", "mine"])
     words.unlink()
-    assert "has moved, run `unseen plan`" in repro(folder)[2]
-    subprocess.run(["unseen", "plan"], cwd=folder, check=True)
     assert repro(folder)[0] == 0
 
 
@@ -116,7 +125,7 @@ def test_two_parts_started_at_once_both_finish(graph, repro):
     folder, line = graph(one="1", two="2"), ["flock", ".", "dvc", "repro"]  # As docs/architecture.md has it.
     with subprocess.Popen([*line, "one"], cwd=folder) as one, subprocess.Popen([*line, "two"], cwd=folder) as two:
         assert (one.wait(), two.wait()) == (0, 0)
-    assert repro(folder)[:2] == (0, [])
+    assert repro(folder)[:2] == (0, ["plan"])
 
 
 @pytest.mark.slow
@@ -134,3 +143,28 @@ def test_ctrl_c_gives_one_line(graph):
             time.sleep(0.02)
         os.killpg(stage.pid, signal.SIGINT)
         assert (stage.communicate(timeout=60)[1], stage.returncode) == ("unseen: interrupted.\n", 130)
+
+
+@pytest.mark.slow
+def test_dvc_and_the_report_agree_after_an_upgrade_of_a_package(graph, repro, tmp_path_factory, monkeypatch):
+    packages = tmp_path_factory.mktemp("packages")
+    monkeypatch.setenv("PYTHONPATH", str(packages), prepend=os.pathsep)
+
+    def install(version):
+        write_text(packages / "tiny.py", "")
+        write_text(packages / "tiny.dist-info/top_level.txt", "tiny")
+        write_text(packages / "tiny.dist-info/METADATA", f"Name: tiny\nVersion: {version}\n")
+
+    install(1)
+    folder = graph(mine="import tiny", other="1")
+    assert repro(folder)[:2] == (0, ["plan", "mine", "other"])
+    install(2)
+    assert stale_in(folder) == {"mine": "stale: tiny changed"}
+    assert repro(folder)[:2] == (0, ["plan", "mine"])
+
+    install(3)
+    for line in (["unseen", "plan"], ["dvc", "commit", "--force", "mine"]):
+        subprocess.run(line, cwd=folder, check=True)
+    shutil.rmtree(folder / "artifacts")  # As in a clone.
+    assert stale_in(folder) == {}
+    assert "tiny,2" in (folder / "reports/site/downloads/versions.csv").read_text()

@@ -1,7 +1,9 @@
-"""A real workspace of the first release, after the library under it was upgraded."""
+"""Workspaces of earlier releases, after the library under them was upgraded."""
 
 import io
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -9,12 +11,13 @@ import tarfile
 
 import pandas as pd
 import pytest
+from ruamel.yaml import YAML
 
 from unseen.cli.main import main
-from unseen.config.loading import load_params
-from unseen.provenance import PACKAGE
+from unseen.config.loading import PROFILES, load_params, missing_keys, read_yaml
+from unseen.files import checksum, write_json, write_text
+from unseen.pipeline.parameters import look_up
 
-pytestmark = pytest.mark.slow
 EDITED = "notebooks/in_context/08_burstiness.ipynb"
 
 
@@ -31,9 +34,6 @@ def old(root, tmp_path, monkeypatch):
         files.extractall(release := tmp_path / "release", filter="data")
     folder, env = tmp_path / "my study", os.environ | {"PYTHONPATH": str(release / "lib")}
     subprocess.run([sys.executable, "-m", "unseen", "init", folder], cwd=tmp_path, env=env, check=True)
-    assert (folder / "lib/unseen").resolve() == release / "lib/unseen"
-    (folder / "lib/unseen").unlink()  # An upgrade puts the new library where the old one was.
-    (folder / "lib/unseen").symlink_to(PACKAGE)
     (folder / "reports/tables").mkdir(parents=True)
     for name in ("headline", "headline_training"):
         shutil.copy(release / f"reports/tables/{name}.csv", folder / "reports/tables")
@@ -45,6 +45,7 @@ def old(root, tmp_path, monkeypatch):
     return folder
 
 
+@pytest.mark.slow
 def test_it_asks_for_an_upgrade_which_keeps_all_of_the_users_work(old, repro, read_site):
     status, stages, output = repro(old)
     assert (status != 0, stages, "Traceback" in output) == (True, ["plan"], False)
@@ -54,9 +55,15 @@ def test_it_asks_for_an_upgrade_which_keeps_all_of_the_users_work(old, repro, re
     assert main(["upgrade"]) == 0
     after = files_of(old)
     changed = {name for name in before if after.get(name) != before[name]}
-    assert {name.split("/")[0] for name in changed} <= {"notebooks", "dvc.yaml", ".gitignore", ".dvcignore"}
+    assert {name.split("/")[0] for name in changed} <= {
+        "notebooks",
+        "dvc.yaml",
+        "params.yaml",
+        ".gitignore",
+        ".dvcignore",
+    }
     assert {EDITED, "dvc.yaml"} <= changed and "notebooks/mine.ipynb" not in changed
-    assert files_of(old / "before-upgrade") == {EDITED: before[EDITED]}
+    assert files_of(old / "before-upgrade") == {name: before[name] for name in (EDITED, "params.yaml")}
     assert load_params(old / "params.yaml").seeds == (0, 1, 2)
 
     assert main(["upgrade"]) == 0
@@ -67,3 +74,64 @@ def test_it_asks_for_an_upgrade_which_keeps_all_of_the_users_work(old, repro, re
     assert all(
         (old / name).read_bytes() == before[name] for name in before if name.startswith(("reports", "artifacts"))
     )
+
+
+def overlaid(base, overlay):
+    return base | {
+        key: overlaid(base[key], value) if isinstance(value, dict) else value for key, value in overlay.items()
+    }
+
+
+def undoing(base, overlay):
+    """The overlay that leads back to `base`."""
+    return {key: undoing(base[key], value) if isinstance(value, dict) else base[key] for key, value in overlay.items()}
+
+
+@pytest.fixture
+def sample(root, tmp_path, monkeypatch):
+    """A workspace with the params.yaml of an earlier release, and for version 2 its manifest."""
+
+    def make(version):
+        for name in ("params.yaml", ".unseen.json")[:version]:
+            shutil.copyfile(root / f"tests/samples/version-{version}" / name, tmp_path / name)
+        monkeypatch.chdir(tmp_path)
+        return tmp_path / "params.yaml"
+
+    return make
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("version", "top"), [(1, "laptop"), (1, "smoke"), (2, "laptop"), (2, "smoke")])
+def test_each_profile_gets_its_own_value_of_a_missing_key_and_keeps_the_users(root, sample, capsys, version, top):
+    path = sample(version)
+    if top == "smoke":  # As `unseen init --profile smoke` laid it out.
+        base = read_yaml(path)
+        smoke, back = base["profiles"]["smoke"], undoing(base, base["profiles"]["smoke"])
+        profiles = {"smoke": {}, "laptop": back, "paper": base["profiles"]["paper"]}
+        YAML().dump(overlaid(base, smoke) | {"profile": "smoke", "profiles": profiles}, path)
+    path.write_text(re.sub(r"(?m)^workers: .*", "workers: 7  # Mine.", path.read_text()))
+    missing = [".".join(keys) for keys in missing_keys(read_yaml(path))]
+    assert "compute.slurm.minutes" in missing and ("headline.transformer" in missing) == (version == 1)
+    assert main(["plan"]) == 1 and "earlier release. Run `unseen upgrade`" in capsys.readouterr().err
+
+    assert main(["upgrade"]) == 0
+    for profile in PROFILES:
+        upgraded, new = (load_params(each, profile) for each in (path, root / "params.yaml"))
+        assert {key: look_up(upgraded, key) for key in missing} == {key: look_up(new, key) for key in missing}
+    assert (load_params(path).profile, load_params(path).workers) == (top, 7)
+    assert "# Mine." in path.read_text() and "# a task's time limit" in path.read_text()
+    assert "positions" not in read_yaml(path)["headline"]["paper"]  # A switch that is left out stays the paper's.
+
+
+@pytest.mark.slow
+def test_our_notebooks_that_this_release_lacks_go_and_an_edited_one_is_kept(sample, tmp_path):
+    sample(2)
+    manifest = json.loads((tmp_path / ".unseen.json").read_text())
+    for name in ("gone", "edited", "mine"):
+        write_text(path := tmp_path / f"notebooks/{name}.ipynb", "{}")
+        manifest["files"] |= {} if name == "mine" else {f"notebooks/{name}.ipynb": checksum(path)}
+    write_text(tmp_path / "notebooks/edited.ipynb", "{ }")
+    write_json(tmp_path / ".unseen.json", manifest)
+    assert main(["upgrade"]) == 0
+    assert [path.stem for path in tmp_path.glob("notebooks/[a-z]*.ipynb")] == ["mine"]
+    assert files_of(tmp_path / "before-upgrade/notebooks") == {"edited.ipynb": b"{ }"}

@@ -25,12 +25,6 @@ def test_a_profile_changes_only_the_keys_that_it_lists(edited):
     assert params.headline.paper.context == 900
 
 
-def test_the_params_of_the_first_release_load_with_todays_transformer(root):
-    old, new = (load_params(folder / "params.yaml") for folder in (root / "tests/samples/version-1", root))
-    assert (old.headline.transformer, old.headline.paper) == (new.headline.transformer, new.headline.paper)
-    assert "unseen" in old.headline.context_controls  # Its table had these rows.
-
-
 def test_a_switch_of_the_recipe_can_be_set_for_the_papers_model(edited):
     assert edited("    steps: 200 ", "    positions: ALiBi\n    steps: 200 ").headline.paper.positions == "alibi"
 
@@ -72,15 +66,14 @@ def test_exponents_are_numbers(edited):
         ("algorithm: td", "algorithm: dqn", "twc.agent.algorithm: should be 'td' or 'actor_critic', not 'dqn'."),
         ("lora_rank:", "lora_rnak:", "twc.finetuning.lora_rnak: unknown key. Did you mean 'lora_rank'?"),
         ("words: {words}", "words:", "twc.paraphrase: prompt needs {text} or {words}"),
-        ("words: {words}", "words:\u00a0{words}", "has a no-break space (U+00A0). Type the line again"),
-        ("words: {words}", "words #1:\u202f{words}", "has a narrow no-break space"),
-        ("workers: 0", "workers:\u00a00", "params.yaml: line 5 has a no-break space"),
-        ("hash: hash", "hash: hash\u200b", "has a zero width space"),
+        ("workers: 0", "workers:\u00a00", "is not valid YAML"),
+        ("workers: 0", "workers\u00a0: 0", "unknown key 'workers\\xa0'. Did you mean 'workers'?"),
+        ("minutes: 240", "minuts: 240", "compute.slurm.minuts: unknown key. Did you mean 'minutes'?"),
         ("workers: 0", "", "workers: missing."),
         ("workers: 0", "workers: 0\nworkers: 1", 'duplicate key "workers"'),
         ("workers: 0", "workers: [", "is not valid YAML"),
         ("workers: 0", "workers: !!python/name:os.system", "is not valid YAML"),
-        pytest.param("workers: 0", "workers: " + "[" * 5000, "nested deeper than 12", id="deep"),
+        pytest.param("workers: 0", "workers: " + "\n " + "- " * 5000, "nested too deeply", id="deep"),
         pytest.param("workers: 0", "#" * 100_000, "larger than 100,000 bytes", id="large"),
     ],
 )

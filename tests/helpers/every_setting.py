@@ -12,11 +12,12 @@ from unseen.config.loading import replace_settings
 from unseen.errors import UnseenError
 from unseen.extras.route_follower.settings import Component
 from unseen.notebook import Study
-from unseen.pipeline import notebooks as planning
 from unseen.pipeline import runs
 from unseen.pipeline.executor import pool
-from unseen.pipeline.notebooks import code_cells, fill_parameters, params_read, read_notebook, stage_notebooks
-from unseen.pipeline.parameters import look_up, plain_settings
+from unseen.pipeline.graph import Graph
+from unseen.pipeline.notebooks import code_cells, fill_parameters, read_notebook
+from unseen.pipeline.parameters import look_up, plain
+from unseen.pipeline.plans import params_read
 from unseen.pipeline.workspace import MODE, Workspace
 from unseen.text.jericho import experiment as stories
 
@@ -108,7 +109,7 @@ def unheeded(folder, sections, patch, given):
     stored, asked = {}, set()  # Run keys: of each notebook with the finished params, and of the one that is running.
     notebooks = {
         path: read_notebook(path)
-        for path in stage_notebooks(finished).values()
+        for path in Graph(folder).notebooks.values()
         if (finished.reports / "costs" / path.parent.name / f"{path.stem}.json").exists()
     }
 
@@ -144,7 +145,6 @@ def unheeded(folder, sections, patch, given):
         patch.setattr(Study, method, lambda *arguments, **options: None)
     patch.setattr(pool, "run", refuse)
     _remember(patch, stories, "find_games", lambda workspace: workspace.params.jericho.games)
-    _remember(patch, planning, "plain_settings", id)
     patch.setattr(runs, "fingerprint", checked)
     for _ in range(2):  # The first pass records the stored keys, and the second checks that they are stable.
         assert [first_new(finished.params, path) for path in notebooks] == [None] * len(notebooks)
@@ -155,7 +155,7 @@ def unheeded(folder, sections, patch, given):
             continue
         context = next((each for start, each in ONLY_WITH.items() if key.startswith(start)), {})
         before = replace_settings(finished.params, **context)
-        for value in [given[key]] if key in given else others(look_up(plain_settings(before), key)):
+        for value in [given[key]] if key in given else others(plain(look_up(before, key))):
             with contextlib.suppress(UnseenError):
                 after = replace_settings(before, **{key: value})
                 read = [

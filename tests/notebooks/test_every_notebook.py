@@ -8,13 +8,14 @@ import pytest
 
 from unseen.analysis.claims import gather
 from unseen.config.loading import load_params
-from unseen.pipeline.notebooks import calls, code_cells, notebook_paths, read_notebook, stage_notebooks, tagged
+from unseen.pipeline.graph import Graph
+from unseen.pipeline.notebooks import calls, code_cells, notebook_paths, read_notebook, tagged
 from unseen.pipeline.parameters import declared, values_for
 from unseen.pipeline.workspace import Workspace
 
 ROOT = Path(__file__).parents[2]
 WORKSPACE = Workspace(ROOT, load_params(ROOT / "params.yaml", "laptop"))
-STAGES = stage_notebooks(WORKSPACE)
+STAGES = Graph(ROOT).notebooks
 
 
 @pytest.mark.parametrize("stage", STAGES)

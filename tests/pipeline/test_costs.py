@@ -6,9 +6,13 @@ import pytest
 from unseen.cli.init import init
 from unseen.files import write_json, write_text
 from unseen.pipeline import costs
-from unseen.pipeline.costs import Meter, attempt, read_cost, write_cost
+from unseen.pipeline.costs import Meter, read_cost, write_cost
+from unseen.pipeline.graph import Graph
 from unseen.pipeline.workspace import Workspace
 from unseen.report.provenance import Origins
+
+PLAN = {"params": {"seeds": [0]}, "code": "a", "packages": {}}
+REPLOTTED = PLAN | {"code": "b"}
 
 
 def test_the_meter_counts_the_memory_of_children():
@@ -26,13 +30,10 @@ def test_the_report_sums_the_times_and_takes_the_largest_memory(smoke, tmp_path)
     init(tmp_path, "smoke")
     workspace, meter = Workspace(tmp_path, smoke), Meter()
     for name, meter.seconds, meter.peak in (("01_collect", 100, 2e9), ("02_train", 25, 1e9)):
-        write_cost(workspace, tmp_path / f"notebooks/in_context/{name}.ipynb", meter, False, {})
-    table, sentence = Origins(workspace).costs()
+        write_cost(workspace, tmp_path / f"notebooks/in_context/{name}.ipynb", meter, False, PLAN)
+    table, sentence = Origins(workspace, Graph(tmp_path)).costs()
     assert sentence.startswith("2 of the") and sentence.endswith("they took 2 min 5 s, and at most 2.0 GB.")
     assert table.set_index("stage").loc[["collect", "evaluate"], "time"].tolist() == ["1 min 40 s", "not recorded"]
-
-
-PLAN, REPLOTTED = {"params": {"seeds": [0]}, "code": "a"}, {"params": {"seeds": [0]}, "code": "b"}
 
 
 @pytest.fixture
@@ -83,14 +84,7 @@ def test_a_full_run_replaces_the_time_of_one_that_found_work_done(stage):
     assert record(stage, 600, False, PLAN)["seconds"] == 600
 
 
-@pytest.mark.parametrize(
-    ("reused", "plan", "expected"), [(True, REPLOTTED, 205), (False, PLAN, 5), (True, {"params": {"seeds": [1]}}, 5)]
-)
-def test_failed_attempts_count_once_for_the_run_that_finishes_their_work(stage, tmp_path, reused, plan, expected):
-    for _ in range(2):
-        with pytest.raises(KeyboardInterrupt), attempt(*stage, PLAN) as meter:
-            meter._start -= 100
-            raise KeyboardInterrupt
-    assert record(stage, 5, reused, plan)["seconds"] == pytest.approx(expected, abs=3)
-    write_text(tmp_path / "reports/one.csv", "2")
-    assert record(stage, 7, True, plan)["seconds"] == 7
+def test_results_that_are_found_done_keep_the_commit_that_computed_them(stage, monkeypatch):
+    for name, reused, plan in (("first", False, PLAN), ("second", True, REPLOTTED)):
+        monkeypatch.setattr(costs, "commit", lambda name=name: name)
+        assert record(stage, 5, reused, plan)["commit"] == "first"

@@ -22,11 +22,11 @@ def printed(*pieces, name="stdout"):
 def test_two_runs_on_two_machines_store_the_same_file(smoke, tmp_path):
     one, two = (Workspace(tmp_path / name, smoke) for name in ("one", "my two"))
     first = [
-        *printed("train: starting\n", f"Read {one.root}/data.\n", "train: done in 3 s\n"),
+        *printed(f"Read {one.root}/data.\n"),
         new_output("display_data", {"text/plain": "<Grid at 0x7f01>"}),
     ]
     second = [
-        *printed("train: up to ", "date\nRead "),
+        *printed("Re", "ad "),
         *printed("Matplotlib is building the font cache.\n", name="stderr"),
         new_output("display_data", {"application/vnd.jupyter.widget-view+json": {"model_id": "5f"}}),
         *printed(f"{two.root}/data.", "\n"),

@@ -1,6 +1,7 @@
 import functools
 import os
 import subprocess
+import sys
 import time
 
 import pytest
@@ -10,7 +11,7 @@ from unseen.errors import UnseenError
 from unseen.pipeline.executor.dispatch import run_jobs
 from unseen.pipeline.executor.settings import Executor
 from unseen.pipeline.jobs import Job
-from unseen.pipeline.progress import Progress
+from unseen.pipeline.progress import REUSED, Progress
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -65,3 +66,23 @@ def test_time_left_counts_only_this_runs_work(monkeypatch, capsys):
     progress.update(61)
     monkeypatch.undo()
     assert capsys.readouterr().out.splitlines() == ["train: resuming at 50%", "train: 60%, about 2 min 0 s left"]
+
+
+def test_in_a_stage_progress_stays_out_of_the_notebook_and_notes_work_found_done(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv(REUSED, str(note := tmp_path / "reused"))
+    for done in (False, True):
+        run_jobs("any", [Job(int, done=done), Job(int)], Executor(1))
+        assert note.exists() == done
+    said = capsys.readouterr()
+    assert said.out == "" and "any: resuming at 50%" in said.err
+
+
+def test_workers_end_with_a_killed_parent():
+    code = (
+        "import functools; from unseen.pipeline.executor.dispatch import Job, run_jobs\n"
+        "run_jobs('wait', [Job(functools.partial(exec, 'import time; print(flush=True); time.sleep(60)'))])"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as parent:
+        assert [parent.stdout.readline() for _ in range(2)] == [b"wait: starting\n", b"\n"]
+        parent.kill()
+        parent.communicate(timeout=30)  # The pipe stays open while a worker lives.

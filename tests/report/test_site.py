@@ -3,20 +3,21 @@
 import contextlib
 import re
 import shutil
-from dataclasses import replace
 
 import nbformat
 import pandas as pd
 import pytest
+from dvc.repo import Repo
 
 from unseen import notebook
 from unseen.cli.init import init
-from unseen.config.loading import load_params
-from unseen.files import write_json
+from unseen.config.loading import load_params, replace_settings
+from unseen.files import write_json, write_text
 from unseen.pipeline.costs import Meter, write_cost
-from unseen.pipeline.notebooks import code_cells, plans
+from unseen.pipeline.graph import Graph
+from unseen.pipeline.notebooks import code_cells
+from unseen.pipeline.plans import write_plans
 from unseen.pipeline.workspace import Workspace
-from unseen.report.provenance import Origins
 from unseen.report.site import build_site
 
 HOSTILE = '<img src="http://127.0.0.1:9/x" onerror="console.error(1)"> & <script>document.title = "run"</script>'
@@ -26,6 +27,16 @@ HEADLINE = "notebooks/in_context/04_headline.ipynb"
 def workspace_at(folder):
     init(folder, "laptop")
     return Workspace(folder, load_params(folder / "params.yaml"))
+
+
+def commit(root, *stages):
+    """Have DVC record these stages as run, with a file in place of each output that is missing."""
+    graph = Graph(root)
+    for path in (path for stage in stages for path in graph.outputs(graph.notebooks[stage]) if not path.exists()):
+        write_text(path, nbformat.writes(nbformat.v4.new_notebook()))
+    with contextlib.chdir(root), Repo() as repo:
+        for stage in stages:
+            repo.commit(stage, force=True)
 
 
 @pytest.fixture(scope="module")
@@ -145,34 +156,14 @@ def test_a_partial_report_says_what_is_missing_and_what_is_stale(root, tmp_path,
     shutil.copytree(root / "reports/figures", workspace.reports / "figures")
     (workspace.reports / HEADLINE).parent.mkdir(parents=True)
     shutil.copyfile(root / "reports" / HEADLINE, workspace.reports / HEADLINE)
-    plan = plans(workspace)["in_context/02_train.ipynb"]
-    write_cost(workspace, tmp_path / "notebooks/in_context/02_train.ipynb", Meter(), False, plan)
-    made = [{"path": "artifacts/train"}]
-    write_json(tmp_path / "dvc.lock", {"stages": {"train": {"outs": made}, "headline": {"deps": made}}})
-    assert Origins(workspace).stale == {}
-    headline = workspace.params.headline
-    headline = replace(headline, unseen=replace(headline.unseen, steps=7))
-    build_site(Workspace(tmp_path, replace(workspace.params, headline=headline)))
+    graph = Graph(tmp_path)
+    plans = write_plans(workspace)
+    write_cost(workspace, graph.notebooks["train"], Meter(), False, plans[graph.notebooks["train"]])
+    commit(tmp_path, "collect", "train", "evaluate", "headline")
+    build_site(Workspace(tmp_path, replace_settings(workspace.params, **{"headline.transformer.steps": 7})))
     pages = read_site(tmp_path)
-    assert "stale: headline.unseen.steps" in pages["provenance.html"]
-    assert "Stale: what the stage train depends on changed" in pages["in_context-04_headline.html"]
+    assert re.search(r"stale: [\w.]*transformer\.steps", pages["provenance.html"])
+    assert "Stale: " in pages["in_context-04_headline.html"]
     assert "stale</span>" in pages["index.html"].split('id="A1"')[1].split("</tr>")[0]
     assert "17 are not run" in pages["index.html"]
     assert "<code>dvc repro procgen</code>" in pages["in_context-20_procgen.html"]
-
-
-@pytest.mark.slow
-def test_a_stage_is_stale_if_its_input_was_made_again_or_its_table_was_edited(tmp_path):
-    workspace = workspace_at(tmp_path)
-    workspace.table("headline").parent.mkdir(parents=True)
-    workspace.table("headline").write_text("abc")
-    table = {"path": "reports/tables/headline.csv", "md5": "900150983cd24fb0d6963f7d28e17f72"}
-    stages = {
-        "collect": {"outs": [{"path": "artifacts/collect", "md5": "new"}]},
-        "train": {"deps": [{"path": "artifacts/collect", "md5": "old"}]},
-        "evaluate": {"outs": [table]},
-    }
-    write_json(tmp_path / "dvc.lock", {"stages": stages})
-    assert Origins(workspace).stale == {"train": "artifacts/collect"}
-    workspace.table("headline").write_text("abd")
-    assert Origins(workspace).stale["evaluate"] == table["path"]

@@ -51,10 +51,9 @@ def _fill(folder: Path, profile: str) -> None:
 
 
 def round_trip_yaml() -> YAML:
-    """It keeps a document's comments and quotation marks, and lays it out as params.yaml is."""
+    """It keeps a document's comments."""
     yaml = YAML()
-    yaml.width, yaml.preserve_quotes = 200, True
-    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.width = 200
     return yaml
 
 

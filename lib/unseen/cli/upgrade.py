@@ -6,6 +6,8 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from ruamel.yaml import CommentedMap
+
 from unseen.cli.init import install, our_files, params_for, round_trip_yaml
 from unseen.config.custom import FOLDER
 from unseen.config.loading import PROFILES, load_params, missing_keys, read_yaml
@@ -89,12 +91,13 @@ def _copy_key(source: Any, target: Any, keys: tuple[str, ...]) -> bool:
         held = held[key]
     for key in keys[:-1]:
         if not target.get(key):
-            target[key] = {}
+            target[key] = CommentedMap()
         source, target = source[key], target[key]
     if (key := keys[-1]) not in target:
         target[key] = held
-        if hasattr(source, "ca") and key in source.ca.items:
-            target.ca.items[key] = source.ca.items[key]
+        comment = source.ca.items.get(key, [None] * 3)[2] if isinstance(source, CommentedMap) else None
+        if comment and comment.value.startswith("#") and not target.fa.flow_style():
+            target.yaml_add_eol_comment(comment.value.partition("\n")[0], key, comment.column)
     elif isinstance(held, dict):
         for inner in held:
             _copy_key(source, target, (key, inner))

@@ -17,18 +17,19 @@ class Graph:
         self._root = root
         try:
             self._index = Repo(str(root), uninitialized=True).index
+            self._stages = [each for each in self._index.stages if each.path_in_repo == "dvc.yaml"]
         except DvcException as error:
             raise UnseenError(f"DVC cannot read the stages of {root}: {error}") from None
 
     @functools.cached_property
     def notebooks(self) -> dict[str, Path]:
         """Each stage that runs a notebook, in the order of dvc.yaml."""
-        commands = {each.addressing: str(each.cmd) for each in self._index.stages}
+        commands = {each.name: str(each.cmd) for each in self._stages}
         found = {name: re.fullmatch(r"unseen stage (notebooks/\S+)", command) for name, command in commands.items()}
         return {name: self._root / match[1] for name, match in found.items() if match}
 
     def outputs(self, notebook: Path) -> list[Path]:
-        stages = (each for each in self._index.stages if self.notebooks.get(each.addressing) == notebook)
+        stages = (each for each in self._stages if self.notebooks.get(each.name) == notebook)
         return [Path(out.fs_path) for stage in stages for out in stage.outs]
 
     def stale(self) -> dict[str, list[str]]:
@@ -37,16 +38,16 @@ class Graph:
         It is `dvc status`, but for data that is merely not on this machine, as in `dvc repro --allow-missing`. It takes
         none of DVC's locks, so it works while a stage runs.
         """
-        stages = [each for each in self._index.stages if each.addressing in self.notebooks and not each.frozen]
+        stages = [each for each in self._stages if each.name in self.notebooks and not each.frozen]
         recorded = {out.def_path: out.hash_info for stage in stages for out in stage.outs}
         own = {stage: self._changes(stage, recorded) for stage in stages}
 
         @functools.cache
         def changes(stage: Any) -> list[str]:
-            earlier = sorted(each.addressing for each in self._index.graph[stage] if each in own and changes(each))
+            earlier = sorted(each.name for each in self._index.graph[stage] if each in own and changes(each))
             return own[stage] or [f"what the stage {name} depends on" for name in earlier]
 
-        return {stage.addressing: changes(stage) for stage in stages if changes(stage)}
+        return {stage.name: changes(stage) for stage in stages if changes(stage)}
 
     def _changes(self, stage: Any, recorded: dict[str, Any]) -> list[str]:
         changed = ["its command"] if stage.cmd_changed else []
