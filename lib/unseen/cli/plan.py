@@ -1,9 +1,9 @@
 """`unseen plan`: check params.yaml, and note what each notebook depends on."""
 
 from unseen.envs.jericho.stories import check_games
-from unseen.in_context.headline import check_headline
-from unseen.in_context.minihack.layout import check_minihack
-from unseen.in_context.procgen.experiment import check_procgen
+from unseen.in_context.minihack.headline import check_headline
+from unseen.in_context.minihack.study import check_minihack
+from unseen.in_context.procgen.study import check_procgen
 from unseen.pipeline.plans import write_plans
 from unseen.pipeline.workspace import Workspace
 from unseen.text.custom import check_custom

@@ -15,12 +15,13 @@ from unseen.envs.procgen.wheel import why_not
 from unseen.envs.tasks import short_name
 from unseen.errors import CaveatError, UnseenError
 from unseen.in_context.checkpoints import build_model
-from unseen.in_context.evaluation import demonstrations_for
-from unseen.in_context.headline import CONTROLS, check_headline
+from unseen.in_context.demonstrations import demonstrations_for
 from unseen.in_context.minihack.experiment import Experiment
-from unseen.in_context.minihack.layout import MODELS, check_minihack
-from unseen.in_context.minihack.recipe import GlyphConfig
-from unseen.in_context.procgen.experiment import check_procgen
+from unseen.in_context.minihack.headline import check_headline
+from unseen.in_context.minihack.task import MiniHackTask
+from unseen.in_context.recipe import ModelSettings
+from unseen.in_context.minihack.study import check_minihack
+from unseen.in_context.procgen.study import check_procgen
 from unseen.pipeline.executor import slurm
 from unseen.pipeline.jobs import local_gpus
 from unseen.pipeline.workspace import Workspace
@@ -79,16 +80,16 @@ def context(workspace: Workspace) -> str:
 
 @functools.cache
 def _longest_context(task: str, shots: int, sticky: float) -> int:
-    shown = demonstrations_for(task, seed_levels("validation", 0)[:_SURVEYED], shots, sticky, 0)
+    shown = demonstrations_for(MiniHackTask(task), seed_levels("validation", 0)[:_SURVEYED], shots, sticky, 0)
     return max(sum(map(len, episodes)) for episodes in shown.values())
 
 
-def _played(workspace: Workspace) -> Iterator[tuple[str, GlyphConfig, str, int, float]]:
+def _played(workspace: Workspace) -> Iterator[tuple[str, ModelSettings, str, int, float]]:
     """A model's key and settings, a task, its most demonstrations, and their stickiness."""
     headline, study = workspace.params.headline, workspace.params.minihack
-    for name, task in itertools.product(CONTROLS, headline.evaluation.tasks):
+    for name, task in itertools.product(headline.recipes, headline.evaluation.tasks):
         yield f"headline.{name}", getattr(headline, name), task, 1, headline.evaluation.sticky
-    for name, task in itertools.product(MODELS, study.evaluation.tasks):
+    for name, task in itertools.product(study.recipes, study.evaluation.tasks):
         yield f"minihack.{name}", getattr(study, name), task, study.curves.shots[-1], study.evaluation.sticky
     for task in study.ablations.tasks:
         yield "minihack.ablations", Experiment.of(workspace).model, task, 1, study.evaluation.sticky
@@ -96,11 +97,10 @@ def _played(workspace: Workspace) -> Iterator[tuple[str, GlyphConfig, str, int, 
 
 def memory(workspace: Workspace) -> str:
     params = workspace.params
-    models = [getattr(params.headline, name) for name in CONTROLS]
+    models = [model for part in (params.headline, params.minihack, params.procgen) for model in part.recipes.values()]
     base, sizes = Experiment.of(workspace), params.minihack.ablations.model_size
     for layers, width, heads in zip(sizes.layers, sizes.width, sizes.heads, strict=True):
         models.append(base.replace(layers=layers, width=width, heads=heads).model)
-    models += [getattr(part, name) for part in (params.minihack, params.procgen) for name in MODELS]
     with torch.device("meta"):
         most = max(sum(each.numel() for each in build_model(model).parameters()) for model in models)
     needed = 16 * most  # Bytes for a weight, its gradient and two moments.
