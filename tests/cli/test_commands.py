@@ -1,5 +1,4 @@
 import shutil
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,11 +8,9 @@ import pytest
 from unseen.cli.main import main
 from unseen.config.loading import PROFILES, load_params
 from unseen.diagnostics import bench_in_context as scaling
-from unseen.diagnostics import forecast_in_context as forecast
-from unseen.in_context.play import COLUMNS
 from unseen.in_context.dataset import Dataset
+from unseen.in_context.play import COLUMNS
 from unseen.in_context.training import TrainingRun, train
-from unseen.pipeline.workspace import Workspace
 
 MAZE = "MiniHack-MazeWalk-9x9-v0"
 
@@ -144,14 +141,6 @@ def test_a_full_disk_is_named_whatever_the_error_says(monkeypatch, capsys):
         assert ("has 1 MB free. Make room" in capsys.readouterr().err) == named
 
 
-def test_the_estimate_of_disk_follows_the_levels(smoke):
-    more = replace(smoke, headline=replace(smoke.headline, data=replace(smoke.headline.data, levels=80)))
-    few, many = (list(forecast.headline(Workspace(Path.cwd(), each))) for each in (smoke, more))
-    assert [need.work for need in few] == ["collect", "train", "play"]
-    assert many[0].disk == pytest.approx(10 * few[0].disk)
-    assert 300 * 24 * 10 < few[0].disk < 600 * 24 * 200  # 24 episodes of 10 to 200 steps, of about 480 bytes.
-
-
 def test_init_leaves_a_used_folder_alone(capsys):
     Path("params.yaml").write_text("mine")
     assert unseen("init .") == 1
@@ -190,13 +179,13 @@ def test_doctor_passes_here_and_says_how_to_mend_what_is_broken(commands, monkey
     unseen("init work")
     monkeypatch.chdir("work")
     assert unseen("doctor") == 0
-    Path("lib/unseen").unlink()
+    Path("lib/unseen").mkdir(parents=True)
     monkeypatch.setenv("PATH", "")
     assert unseen("doctor") == 1
     failures = [line for line in capsys.readouterr().out.splitlines() if line.startswith("FAIL")]
     assert len(failures) == 2
     assert "activate" in failures[0]
-    assert "ln -sfn" in failures[1]
+    assert "not the library that runs" in failures[1]
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def test_it_asks_for_an_upgrade_which_keeps_all_of_the_users_work(old, repro, re
 
 def overlaid(base, overlay):
     return base | {
-        key: overlaid(base[key], value) if isinstance(value, dict) else value for key, value in overlay.items()
+        key: overlaid(base.get(key, {}), value) if isinstance(value, dict) else value for key, value in overlay.items()
     }
 
 
@@ -107,7 +107,7 @@ def test_each_profile_gets_its_own_value_of_a_missing_key_and_keeps_the_users(ro
     if top == "smoke":  # As `unseen init --profile smoke` laid it out.
         base = read_yaml(path)
         smoke, back = base["profiles"]["smoke"], undoing(base, base["profiles"]["smoke"])
-        profiles = {"smoke": {}, "laptop": back, "paper": base["profiles"]["paper"]}
+        profiles = {"smoke": {}, "laptop": back, "paper": overlaid(back, base["profiles"]["paper"])}
         YAML().dump(overlaid(base, smoke) | {"profile": "smoke", "profiles": profiles}, path)
     path.write_text(re.sub(r"(?m)^workers: .*", "workers: 7  # Mine.", path.read_text()))
     missing = [".".join(keys) for keys in missing_keys(read_yaml(path))]

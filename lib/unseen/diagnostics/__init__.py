@@ -1,1 +1,1 @@
-"""What `unseen doctor` checks and estimates, and what `unseen bench` measures."""
+"""What `unseen doctor` checks, and what `unseen bench` measures."""

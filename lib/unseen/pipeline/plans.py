@@ -1,5 +1,6 @@
 """A notebook's plan: the params, files, code and packages that its results depend on. Its stage depends on that."""
 
+import copy
 import dataclasses
 import json
 from collections.abc import Iterator, Mapping
@@ -13,8 +14,8 @@ from unseen.errors import UnseenError
 from unseen.files import atomic, content_key, write_json
 from unseen.fingerprints import code_in, fingerprint
 from unseen.pipeline.keys import described
-from unseen.pipeline.notebooks import fill_parameters, notebook_paths, python_of, read_notebook, tagged
-from unseen.pipeline.parameters import KEY, look_up, plain
+from unseen.pipeline.notebooks import notebook_paths, python_of, read_notebook, tagged
+from unseen.pipeline.parameters import KEY, filled, look_up, plain, values_for
 from unseen.pipeline.workspace import Workspace
 
 Plan = dict[str, Any]
@@ -38,11 +39,11 @@ def plan_path(workspace: Workspace, source: Path) -> Path:
 
 
 def plan_of(workspace: Workspace, path: Path, notebook: NotebookNode) -> Plan:
-    """It fills the notebook's parameters, so that an edit which the stage would override reruns nothing."""
-    read = params_read(workspace, path, notebook)
+    read, notebook = params_read(workspace, path, notebook), copy.deepcopy(notebook)
     _, of_settings = described(list(_settings_classes(read, type(workspace.params).__module__)))
     try:
-        fill_parameters(notebook, workspace)
+        for cell in tagged(notebook, "parameters")[:1]:  # The values that a stage fills in are params, and not code.
+            cell.source = filled(cell.source, dict.fromkeys(values_for(cell.source, workspace.params)))
         of_cells = code_in(python_of(notebook))
     except SyntaxError as error:
         of_cells = code_in([repr(str(error))])  # A draft must not stop the study. Its own stage shows the error.
