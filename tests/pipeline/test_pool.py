@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from unseen.errors import UnseenError
 from unseen.pipeline.executor.dispatch import run_jobs
-from unseen.pipeline.executor.settings import Executor
+from unseen.pipeline.executor.settings import Compute, Executor
 from unseen.pipeline.jobs import Job
 from unseen.pipeline.progress import REUSED, Progress
 
@@ -86,3 +86,10 @@ def test_workers_end_with_a_killed_parent():
         assert [parent.stdout.readline() for _ in range(2)] == [b"wait: starting\n", b"\n"]
         parent.kill()
         parent.communicate(timeout=30)  # The pipe stays open while a worker lives.
+
+
+@pytest.mark.slow
+def test_a_dead_rank_is_a_clear_error_though_the_other_waits_for_it():
+    code = "import os, torch.distributed as d; os._exit(9) if d.get_rank() else d.barrier()"
+    with pytest.raises(UnseenError, match="train: a rank died"):
+        run_jobs("train", [Job(functools.partial(exec, code), needs="ranks")], Executor(compute=Compute(ranks=2)))
