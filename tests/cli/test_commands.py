@@ -185,13 +185,13 @@ def test_doctor_passes_here_and_says_how_to_mend_what_is_broken(commands, monkey
     unseen("init work")
     monkeypatch.chdir("work")
     assert unseen("doctor") == 0
-    Path("lib/unseen").unlink()
+    Path("lib/unseen").mkdir(parents=True)
     monkeypatch.setenv("PATH", "")
     assert unseen("doctor") == 1
     failures = [line for line in capsys.readouterr().out.splitlines() if line.startswith("FAIL")]
     assert len(failures) == 2
     assert "activate" in failures[0]
-    assert "ln -sfn" in failures[1]
+    assert "not the library that runs" in failures[1]
 
 
 @pytest.mark.parametrize(

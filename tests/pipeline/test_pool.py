@@ -1,6 +1,7 @@
 import functools
 import os
 import subprocess
+import sys
 import time
 
 import pytest
@@ -8,9 +9,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from unseen.errors import UnseenError
 from unseen.pipeline.executor.dispatch import run_jobs
-from unseen.pipeline.executor.settings import Executor
+from unseen.pipeline.executor.settings import Compute, Executor
 from unseen.pipeline.jobs import Job
-from unseen.pipeline.progress import Progress
+from unseen.pipeline.progress import REUSED, Progress
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -65,3 +66,30 @@ def test_time_left_counts_only_this_runs_work(monkeypatch, capsys):
     progress.update(61)
     monkeypatch.undo()
     assert capsys.readouterr().out.splitlines() == ["train: resuming at 50%", "train: 60%, about 2 min 0 s left"]
+
+
+def test_in_a_stage_progress_stays_out_of_the_notebook_and_notes_work_found_done(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv(REUSED, str(note := tmp_path / "reused"))
+    for done in (False, True):
+        run_jobs("any", [Job(int, done=done), Job(int)], Executor(1))
+        assert note.exists() == done
+    said = capsys.readouterr()
+    assert said.out == "" and "any: resuming at 50%" in said.err
+
+
+def test_workers_end_with_a_killed_parent():
+    code = (
+        "import functools; from unseen.pipeline.executor.dispatch import Job, run_jobs\n"
+        "run_jobs('wait', [Job(functools.partial(exec, 'import time; print(flush=True); time.sleep(60)'))])"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as parent:
+        assert [parent.stdout.readline() for _ in range(2)] == [b"wait: starting\n", b"\n"]
+        parent.kill()
+        parent.communicate(timeout=30)  # The pipe stays open while a worker lives.
+
+
+@pytest.mark.slow
+def test_a_dead_rank_is_a_clear_error_though_the_other_waits_for_it():
+    code = "import os, torch.distributed as d; os._exit(9) if d.get_rank() else d.barrier()"
+    with pytest.raises(UnseenError, match="train: a rank died"):
+        run_jobs("train", [Job(functools.partial(exec, code), needs="ranks")], Executor(compute=Compute(ranks=2)))
