@@ -13,10 +13,11 @@ from unseen.errors import UnseenError
 from unseen.extras.route_follower.settings import Component
 from unseen.notebook import Study
 from unseen.pipeline import keys
-from unseen.pipeline import notebooks as planning
 from unseen.pipeline.executor import pool
-from unseen.pipeline.notebooks import code_cells, fill_parameters, params_read, read_notebook, stage_notebooks
-from unseen.pipeline.parameters import look_up, plain_settings
+from unseen.pipeline.graph import Graph
+from unseen.pipeline.notebooks import code_cells, fill_parameters, read_notebook
+from unseen.pipeline.parameters import look_up, plain
+from unseen.pipeline.plans import params_read
 from unseen.pipeline.workspace import MODE, Workspace
 from unseen.text.jericho import experiment as stories
 
@@ -61,7 +62,9 @@ _WORDS = [
     *("projection", "convolutions"),
     *("practice2", "MiniHack-Room-Random-5x5-v0", "procgen-ninja", *get_args(Component)),
 ]
-_COMPUTES = re.compile(r"\b(sweep|swept|run_\w+|train_runs|train_all|evaluate_all|collect_\w+|survey|game_experts|reword\w*)\(")
+_COMPUTES = re.compile(
+    r"\b(sweep|swept|run_\w+|train_runs|train_all|evaluate_all|collect_\w+|survey|game_experts|reword\w*)\("
+)
 
 
 class Found(BaseException):
@@ -113,7 +116,7 @@ def unheeded(folder, sections, patch, given):
     stored, asked = {}, set()  # Run keys: of each notebook with the finished params, and of the one that is running.
     notebooks = {
         path: read_notebook(path)
-        for path in stage_notebooks(finished).values()
+        for path in Graph(folder).notebooks.values()
         if (finished.reports / "costs" / path.parent.name / f"{path.stem}.json").exists()
     }
 
@@ -148,7 +151,6 @@ def unheeded(folder, sections, patch, given):
         patch.setattr(Study, method, lambda *arguments, **options: None)
     patch.setattr(pool, "run", refuse)
     _remember(patch, stories, "find_games", lambda workspace: workspace.params.jericho.games)
-    _remember(patch, planning, "plain_settings", id)
     patch.setattr(keys, "run_key", checked)
     for _ in range(2):  # The first pass records the stored keys, and the second checks that they are stable.
         assert [first_new(finished.params, path) for path in notebooks] == [None] * len(notebooks)
@@ -159,7 +161,7 @@ def unheeded(folder, sections, patch, given):
             continue
         context = {name: each[name] for start, each in ONLY_WITH.items() if key.startswith(start) for name in each}
         before = replace_settings(finished.params, **context)
-        for value in [given[key]] if key in given else others(look_up(plain_settings(before), key)):
+        for value in [given[key]] if key in given else others(plain(look_up(before, key))):
             with contextlib.suppress(UnseenError):
                 after = replace_settings(before, **{key: value})
                 read = [

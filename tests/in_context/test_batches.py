@@ -9,7 +9,7 @@ from dataclasses import replace
 import psutil
 import pytest
 import torch
-from local_runs import perform, training_run
+from local_runs import AlwaysSaving, perform, training_run
 from safetensors import safe_open
 from safetensors.torch import load_file, save
 
@@ -101,10 +101,11 @@ def test_asking_for_a_missing_gpu_is_a_clear_error(model):
 
 @pytest.mark.slow
 def test_a_killed_rank_fails_the_run_and_two_ranks_resume_to_the_weights_of_one(smoke, dataset, stalled, tmp_path):
-    sizes = {"paper": {"steps": 40, "batch": 3}, "transformer": {"batch": 3}}
+    sizes = {"paper": {"batch": 3}, "transformer": {"batch": 3}}
     # Three sequences do not split evenly.
     runs = {
-        tmp_path / name: training_run(replace(getattr(smoke.headline, name), **sizes[name]), dataset) for name in sizes
+        tmp_path / name: training_run(replace(getattr(smoke.headline, name), **sizes[name]), dataset, kind=AlwaysSaving)
+        for name in sizes
     }
     executor, ranks = Executor(compute=Compute(ranks=2), folder=tmp_path / "jobs"), []
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 import torch
-from local_runs import perform, training_run
+from local_runs import AlwaysSaving, perform, training_run
 
 from unseen.in_context import training
 from unseen.in_context.checkpoints import build_model, read_config
@@ -26,7 +26,7 @@ def test_a_run_logs_as_it_goes_and_after_a_stop_and_its_log_changes_no_weight(sm
     for command in (["git", "init"], [sys.executable, "-m", "dvc", "init"]):  # As in a new workspace: no commit yet.
         subprocess.run([*command, "-q"], check=True)
     before = set(tmp_path.iterdir())
-    plain = training_run(replace(smoke.headline.transformer, dropout=0.2), dataset)
+    plain = training_run(replace(smoke.headline.transformer, dropout=0.2), dataset, kind=AlwaysSaving)
     monitor = Monitor(tmp_path / "live", Validation(MAZE, 2, 5, 0.1, 0), every=4)
     logged = replace(plain, monitor=monitor)
 
@@ -39,7 +39,6 @@ def test_a_run_logs_as_it_goes_and_after_a_stop_and_its_log_changes_no_weight(sm
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(training, "report_share", stop)
-        patch.setattr(training, "_SAVE_EVERY", 0)
         perform(logged, tmp_path / "logged")
     assert json.loads((tmp_path / "live/metrics.json").read_text())["step"] == 7
     assert curve("validation_success")["step"].tolist() == [4]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from local_runs import is_done, perform, training_run
+from local_runs import AlwaysSaving, is_done, perform, training_run
 
 from unseen.in_context import training
 from unseen.in_context.checkpoints import read_config
@@ -14,7 +14,7 @@ from unseen.in_context.training import Trainer, learning_rate, snapshot_path
 
 @pytest.mark.parametrize("agent", ["transformer", "paper"])
 def test_a_stopped_run_resumes_to_the_same_bytes(smoke, dataset, tmp_path, monkeypatch, agent):
-    run = training_run(replace(getattr(smoke.headline, agent), dropout=0.2), dataset, seed=1)
+    run = training_run(replace(getattr(smoke.headline, agent), dropout=0.2), dataset, seed=1, kind=AlwaysSaving)
     perform(run, tmp_path / "whole")
     shares = []
 
@@ -24,7 +24,6 @@ def test_a_stopped_run_resumes_to_the_same_bytes(smoke, dataset, tmp_path, monke
             raise KeyboardInterrupt
 
     monkeypatch.setattr(training, "report_share", stop_once)
-    monkeypatch.setattr(training, "_SAVE_EVERY", 0)
     with pytest.raises(KeyboardInterrupt):
         perform(run, tmp_path / "resumed")
     assert not is_done(run, tmp_path / "resumed")
