@@ -62,7 +62,9 @@ _WORDS = [
     *("projection", "convolutions"),
     *("practice2", "MiniHack-Room-Random-5x5-v0", "procgen-ninja", *get_args(Component)),
 ]
-_COMPUTES = re.compile(r"\b(sweep|swept|run_\w+|train_runs|train_all|evaluate_all|collect_\w+|survey|game_experts|reword\w*)\(")
+_COMPUTES = re.compile(
+    r"\b(sweep|swept|run_\w+|train_runs|train_all|evaluate_all|collect_\w+|survey|game_experts|reword\w*)\("
+)
 
 
 class Found(BaseException):
