@@ -17,13 +17,14 @@ import psutil
 import pytest
 from every_setting import unheeded
 from filelock import FileLock
+from local_runs import perform
 from PIL import Image
 
 from unseen.cli.init import init
 from unseen.in_context.checkpoints import read_config
+from unseen.in_context.dataset import Dataset, TrainingSet
 from unseen.in_context.minihack.study import ABLATIONS
-from unseen.in_context.dataset import Dataset
-from unseen.in_context.training import TrainingRun, train
+from unseen.in_context.training import TrainingRun
 
 pytestmark = pytest.mark.graph
 TRAIN = ["unseen", "stage", "notebooks/in_context/02_train.ipynb"]
@@ -62,7 +63,7 @@ def killed(tmp_path_factory, installed, stalled, survivors):
     params = params.replace("models: {}", "models: {gru: custom/gru_model.py:GruModel}", 1)
     (folder / "params.yaml").write_text(params.replace("workers: 1", "workers: 2", 1))
     with (
-        stalled(folder.resolve() / "artifacts/train/unseen/seed-0"),
+        stalled(folder.resolve() / "artifacts/train/gru/seed-0"),
         psutil.Popen(["dvc", "repro", "headline"], cwd=folder, stdout=subprocess.DEVNULL) as dvc,
     ):
         while not list(folder.glob("artifacts/train/*/seed-*")):
@@ -106,12 +107,10 @@ def finished(killed, warm, repro):
 
 def test_a_killed_run_leaves_no_process_and_resumes_to_the_same_weights(killed, finished, smoke, tmp_path):
     assert killed[1] == []
-    for agent in ("transformer", "paper", "unseen"):
+    data = TrainingSet((finished / "artifacts/collect",))
+    for agent, source in (("transformer", ""), ("gru", str(finished / "custom/gru_model.py:GruModel"))):
         for seed in smoke.seeds:
-            train(
-                TrainingRun(agent, getattr(smoke.headline, agent), False, seed, (finished / "artifacts/collect",)),
-                tmp_path / "a",
-            )
+            perform(TrainingRun(agent, smoke.headline.transformer, seed, data, source=source), tmp_path / "a")
             resumed = finished / f"artifacts/train/{agent}/seed-{seed}/model.safetensors"
             assert resumed.read_bytes() == (tmp_path / "a/model.safetensors").read_bytes()
 
@@ -130,7 +129,7 @@ def test_a_stage_that_is_running_is_not_started_again(finished):
 
 def test_the_table_has_a_row_for_each_seed_and_condition(finished):
     table = pd.read_csv(finished / "reports/tables/headline.csv")
-    assert len(table.drop_duplicates(["seed", "agent", "task", "shots"])) == len(table) == 2 * 15 * 2
+    assert len(table.drop_duplicates(["seed", "agent", "task", "shots"])) == len(table) == 2 * 11 * 2
     assert table.query("agent == 'follower' and task == 'custom/zigzag.des'")["success"].tolist() == [1, 1]
     assert len(table.query("agent == 'gru'").dropna(subset="return")) == 2 * 2
     assert set(table["profile"]) == {"smoke"}
@@ -145,10 +144,10 @@ def test_the_study_has_every_agent_ablation_and_verdict(finished):
     assert (
         len(curves.drop_duplicates(["seed", "agent", "task", "shots"]))
         == len(curves)
-        == 2 * 2 * ((6 * 3 + 4) + (6 * 2 + 4))
+        == 2 * 2 * ((5 * 3 + 4) + (5 * 2 + 4))
     )
     assert curves.groupby("agent")["shots"].max().to_dict() == (
-        dict.fromkeys(["transformer", "unseen", "paper", "homing", "hashmap", "nearest"], 3)
+        dict.fromkeys(["transformer", "paper", "homing", "hashmap", "nearest"], 3)
         | {"bc0": 0, "bc1": 1, "random": 0, "expert": 0}
     )
     assert (curves["return"].isna() == curves["not_run"].notna()).all()
@@ -169,15 +168,15 @@ def test_procgen_has_every_agent_and_no_frame_of_its_test_game_is_trained_on(fin
     played = table.dropna(subset="return").drop_duplicates(["seed", "agent", "task", "shots", "role"])
     assert played.groupby(["role", "sticky"]).size().to_dict() == {
         ("stickier", 0.3): 2 * (3 * 3 + 4),
-        ("test", 0.2): 2 * (6 * 3 + 4),
-        ("training", 0.2): 2 * 2 * (6 * 2 + 4),
+        ("test", 0.2): 2 * (4 * 3 + 4),
+        ("training", 0.2): 2 * 2 * (4 * 2 + 4),
     }
     jumper = table.query("task == 'procgen-jumper'")
     assert jumper["normalized_return"].tolist() == pytest.approx(((jumper["return"] - 1) / 9).tolist(), abs=1e-3)
     stored = [Dataset(path) for path in finished.glob("artifacts/procgen/data/[a-z]*")]
     configs = [read_config(path) for path in finished.glob("artifacts/procgen/train/*/seed-*")]
     read = [{part["key"] for part in config["origin"]["dataset"]["parts"]} for config in configs]
-    assert read == [{each.origin["key"] for each in stored}] * 8
+    assert read == [{each.origin["key"] for each in stored}] * 6
     assert sorted(task for each in stored for task in each.tasks) == ["procgen-maze", "procgen-miner"]
 
 
@@ -209,9 +208,24 @@ def test_a_second_run_does_nothing(finished, repro):
     assert repro(finished, *PARTS)[:2] == (0, ["plan"])
 
 
-def test_every_setting_changes_a_run(finished, repro, monkeypatch):
-    status, _, output = repro(finished, "route_follower", "retriever")
+@pytest.fixture(scope="module")
+def with_extras(finished, repro):
+    """And the agents in the tables of the other parts."""
+    tables = map(pd.read_csv, finished.glob("reports/tables/*.csv"))
+    agents = {agent for table in tables for agent in table.get("agent", ())}
+    status, _, output = repro(finished, "route_follower", "retriever", "ablation@architecture")
     assert status == 0, output
+    return finished, agents
+
+
+def test_only_the_part_extras_trains_or_plays_a_hand_designed_agent(with_extras):
+    folder, others = with_extras
+    assert "transformer" in others and not others & {"unseen", "unseen_single", "retrieval"}
+    for name in ("route_follower", "retriever", "architecture"):
+        assert "unseen" in set(pd.read_csv(folder / f"reports/tables/{name}.csv")["agent"])
+
+
+def test_every_setting_changes_a_run(finished, with_extras, monkeypatch):
     given = {
         "headline.agents": {"other": "custom/follower.py:Follower"},
         "headline.models": {"other": "custom/gru_model.py:GruModel"},
@@ -244,6 +258,18 @@ def test_prose_and_plots_retrain_nothing(finished, repro):
     assert "Fresh prose." in (finished / "reports/site/in_context-02_train.html").read_text()
 
 
+def test_a_point_added_by_hand_trains_alone_in_a_clone_that_has_only_the_tables(finished, tmp_path):
+    for name in ("params.yaml", "notebooks", "custom", "reports/tables"):
+        (shutil.copytree if (finished / name).is_dir() else shutil.copyfile)(finished / name, tmp_path / name)
+    run(tmp_path, "papermill", "notebooks/in_context/10_dataset_size.ipynb", "mine.ipynb", "-p", "levels", "[4, 8, 16]")
+    scratch = tmp_path / "scratch/dataset_size/artifacts"
+    trained = [read_config(path)["origin"] for path in scratch.glob("minihack/shared/*/checkpoint")]
+    assert sorted((each["seed"], each["dataset"]["levels"]) for each in trained) == [(0, 8), (1, 8)]
+    mine, stored = (pd.read_csv(top / "parts/ablations/dataset_size.csv") for top in (scratch, finished / "artifacts"))
+    assert set(mine["setting"]) == {"4", "8", "16", "baseline"}
+    pd.testing.assert_frame_equal(mine[mine["setting"] != "16"].reset_index(drop=True), stored)
+
+
 def test_a_mistake_in_params_stops_the_first_stage_and_deletes_nothing(finished, repro):
     path, before = finished / "params.yaml", results(finished)
     text = path.read_text()
@@ -265,7 +291,7 @@ def test_one_part_is_shared_through_a_remote(finished, tmp_path):
     run(tmp_path / "clone", "unseen", "upgrade")  # It links the library, which git does not carry.
     run(tmp_path / "clone", "dvc", "pull", "--with-deps", "headline")
     pulled = sorted(path.relative_to(tmp_path / "clone") for path in tmp_path.glob("clone/artifacts/train/*/*/*"))
-    assert len(pulled) >= 6 * 2 * 2
+    assert len(pulled) == 3 * 2 * 2
     assert all((tmp_path / "clone" / path).read_bytes() == (finished / path).read_bytes() for path in pulled)
     assert not (tmp_path / "clone/artifacts/minihack/train").exists()
 
@@ -279,7 +305,7 @@ def test_an_experiment_is_compared_by_its_metrics_and_plots(finished):
     assert change["zigzag.follower"]["old"] < change["zigzag.follower"]["new"] == 1
     run(finished, "dvc", "plots", "show")
     plots = (finished / "dvc_plots/index.html").read_text()
-    assert "unseen_single" in plots and "validation_success" in plots
+    assert "transformer_single" in plots and "validation_success" in plots
     assert "validation_success" in run(finished, "dvc", "exp", "show", "--csv")
 
 
