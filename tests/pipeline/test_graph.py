@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 from dvc.repo import Repo
+from ruamel.yaml import YAML
 
 from unseen.errors import UnseenError
 from unseen.files import write_json, write_text
@@ -49,6 +50,13 @@ def test_a_clone_without_data_is_stale_only_where_an_input_was_made_again(record
         shutil.rmtree(recorded / name)
     write_text(recorded / "data/.gitignore", "*")
     assert list(Graph(recorded).stale()) == ["second", "third"] * remade
+
+
+def test_a_stage_that_has_never_run_makes_no_later_one_stale(recorded):
+    lock = YAML().load(recorded / "dvc.lock")
+    del lock["stages"]["second"]
+    YAML().dump(lock, recorded / "dvc.lock")
+    assert list(Graph(recorded).stale()) == ["second"]
 
 
 @pytest.mark.parametrize("name", ["dvc.yaml", "dvc.lock"])

@@ -41,10 +41,11 @@ class Graph:
         stages = [each for each in self._stages if each.name in self.notebooks and not each.frozen]
         recorded = {out.def_path: out.hash_info for stage in stages for out in stage.outs}
         own = {stage: self._changes(stage, recorded) for stage in stages}
+        has_run = {stage for stage in stages if any(out.hash_info for out in stage.outs)}
 
         @functools.cache
         def changes(stage: Any) -> list[str]:
-            earlier = sorted(each.name for each in self._index.graph[stage] if each in own and changes(each))
+            earlier = sorted(each.name for each in self._index.graph[stage] if each in has_run and changes(each))
             return own[stage] or [f"what the stage {name} depends on" for name in earlier]
 
         return {stage.name: changes(stage) for stage in stages if changes(stage)}

@@ -156,8 +156,8 @@ def _run_as_rank(jobs: Sequence[Job], compute: Compute, nodes: Nodes, local_rank
     with working(compute, local_rank):
         backend = "nccl" if device().type == "cuda" else "gloo"
     rank = nodes.this * ranks + local_rank
-    distributed.init_process_group(backend, nodes.address, rank=rank, world_size=nodes.total * ranks)
     try:
+        distributed.init_process_group(backend, nodes.address, rank=rank, world_size=nodes.total * ranks)
         for index, job in enumerate(jobs):
             # Rank 0 stores the result, so it alone can say that a job is done.
             report = functools.partial(_shares.__setitem__, index) if rank == 0 else lambda share: None
