@@ -103,14 +103,14 @@ stages:
   # Ablations keep their runs in artifacts/minihack/shared, which is no stage's output, so that they can share them.
   ablation:
     foreach:
-      burstiness: {notebook: 08_burstiness}
-      stochasticity: {notebook: 09_stochasticity}
-      dataset_size: {notebook: 10_dataset_size}
-      model_size: {notebook: 11_model_size}
-      task_diversity: {notebook: 12_task_diversity}
-      reward_tokens: {notebook: 13_reward_tokens}
-      architecture: {notebook: 14_architecture}
-      recipe: {notebook: 14a_recipe}
+      burstiness: {notebook: 08_burstiness, table: artifacts/parts/ablations/burstiness.csv}
+      stochasticity: {notebook: 09_stochasticity, table: artifacts/parts/ablations/stochasticity.csv}
+      dataset_size: {notebook: 10_dataset_size, table: artifacts/parts/ablations/dataset_size.csv}
+      model_size: {notebook: 11_model_size, table: artifacts/parts/ablations/model_size.csv}
+      task_diversity: {notebook: 12_task_diversity, table: artifacts/parts/ablations/task_diversity.csv}
+      reward_tokens: {notebook: 13_reward_tokens, table: artifacts/parts/ablations/reward_tokens.csv}
+      architecture: {notebook: 14_architecture, table: reports/tables/architecture.csv} # Of the part `extras`.
+      recipe: {notebook: 14a_recipe, table: artifacts/parts/ablations/recipe.csv}
     do:
       cmd: unseen stage notebooks/in_context/${item.notebook}.ipynb
       deps:
@@ -118,7 +118,7 @@ stages:
         - artifacts/minihack/data
       outs:
         - reports/notebooks/in_context/${item.notebook}.ipynb: {cache: false, persist: true}
-        - artifacts/parts/ablations/${key}.csv: {cache: false, persist: true}
+        - ${item.table}: {cache: false, persist: true}
         - reports/figures/ablation_${key}.png: {cache: false, persist: true}
         - reports/figures/ablation_${key}.svg: {cache: false, persist: true}
 
@@ -156,7 +156,13 @@ stages:
     cmd: unseen stage notebooks/in_context/17_results.ipynb
     deps:
       - artifacts/plan/in_context/17_results.json
-      - artifacts/parts/ablations
+      - artifacts/parts/ablations/burstiness.csv
+      - artifacts/parts/ablations/stochasticity.csv
+      - artifacts/parts/ablations/dataset_size.csv
+      - artifacts/parts/ablations/model_size.csv
+      - artifacts/parts/ablations/task_diversity.csv
+      - artifacts/parts/ablations/reward_tokens.csv
+      - artifacts/parts/ablations/recipe.csv
       - reports/tables/minihack.csv
       - reports/tables/minihack_experts.csv
       - reports/tables/minihack_emergence.csv
@@ -232,6 +238,44 @@ stages:
       - reports/figures/rules_counts.png: {cache: false, persist: true}
       - reports/figures/rules_counts.svg: {cache: false, persist: true}
 
+  # The hand-designed agents. `dvc repro extras` runs this part alone, with the stages that make its data.
+  route_follower:
+    cmd: unseen stage notebooks/extras/01_route_follower.ipynb
+    deps: [artifacts/plan/extras/01_route_follower.json, artifacts/minihack/data]
+    outs:
+      - artifacts/extras/route_follower: {persist: true}
+      - reports/notebooks/extras/01_route_follower.ipynb: {cache: false, persist: true}
+      - reports/tables/route_follower.csv: {cache: false, persist: true}
+      - reports/tables/minihack_attention.csv: {cache: false, persist: true}
+      - reports/figures/route_follower_shots.png: {cache: false, persist: true}
+      - reports/figures/route_follower_shots.svg: {cache: false, persist: true}
+      - reports/figures/route_follower_lookup.png: {cache: false, persist: true}
+      - reports/figures/route_follower_lookup.svg: {cache: false, persist: true}
+      - reports/figures/minihack_attention.png: {cache: false, persist: true}
+      - reports/figures/minihack_attention.svg: {cache: false, persist: true}
+
+  retriever:
+    cmd: unseen stage notebooks/extras/02_retriever.ipynb
+    deps: [artifacts/plan/extras/02_retriever.json, artifacts/procgen/data, artifacts/procgen/experts]
+    outs:
+      - artifacts/extras/retriever: {persist: true}
+      - reports/notebooks/extras/02_retriever.ipynb: {cache: false, persist: true}
+      - reports/tables/retriever.csv: {cache: false, persist: true}
+      - reports/figures/retriever_games.png: {cache: false, persist: true}
+      - reports/figures/retriever_games.svg: {cache: false, persist: true}
+
+  extras:
+    cmd: unseen stage notebooks/extras/05_results.ipynb
+    deps:
+      - artifacts/plan/extras/05_results.json
+      - reports/tables/route_follower.csv
+      - reports/tables/architecture.csv
+      - reports/tables/retriever.csv
+      - reports/tables/twc_unseen.csv
+      - reports/tables/jericho_unseen.csv
+    outs:
+      - reports/notebooks/extras/05_results.ipynb: {cache: false, persist: true}
+
   # TextWorld Commonsense. `dvc repro twc` runs this part alone.
   twc_games:
     cmd: unseen stage notebooks/text/01_games.ipynb
@@ -269,16 +313,14 @@ stages:
       - reports/figures/twc_arms.png: {cache: false, persist: true}
       - reports/figures/twc_arms.svg: {cache: false, persist: true}
 
-  twc_unseen:
-    cmd: unseen stage notebooks/text/05_unseen.ipynb
-    deps: [artifacts/plan/text/05_unseen.json, artifacts/twc/games]
+  twc_agents:
+    cmd: unseen stage notebooks/text/05_agents.ipynb
+    deps: [artifacts/plan/text/05_agents.json, artifacts/twc/games]
     outs:
-      - artifacts/twc/unseen: {persist: true}
-      - reports/notebooks/text/05_unseen.ipynb: {cache: false, persist: true}
-      - reports/figures/twc_agents_scores.png: {cache: false, persist: true}
-      - reports/figures/twc_agents_scores.svg: {cache: false, persist: true}
-      - reports/figures/twc_agents_moves.png: {cache: false, persist: true}
-      - reports/figures/twc_agents_moves.svg: {cache: false, persist: true}
+      - artifacts/twc/agents: {persist: true}
+      - reports/notebooks/text/05_agents.ipynb: {cache: false, persist: true}
+      - reports/figures/twc_baselines.png: {cache: false, persist: true}
+      - reports/figures/twc_baselines.svg: {cache: false, persist: true}
 
   # It and `jericho` each bring degeneration.csv up to date, which joins their measures. So each part runs alone.
   degeneration:
@@ -300,7 +342,7 @@ stages:
       - artifacts/twc/fixed
       - artifacts/twc/checks
       - artifacts/twc/finetuned
-      - artifacts/twc/unseen
+      - artifacts/twc/agents
       - reports/tables/twc_degeneration.csv
       - reports/tables/twc_rewording.csv
       - reports/tables/twc_samples.csv
@@ -327,19 +369,9 @@ stages:
       - reports/figures/twc_scores.svg: {cache: false, persist: true}
 
   # Zork and the other stories. `dvc repro jericho` runs this part alone.
-  jericho_unseen:
-    cmd: unseen stage notebooks/text/08a_explore.ipynb
-    deps: [artifacts/plan/text/08a_explore.json, data]
-    outs:
-      - artifacts/jericho/unseen: {persist: true}
-      - reports/notebooks/text/08a_explore.ipynb: {cache: false, persist: true}
-      - reports/tables/jericho_unseen.csv: {cache: false, persist: true}
-      - reports/figures/jericho_unseen.png: {cache: false, persist: true}
-      - reports/figures/jericho_unseen.svg: {cache: false, persist: true}
-
   jericho_train:
     cmd: unseen stage notebooks/text/08_stories.ipynb
-    deps: [artifacts/plan/text/08_stories.json, data, reports/tables/jericho_unseen.csv]
+    deps: [artifacts/plan/text/08_stories.json, data]
     outs:
       - artifacts/jericho/random: {persist: true}
       - artifacts/jericho/train: {cache: false, persist: true} # Each tuned encoder is too large to keep twice.
@@ -382,6 +414,29 @@ stages:
       - reports/figures/jericho_ranks.svg: {cache: false, persist: true}
       - reports/figures/jericho_pairs.png: {cache: false, persist: true}
       - reports/figures/jericho_pairs.svg: {cache: false, persist: true}
+
+  # The hand-designed agents of the text games, which belong to the part `extras`.
+  twc_unseen:
+    cmd: unseen stage notebooks/extras/03_tidier.ipynb
+    deps: [artifacts/plan/extras/03_tidier.json, artifacts/twc/games]
+    outs:
+      - artifacts/twc/unseen: {persist: true}
+      - reports/notebooks/extras/03_tidier.ipynb: {cache: false, persist: true}
+      - reports/tables/twc_unseen.csv: {cache: false, persist: true}
+      - reports/figures/twc_agents_scores.png: {cache: false, persist: true}
+      - reports/figures/twc_agents_scores.svg: {cache: false, persist: true}
+      - reports/figures/twc_agents_moves.png: {cache: false, persist: true}
+      - reports/figures/twc_agents_moves.svg: {cache: false, persist: true}
+
+  jericho_unseen:
+    cmd: unseen stage notebooks/extras/04_explorer.ipynb
+    deps: [artifacts/plan/extras/04_explorer.json, data]
+    outs:
+      - artifacts/jericho/unseen: {persist: true}
+      - reports/notebooks/extras/04_explorer.ipynb: {cache: false, persist: true}
+      - reports/tables/jericho_unseen.csv: {cache: false, persist: true}
+      - reports/figures/jericho_unseen.png: {cache: false, persist: true}
+      - reports/figures/jericho_unseen.svg: {cache: false, persist: true}
 
   # These two take whichever parts have tables: `dvc repro --single-item closing report` runs no other stage.
   closing:

@@ -301,7 +301,7 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
       - [permuted_actions, permuted_until]
       - [wrong_actions]
     architecture_steps: 250     # updates of unseen, which starts out nearly able to copy; 0 takes `steps`
-    architecture:               # the ingredients of unseen, each removed in turn; docs/models.md explains them
+    architecture:               # the ingredients of unseen, each removed in turn; docs/extras.md explains them
       - joined_action
       - hidden_own_actions
       - map_bias
@@ -482,7 +482,8 @@ rules:                          # past both papers: infer a hidden rule from dem
     muon_rate: 0.01
   steps_alone: 400              # updates, when it trains on one kind
 
-  unseen:                       # our route-following model, trained on all kinds; keys as in headline.unseen
+  also_trained: []              # `unseen`, to train and play the route follower beside `transformer`
+  unseen:                       # the route follower, trained on all kinds; keys as in headline.unseen
     layers: 1
     width: 64
     heads: 4
@@ -581,7 +582,7 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     anchor: 1.0                 # a cure: the weight of a penalty on moving from the pretrained vectors; 0 leaves it out
     regularizers: {}            # your own, each one more arm, such as {cosine: "custom/cosine_regularizer.py:Cosine"}
 
-  unseen:                       # our agent
+  unseen:                       # the tidier, our hand-designed agent
     encoder: mpnet
     episodes: 40                # of random play to learn from
     discount: 0.9               # the worth of a command that leads to a score, against one that scores
@@ -651,7 +652,7 @@ jericho:                        # claims B5 and B7, and the Zork halves of B1, B
   probe: "the {word}"           # as twc.probe; RoBERTa's vector of a bare word mostly reflects its tokenization
   words: [bloody axe, kitchen, egg, chicken, nest]  # their vectors are recorded during fine-tuning, with the probe vocabulary's
 
-  unseen:                       # our agent, which also plays the first game with no network
+  unseen:                       # the explorer, our hand-designed agent; it also plays the first game with no network
     encoder: minilm
     steps: 16000                # commands that it chooses
     total_steps: 800000         # the most, with those that it replays

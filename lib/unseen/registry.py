@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from unseen.config.custom import find_root
-from unseen.envs.tasks import family_of
+from unseen.envs.registration import family_of
 from unseen.errors import UnseenError
 from unseen.extras.retriever import scripts as retriever
 from unseen.extras.retriever.settings import RetrieverSettings
 from unseen.extras.route_follower.settings import RouteFollowerSettings
 from unseen.extras.rules import scripts as rules
-from unseen.extras.rules.settings import ObjectSettings
+from unseen.extras.rules.recipe import ObjectSettings
 from unseen.extras.rules.task import RuleTask
 from unseen.files import atomic
 from unseen.in_context.agents import BASELINES, Script
@@ -59,7 +59,7 @@ FAMILIES = {
     ),
     "rules": Family(
         RuleTask,
-        minihack.SCRIPTS | rules.SCRIPTS,
+        rules.SCRIPTS,
         {"transformer": "Run `dvc repro rules_inference`", "unseen": _ASKED.format("unseen", "rules", "rules")},
         ("rules/train",),
     ),

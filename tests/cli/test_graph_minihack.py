@@ -183,7 +183,7 @@ def test_procgen_has_every_agent_and_no_frame_of_its_test_game_is_trained_on(fin
 
 def test_rules_has_every_agent_and_trains_on_no_rule_that_it_holds_out(finished):
     table = pd.read_csv(finished / "reports/tables/rules.csv")
-    both_layouts = dict.fromkeys(["transformer", "unseen", "script", "homing", "hashmap", "random"], 2 * 2 * (3 + 2))
+    both_layouts = dict.fromkeys(["transformer", "script", "homing", "hashmap", "random"], 2 * 2 * (3 + 2))
     assert table.groupby("agent").size().to_dict() == both_layouts | {"transformer_alone": 2 * 2 * 3}
     assert table.query("agent == 'script'").groupby("demonstrations")["success"].mean()["other_levels"] == 1
     trained = {task for path in finished.glob("artifacts/rules/shared/data/[a-z]*") for task in Dataset(path).tasks}
@@ -209,7 +209,9 @@ def test_a_second_run_does_nothing(finished, repro):
     assert repro(finished, *PARTS)[:2] == (0, ["plan"])
 
 
-def test_every_setting_changes_a_run(finished, monkeypatch):
+def test_every_setting_changes_a_run(finished, repro, monkeypatch):
+    status, _, output = repro(finished, "route_follower", "retriever")
+    assert status == 0, output
     given = {
         "headline.agents": {"other": "custom/follower.py:Follower"},
         "headline.models": {"other": "custom/gru_model.py:GruModel"},

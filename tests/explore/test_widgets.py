@@ -6,7 +6,10 @@ import nbformat
 import pytest
 
 from unseen.cli.init import init
+from unseen.explore.dungeon import Viewer
 from unseen.in_context.demonstrations import demonstrations_for
+from unseen.in_context.minihack.task import MiniHackTask
+from unseen.registry import SHIPPED_FOLDER
 
 
 @pytest.fixture(scope="module")
@@ -48,9 +51,15 @@ def test_the_viewer_replays_for_each_choice_and_draws_each_step(run):
     assert (viewer.watched.shown, viewer.step.value) == ([], 0)
 
 
+def test_the_hand_designed_model_shows_its_attention_too(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    watched = Viewer(SHIPPED_FOLDER / "unseen", ["MiniHack-MazeWalk-9x9-v0"], 0.0).watched
+    assert watched.played.success and watched.heat.shape == (len(watched.played), 4, len(watched.shown[0]))
+
+
 def test_the_model_is_shown_the_moves_that_were_clicked(run):
     recorder = run("explore/02_demonstrate")["shown"]
-    (route,) = demonstrations_for(recorder.task.value, range(1_000_000, 1_000_001), 1, 0.0, 0)[1_000_000]
+    (route,) = demonstrations_for(MiniHackTask(recorder.task.value), [1_000_000], 1, 0.0, 0)[1_000_000]
     recorder.moves[0].click()
     recorder.again.click()
     for action in route.steps["action"]:

@@ -12,7 +12,7 @@ from unseen.config.loading import replace_settings
 from unseen.errors import UnseenError
 from unseen.extras.route_follower.settings import Component
 from unseen.notebook import Study
-from unseen.pipeline import runs
+from unseen.pipeline import keys
 from unseen.pipeline.executor import pool
 from unseen.pipeline.graph import Graph
 from unseen.pipeline.notebooks import code_cells, fill_parameters, read_notebook
@@ -27,6 +27,8 @@ NO_RUN = {
     "workers": "where the work runs",
     "compute.": "where the work runs",
     "headline.dataset": "it is copied over the collected dataset, whose content is in every key",
+    "procgen.paper.actions": "every game has 15, so no other value is valid",
+    "procgen.transformer.actions": "likewise",
     "minihack.ablations.custom": "only a user's notebook reads it",
     "twc.games.compared_steps": "it sets a check of the simulator, which stores nothing",
     "jericho.tsne_seeds": "only its notebook's analysis reads it",
@@ -36,6 +38,9 @@ NO_RUN = {
 # What must be set for a key to be read at all.
 ONLY_WITH = {
     "e3b.": {"headline.data.expert": "e3b"},
+    "headline.paper.": {"headline.also_trained": ["paper"]},
+    "headline.unseen.": {"headline.also_trained": ["unseen"]},
+    "rules.unseen.": {"rules.also_trained": ["unseen"]},
     "procgen.experts.ppo.": {"procgen.experts.kind": "ppo"},
     "twc.finetuning.once_bursts": {
         "twc.finetuning.encoders": [],
@@ -57,7 +62,9 @@ _WORDS = [
     *("projection", "convolutions"),
     *("practice2", "MiniHack-Room-Random-5x5-v0", "procgen-ninja", *get_args(Component)),
 ]
-_COMPUTES = re.compile(r"\b(sweep|swept|run_\w+|train_runs|collect_\w+|survey|game_experts|reword\w*)\(")
+_COMPUTES = re.compile(
+    r"\b(sweep|swept|run_\w+|train_runs|train_all|evaluate_all|collect_\w+|survey|game_experts|reword\w*)\("
+)
 
 
 class Found(BaseException):
@@ -105,7 +112,7 @@ def unheeded(folder, sections, patch, given):
     folder = shutil.copytree(folder, folder.with_name("copy"), symlinks=True)  # Notebooks write as they go.
     patch.chdir(folder)
     patch.setenv(MODE, "stage")
-    finished, original = Workspace.open(), runs.fingerprint
+    finished, original = Workspace.open(), keys.run_key
     stored, asked = {}, set()  # Run keys: of each notebook with the finished params, and of the one that is running.
     notebooks = {
         path: read_notebook(path)
@@ -118,10 +125,9 @@ def unheeded(folder, sections, patch, given):
 
     def checked(*values):
         key = original(*values)
-        if len(values) == 3:  # As `run_key` calls it.
-            if len(stored) == len(notebooks) and not any(key in each for each in stored.values()):
-                raise Found(key)
-            asked.add(key)
+        if len(stored) == len(notebooks) and not any(key in each for each in stored.values()):
+            raise Found(key)
+        asked.add(key)
         return key
 
     def first_new(params, path):
@@ -145,7 +151,7 @@ def unheeded(folder, sections, patch, given):
         patch.setattr(Study, method, lambda *arguments, **options: None)
     patch.setattr(pool, "run", refuse)
     _remember(patch, stories, "find_games", lambda workspace: workspace.params.jericho.games)
-    patch.setattr(runs, "fingerprint", checked)
+    patch.setattr(keys, "run_key", checked)
     for _ in range(2):  # The first pass records the stored keys, and the second checks that they are stable.
         assert [first_new(finished.params, path) for path in notebooks] == [None] * len(notebooks)
 
@@ -153,7 +159,7 @@ def unheeded(folder, sections, patch, given):
     for key in leaves(finished.params):
         if key.startswith(tuple(NO_RUN)) or not key.startswith(sections):
             continue
-        context = next((each for start, each in ONLY_WITH.items() if key.startswith(start)), {})
+        context = {name: each[name] for start, each in ONLY_WITH.items() if key.startswith(start) for name in each}
         before = replace_settings(finished.params, **context)
         for value in [given[key]] if key in given else others(plain(look_up(before, key))):
             with contextlib.suppress(UnseenError):

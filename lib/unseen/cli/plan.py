@@ -6,7 +6,7 @@ from unseen.in_context.minihack.study import check_minihack
 from unseen.in_context.procgen.study import check_procgen
 from unseen.pipeline.plans import write_plans
 from unseen.pipeline.workspace import Workspace
-from unseen.text.custom import check_custom
+from unseen.text.twc.settings import check_custom
 
 
 def plan() -> None:
