@@ -3,6 +3,9 @@
 # A stage depends on that file, so it reruns when its result could change, and not for prose, comments or another
 # stage's plots. `plan` always runs, since DVC cannot watch installed packages.
 #
+# A stage depends on an earlier one through that one's executed notebook, which holds a fingerprint of its results.
+# Those and the plans are in git, since DVC cannot list what would run, with --dry, while a dependency is missing.
+#
 # Outputs persist. A stage replaces each file atomically, so an error or a kill deletes no result.
 params:
   - params.yaml
@@ -26,7 +29,7 @@ stages:
 
   train:
     cmd: unseen stage notebooks/in_context/02_train.ipynb
-    deps: [artifacts/plan/in_context/02_train.json, artifacts/collect]
+    deps: [artifacts/plan/in_context/02_train.json, reports/notebooks/in_context/01_collect.ipynb]
     outs:
       - artifacts/train: {persist: true}
       - artifacts/live: {persist: true}
@@ -37,7 +40,7 @@ stages:
 
   evaluate:
     cmd: unseen stage notebooks/in_context/03_evaluate.ipynb
-    deps: [artifacts/plan/in_context/03_evaluate.json, artifacts/train]
+    deps: [artifacts/plan/in_context/03_evaluate.json, reports/notebooks/in_context/02_train.ipynb]
     outs:
       - artifacts/evaluate: {persist: true}
       - reports/notebooks/in_context/03_evaluate.ipynb: {cache: false, persist: true}
@@ -47,7 +50,7 @@ stages:
     cmd: unseen stage notebooks/in_context/04_headline.ipynb
     deps:
       - artifacts/plan/in_context/04_headline.json
-      - artifacts/evaluate
+      - reports/notebooks/in_context/03_evaluate.ipynb
       - reports/tables/headline.csv
       - reports/tables/headline_training.csv
     outs:
@@ -70,7 +73,7 @@ stages:
 
   minihack_train:
     cmd: unseen stage notebooks/in_context/06_train.ipynb
-    deps: [artifacts/plan/in_context/06_train.json, artifacts/minihack/data]
+    deps: [artifacts/plan/in_context/06_train.json, reports/notebooks/in_context/05_tasks.ipynb]
     outs:
       - reports/notebooks/in_context/06_train.ipynb: {cache: false, persist: true}
       - reports/figures/minihack_learning.png: {cache: false, persist: true}
@@ -80,7 +83,7 @@ stages:
 
   emergence:
     cmd: unseen stage notebooks/in_context/06a_emergence.ipynb
-    deps: [artifacts/plan/in_context/06a_emergence.json, artifacts/minihack/train]
+    deps: [artifacts/plan/in_context/06a_emergence.json, reports/notebooks/in_context/06_train.ipynb]
     outs:
       - reports/notebooks/in_context/06a_emergence.ipynb: {cache: false, persist: true}
       - artifacts/minihack/emergence: {persist: true}
@@ -90,7 +93,7 @@ stages:
 
   minihack_evaluate:
     cmd: unseen stage notebooks/in_context/07_curves.ipynb
-    deps: [artifacts/plan/in_context/07_curves.json, artifacts/minihack/train]
+    deps: [artifacts/plan/in_context/07_curves.json, reports/notebooks/in_context/06_train.ipynb]
     outs:
       - reports/notebooks/in_context/07_curves.ipynb: {cache: false, persist: true}
       - artifacts/minihack/curves: {persist: true}
@@ -115,7 +118,7 @@ stages:
       cmd: unseen stage notebooks/in_context/${item.notebook}.ipynb
       deps:
         - artifacts/plan/in_context/${item.notebook}.json
-        - artifacts/minihack/data
+        - reports/notebooks/in_context/05_tasks.ipynb
       outs:
         - reports/notebooks/in_context/${item.notebook}.ipynb: {cache: false, persist: true}
         - ${item.table}: {cache: false, persist: true}
@@ -124,7 +127,7 @@ stages:
 
   training_tasks:
     cmd: unseen stage notebooks/in_context/12a_training_tasks.ipynb
-    deps: [artifacts/plan/in_context/12a_training_tasks.json, artifacts/minihack/data]
+    deps: [artifacts/plan/in_context/12a_training_tasks.json, reports/notebooks/in_context/05_tasks.ipynb]
     outs:
       - reports/notebooks/in_context/12a_training_tasks.ipynb: {cache: false, persist: true}
       - reports/tables/minihack_known_tasks.csv: {cache: false, persist: true}
@@ -133,7 +136,7 @@ stages:
 
   failure_modes:
     cmd: unseen stage notebooks/in_context/15_failure_modes.ipynb
-    deps: [artifacts/plan/in_context/15_failure_modes.json, artifacts/minihack/train]
+    deps: [artifacts/plan/in_context/15_failure_modes.json, reports/notebooks/in_context/06_train.ipynb]
     outs:
       - reports/notebooks/in_context/15_failure_modes.ipynb: {cache: false, persist: true}
       - artifacts/minihack/failure_modes: {persist: true}
@@ -144,7 +147,7 @@ stages:
 
   lookup:
     cmd: unseen stage notebooks/in_context/16_lookup.ipynb
-    deps: [artifacts/plan/in_context/16_lookup.json, artifacts/minihack/train]
+    deps: [artifacts/plan/in_context/16_lookup.json, reports/notebooks/in_context/06_train.ipynb]
     outs:
       - reports/notebooks/in_context/16_lookup.ipynb: {cache: false, persist: true}
       - artifacts/minihack/lookup: {persist: true}
@@ -156,13 +159,13 @@ stages:
     cmd: unseen stage notebooks/in_context/17_results.ipynb
     deps:
       - artifacts/plan/in_context/17_results.json
-      - artifacts/parts/ablations/burstiness.csv
-      - artifacts/parts/ablations/stochasticity.csv
-      - artifacts/parts/ablations/dataset_size.csv
-      - artifacts/parts/ablations/model_size.csv
-      - artifacts/parts/ablations/task_diversity.csv
-      - artifacts/parts/ablations/reward_tokens.csv
-      - artifacts/parts/ablations/recipe.csv
+      - reports/notebooks/in_context/08_burstiness.ipynb
+      - reports/notebooks/in_context/09_stochasticity.ipynb
+      - reports/notebooks/in_context/10_dataset_size.ipynb
+      - reports/notebooks/in_context/11_model_size.ipynb
+      - reports/notebooks/in_context/12_task_diversity.ipynb
+      - reports/notebooks/in_context/13_reward_tokens.ipynb
+      - reports/notebooks/in_context/14a_recipe.ipynb
       - reports/tables/minihack.csv
       - reports/tables/minihack_experts.csv
       - reports/tables/minihack_emergence.csv
@@ -185,7 +188,7 @@ stages:
 
   procgen_train:
     cmd: unseen stage notebooks/in_context/19_procgen_train.ipynb
-    deps: [artifacts/plan/in_context/19_procgen_train.json, artifacts/procgen/data]
+    deps: [artifacts/plan/in_context/19_procgen_train.json, reports/notebooks/in_context/18_procgen_games.ipynb]
     outs:
       - reports/notebooks/in_context/19_procgen_train.ipynb: {cache: false, persist: true}
       - artifacts/procgen/train: {persist: true}
@@ -195,7 +198,10 @@ stages:
 
   procgen:
     cmd: unseen stage notebooks/in_context/20_procgen.ipynb
-    deps: [artifacts/plan/in_context/20_procgen.json, artifacts/procgen/train, reports/tables/procgen_experts.csv]
+    deps:
+      - artifacts/plan/in_context/20_procgen.json
+      - reports/notebooks/in_context/19_procgen_train.ipynb
+      - reports/tables/procgen_experts.csv
     outs:
       - reports/notebooks/in_context/20_procgen.ipynb: {cache: false, persist: true}
       - artifacts/procgen/curves: {persist: true}
@@ -241,7 +247,7 @@ stages:
   # The hand-designed agents. `dvc repro extras` runs this part alone, with the stages that make its data.
   route_follower:
     cmd: unseen stage notebooks/extras/01_route_follower.ipynb
-    deps: [artifacts/plan/extras/01_route_follower.json, artifacts/minihack/data]
+    deps: [artifacts/plan/extras/01_route_follower.json, reports/notebooks/in_context/05_tasks.ipynb]
     outs:
       - artifacts/extras/route_follower: {persist: true}
       - reports/notebooks/extras/01_route_follower.ipynb: {cache: false, persist: true}
@@ -256,7 +262,7 @@ stages:
 
   retriever:
     cmd: unseen stage notebooks/extras/02_retriever.ipynb
-    deps: [artifacts/plan/extras/02_retriever.json, artifacts/procgen/data, artifacts/procgen/experts]
+    deps: [artifacts/plan/extras/02_retriever.json, reports/notebooks/in_context/18_procgen_games.ipynb]
     outs:
       - artifacts/extras/retriever: {persist: true}
       - reports/notebooks/extras/02_retriever.ipynb: {cache: false, persist: true}
@@ -268,10 +274,10 @@ stages:
     cmd: unseen stage notebooks/extras/05_results.ipynb
     deps:
       - artifacts/plan/extras/05_results.json
-      - reports/tables/route_follower.csv
-      - reports/tables/architecture.csv
-      - reports/tables/retriever.csv
-      - reports/tables/twc_unseen.csv
+      - reports/notebooks/extras/01_route_follower.ipynb
+      - reports/notebooks/in_context/14_architecture.ipynb
+      - reports/notebooks/extras/02_retriever.ipynb
+      - reports/notebooks/extras/03_tidier.ipynb
       - reports/tables/jericho_unseen.csv
     outs:
       - reports/notebooks/extras/05_results.ipynb: {cache: false, persist: true}
@@ -286,7 +292,7 @@ stages:
 
   twc_reword:
     cmd: unseen stage notebooks/text/02_reword.ipynb
-    deps: [artifacts/plan/text/02_reword.json, artifacts/twc/games]
+    deps: [artifacts/plan/text/02_reword.json, reports/notebooks/text/01_games.ipynb]
     outs:
       - reports/notebooks/text/02_reword.ipynb: {cache: false, persist: true}
       - reports/figures/twc_rewording.png: {cache: false, persist: true}
@@ -296,7 +302,7 @@ stages:
 
   twc_fixed:
     cmd: unseen stage notebooks/text/03_fixed.ipynb
-    deps: [artifacts/plan/text/03_fixed.json, artifacts/twc/games]
+    deps: [artifacts/plan/text/03_fixed.json, reports/notebooks/text/01_games.ipynb]
     outs:
       - artifacts/twc/fixed: {persist: true}
       - artifacts/twc/checks: {persist: true}
@@ -306,7 +312,10 @@ stages:
 
   twc_finetune:
     cmd: unseen stage notebooks/text/04_finetune.ipynb
-    deps: [artifacts/plan/text/04_finetune.json, artifacts/twc/games, artifacts/twc/fixed]
+    deps:
+      - artifacts/plan/text/04_finetune.json
+      - reports/notebooks/text/01_games.ipynb
+      - reports/notebooks/text/03_fixed.ipynb
     outs:
       - artifacts/twc/finetuned: {persist: true}
       - reports/notebooks/text/04_finetune.ipynb: {cache: false, persist: true}
@@ -315,7 +324,7 @@ stages:
 
   twc_agents:
     cmd: unseen stage notebooks/text/05_agents.ipynb
-    deps: [artifacts/plan/text/05_agents.json, artifacts/twc/games]
+    deps: [artifacts/plan/text/05_agents.json, reports/notebooks/text/01_games.ipynb]
     outs:
       - artifacts/twc/agents: {persist: true}
       - reports/notebooks/text/05_agents.ipynb: {cache: false, persist: true}
@@ -325,7 +334,10 @@ stages:
   # It and `jericho` each bring degeneration.csv up to date, which joins their measures. So each part runs alone.
   degeneration:
     cmd: unseen stage notebooks/text/06_degeneration.ipynb
-    deps: [artifacts/plan/text/06_degeneration.json, artifacts/twc/fixed, artifacts/twc/finetuned]
+    deps:
+      - artifacts/plan/text/06_degeneration.json
+      - reports/notebooks/text/03_fixed.ipynb
+      - reports/notebooks/text/04_finetune.ipynb
     outs:
       - reports/notebooks/text/06_degeneration.ipynb: {cache: false, persist: true}
       - reports/tables/twc_degeneration.csv: {cache: false, persist: true}
@@ -339,10 +351,9 @@ stages:
     cmd: unseen stage notebooks/text/07_results.ipynb
     deps:
       - artifacts/plan/text/07_results.json
-      - artifacts/twc/fixed
-      - artifacts/twc/checks
-      - artifacts/twc/finetuned
-      - artifacts/twc/agents
+      - reports/notebooks/text/03_fixed.ipynb
+      - reports/notebooks/text/04_finetune.ipynb
+      - reports/notebooks/text/05_agents.ipynb
       - reports/tables/twc_degeneration.csv
       - reports/tables/twc_rewording.csv
       - reports/tables/twc_samples.csv
@@ -387,7 +398,10 @@ stages:
 
   jericho_transfer:
     cmd: unseen stage notebooks/text/09_transfer.ipynb
-    deps: [artifacts/plan/text/09_transfer.json, artifacts/jericho/train, artifacts/twc/games]
+    deps:
+      - artifacts/plan/text/09_transfer.json
+      - reports/notebooks/text/08_stories.ipynb
+      - reports/notebooks/text/01_games.ipynb
     outs:
       - artifacts/jericho/transfer: {persist: true}
       - reports/notebooks/text/09_transfer.ipynb: {cache: false, persist: true}
@@ -399,7 +413,7 @@ stages:
     cmd: unseen stage notebooks/text/10_zork.ipynb
     deps:
       - artifacts/plan/text/10_zork.json
-      - artifacts/jericho/train
+      - reports/notebooks/text/08_stories.ipynb
       - reports/tables/jericho.csv
       - reports/tables/jericho_training.csv
       - reports/tables/jericho_transfer.csv
@@ -418,7 +432,7 @@ stages:
   # The hand-designed agents of the text games, which belong to the part `extras`.
   twc_unseen:
     cmd: unseen stage notebooks/extras/03_tidier.ipynb
-    deps: [artifacts/plan/extras/03_tidier.json, artifacts/twc/games]
+    deps: [artifacts/plan/extras/03_tidier.json, reports/notebooks/text/01_games.ipynb]
     outs:
       - artifacts/twc/unseen: {persist: true}
       - reports/notebooks/extras/03_tidier.ipynb: {cache: false, persist: true}

@@ -8,8 +8,8 @@ from importlib import metadata
 
 import pytest
 
-from unseen.fingerprints import code_in
-from unseen.provenance import PACKAGE, versions
+from unseen.fingerprints import code_in, code_of
+from unseen.provenance import PACKAGE
 
 PROBE = """
 from dataclasses import dataclass
@@ -63,7 +63,7 @@ def test_a_package_counts_with_all_that_it_requires():
 
 
 def test_a_stored_run_names_the_release_of_torch_and_not_its_build():
-    assert versions("unseen.pipeline.devices")["torch"] == metadata.version("torch").partition("+")[0]
+    assert code_of("unseen.pipeline.devices").packages["torch"] == metadata.version("torch").partition("+")[0]
 
 
 @pytest.fixture

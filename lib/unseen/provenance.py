@@ -4,9 +4,6 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from unseen import __version__
-from unseen.fingerprints import code_of
-
 PACKAGE = Path(__file__).parent
 # What a new workspace is copied from. A wheel carries it; an editable install takes it from the checkout.
 TEMPLATE = PACKAGE / "template" if (PACKAGE / "template").is_dir() else PACKAGE.parents[1]
@@ -22,8 +19,3 @@ def commit() -> str:
         for words in (["rev-parse", "--short", "HEAD"], ["status", "--porcelain", "lib", "notebooks"])
     )
     return head + " with changes" * bool(changes)
-
-
-def versions(*modules: str) -> dict[str, str]:
-    """Our release, and that of each package in these modules' code. Torch's CPU and CUDA builds are one release."""
-    return {"unseen": __version__} | code_of(*modules).packages

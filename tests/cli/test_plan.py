@@ -1,6 +1,8 @@
 """What a notebook's plan covers."""
 
 import dataclasses
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -81,3 +83,17 @@ def test_an_edit_to_the_executor_the_commands_or_the_report_makes_no_stage_stale
     assert plans() == before
     edit("unseen.notebook")
     assert all(new != old for new, old in zip(plans(), before, strict=True))
+
+
+@pytest.mark.slow
+def test_a_dry_run_lists_the_stages_in_a_fresh_clone(root, tmp_path, commands):
+    tracked = subprocess.run(["git", "ls-files"], cwd=root, capture_output=True, text=True).stdout.splitlines()
+    if not tracked:
+        pytest.skip("needs a git checkout")
+    for name in tracked:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(root / name, tmp_path / name)
+    subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
+    done = subprocess.run(["dvc", "repro", "--dry"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert all(f"Running stage '{stage}'" in done.stdout for stage in ("collect", "train", "jericho", "extras"))

@@ -19,14 +19,15 @@ def outcomes(namespace):
     return namespace["factors"].set_index("change")[["outcome", "effect"]].agg(": ".join, axis=1)
 
 
-def test_a_table_of_the_first_release_is_enough(run_notebook, root):
-    headline = read_table(root / "tests/samples/version-1/headline.csv")
+def test_the_headline_alone_is_enough(run_notebook, root):
+    headline = read_table(root / "reports/tables/headline.csv").query("agent not in ['paper', 'single']")
     ran = run_notebook("99_closing", NO_TABLES | {"headline": headline})
 
     means = headline.query("shots == 1 and task.str.contains('Labyrinth')").groupby("agent")["success"].mean()
     effects = ran["by_seed"].query("change.str.startswith('training on several')")["effect"]
-    assert effects.mean() == pytest.approx(means["unseen"] - means["unseen_single"])
-    assert set(ran["factors"]["measured in"]) == {"success on Labyrinth-Small, with unseen"}
+    assert effects.mean() == pytest.approx(means["transformer"] - means["transformer_single"])
+    assert set(ran["factors"]["measured in"]) == {"success on Labyrinth-Small, with transformer"}
+    assert "with our training recipe, and " in ran["findings"]["learning"]
     assert list(ran["not_run"]) == ["MiniHack", "Procgen", "Hidden rules", "TextWorld Commonsense", "Zork"]
 
 

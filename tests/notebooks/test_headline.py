@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from unseen.analysis.tables import read_table
+from unseen.errors import UnseenError
 
 pytestmark = pytest.mark.slow
 
@@ -34,7 +35,7 @@ def test_a1_has_its_interval_the_best_script_first_and_the_other_models_beside_i
     assert claim.reason.startswith("A script with no learning, `homing`, beats `transformer`")
     assert "With `paper` it is 0.000 [0.000, 0.000]: inconclusive." in claim.reason
     assert found["targets"]["met"].tolist() == ["yes", "no", "yes", "yes"]
-    assert found["panels"][0, 0].get_yticklabels()[0].get_text() == "gru (yours)"
+    assert found["panels"][0].get_yticklabels()[-1].get_text() == "gru (yours)"
     assert found["differences"]["gru less homing"] == {"Labyrinth-Small": "−0.480 [−0.480, −0.480]"}
     assert json.loads(found["study"].input("metrics/headline.json").read_text())["Labyrinth-Small"]["gru"] == 0.5
 
@@ -63,8 +64,10 @@ def test_the_verdict_the_script_and_the_targets_can_each_go_the_other_way(run_no
     assert (claim.verdict, script in claim.reason, " ".join(found["targets"]["met"])) == (verdict, True, met)
 
 
-def test_a_table_of_the_first_release_is_judged_with_the_papers_recipe(run_notebook, root):
+def test_a_table_of_the_first_release_is_judged_with_a_model_that_it_has(run_notebook, root):
     table = read_table(root / "tests/samples/version-1/headline.csv")
+    with pytest.raises(UnseenError, match="no rows of transformer"):
+        run_notebook("in_context/04_headline", {"headline": table}, model="transformer")
     (claim,) = run_notebook("in_context/04_headline", {"headline": table})["study"].claims
     assert (claim.model, claim.verdict) == ("paper", "inconclusive")
     assert "With `unseen` it is 0.997 [0.982, 1.011]: reproduced." in claim.reason

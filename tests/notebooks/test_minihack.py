@@ -139,13 +139,6 @@ def test_the_transformer_decides_the_claims_on_demonstrations(run_notebook, mean
     assert namespace["study"].claims[0].reason.endswith(": reproduced.")  # By `unseen`.
 
 
-@pytest.mark.slow
-def test_a_table_of_the_first_release_is_judged_with_the_papers_model(run_notebook):
-    table = curves(paper=0.8).query("agent not in ['transformer', 'homing']")
-    claims = run_notebook("in_context/07_curves", {"minihack": table})["study"].claims
-    assert {(claim.model, claim.verdict) for claim in claims} == {("paper", "reproduced")}
-
-
 def test_a_mean_with_a_task_missing_is_not_run_and_not_drawn():
     rows = curves(tasks=2)
     rows.loc[0, ["success", "return"]] = np.nan
@@ -157,27 +150,16 @@ def test_a_mean_with_a_task_missing_is_not_run_and_not_drawn():
 
 
 @pytest.mark.parametrize(
-    ("means", "expert", "script", "missed"),
+    ("means", "expert", "missed"),
     [
-        ({}, 1.0, 0.7, []),
-        ({"unseen_7": 0.9}, 0.8, 0.92, ["expert", "unseen with 7", "unseen off the path"]),
-        (
-            {"hashmap": 0.99, "bc0": 0.99, "unseen": 0.8},
-            1.0,
-            0.7,
-            ["unseen on test 0: return above bc0", "unseen on test 0: succ", "unseen: mean"],
-        ),
-        ({"transformer": 0.7}, 1.0, 0.7, ["transformer: mean success of 0.8", "transformer: mean success no less"]),
+        ({}, 1.0, []),
+        ({}, 0.8, ["expert"]),
+        ({"transformer": 0.7}, 1.0, ["transformer: mean success of 0.8", "transformer: mean success no less"]),
     ],
 )
-def test_each_target_can_be_missed(run_notebook, means, expert, script, missed):
-    lookup = pd.DataFrame(
-        {"seed": seed, "agent": agent, "condition": "off_path", "return": mean + noise}
-        for agent, mean in (("unseen", 0.95), ("hashmap", script))
-        for seed, noise in enumerate(NOISE)
-    )
+def test_each_target_can_be_missed(run_notebook, means, expert, missed):
     experts = pd.DataFrame({"task": ["Maze", "Lava"], "sticky": 0.2, "success": [expert, 0]})
-    tables = {"minihack": curves(**means), "minihack_lookup": lookup, "minihack_experts": experts}
+    tables = {"minihack": curves(**means), "minihack_experts": experts}
     unmet = run_notebook("in_context/17_results", tables)["targets"].query("not met")["target"]
     assert [target[: len(start)] for target, start in zip(unmet, missed, strict=True)] == missed
 

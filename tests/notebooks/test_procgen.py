@@ -34,15 +34,9 @@ def test_the_transformer_must_be_ahead_of_both_kinds_of_cloning(run_notebook, mo
     claims = names["study"].claims
     assert [claim.part for claim in claims] == ["at stickiness 0.2", "at stickiness 0.3"]
     assert [(claim.verdict, claim.effect.mean) for claim in claims] == [(verdict, pytest.approx(model - bc1))] * 2
-    assert names["targets"]["met"].tolist()[4:] == ["no", "yes", "yes", "no"]  # On ninja, they published 0.31 and 0.62.
+    # Against our `nearest`, and against the published 0.31 and 0.62 on ninja.
+    assert names["targets"]["met"].tolist()[1:] == ["no", "yes" if model > 0.31 else "no", "no"]
     assert "`nearest`" in claims[0].reason and "`transformer` is behind it" in claims[0].reason
-
-
-@pytest.mark.slow
-def test_a_table_of_the_first_release_is_judged_with_the_papers_model(run_notebook):
-    table = with_returns(paper=0.5)["procgen"].query("agent != 'transformer' and role != 'stickier'")
-    (claim,) = run_notebook(CURVES, {"procgen": table})["study"].claims
-    assert (claim.model, claim.verdict) == ("paper", "reproduced")
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ import pytest
 from unseen.cli.init import init
 from unseen.files import write_json, write_text
 from unseen.pipeline import costs
-from unseen.pipeline.costs import Meter, read_cost, write_cost
+from unseen.pipeline.costs import Meter, read_cost, results_key, write_cost
 from unseen.pipeline.graph import Graph
 from unseen.pipeline.workspace import Workspace
 from unseen.report.provenance import Origins
@@ -30,7 +30,7 @@ def test_the_report_sums_the_times_and_takes_the_largest_memory(smoke, tmp_path)
     init(tmp_path, "smoke")
     workspace, meter = Workspace(tmp_path, smoke), Meter()
     for name, meter.seconds, meter.peak in (("01_collect", 100, 2e9), ("02_train", 25, 1e9)):
-        write_cost(workspace, tmp_path / f"notebooks/in_context/{name}.ipynb", meter, False, PLAN)
+        write_cost(workspace, tmp_path / f"notebooks/in_context/{name}.ipynb", meter, False, PLAN, name)
     table, sentence = Origins(workspace, Graph(tmp_path)).costs()
     assert sentence.startswith("2 of the") and sentence.endswith("they took 2 min 5 s, and at most 2.0 GB.")
     assert table.set_index("stage").loc[["collect", "evaluate"], "time"].tolist() == ["1 min 40 s", "not recorded"]
@@ -50,7 +50,7 @@ def stage(smoke, tmp_path):
 def record(stage, seconds, reused, plan):
     meter = Meter()
     meter.seconds, meter.peak = seconds, 10 * seconds
-    write_cost(*stage, meter, reused, plan)
+    write_cost(*stage, meter, reused, plan, results_key(*stage))
     return read_cost(*stage)
 
 

@@ -8,10 +8,16 @@ from unseen.pipeline.notebooks import read_notebook
 from unseen.pipeline.workspace import Workspace
 
 
-def stored(workspace, outputs, prose="Why?", same_plan=False, **metadata):
+def stored(workspace, outputs, prose="Why?", same_plan=False, results="", **metadata):
     timed = {"papermill": {"duration": len(outputs)}}
     cells = [new_markdown_cell(prose, id="a"), new_code_cell("f()", id="b", outputs=outputs, metadata=timed)]
-    store(workspace, workspace.root / "notebooks/mine.ipynb", new_notebook(cells=cells, metadata=metadata), same_plan)
+    store(
+        workspace,
+        workspace.root / "notebooks/mine.ipynb",
+        new_notebook(cells=cells, metadata=metadata),
+        results,
+        same_plan,
+    )
     return (workspace.reports / "notebooks/mine.ipynb").read_text()
 
 

@@ -158,7 +158,7 @@ def test_a_partial_report_says_what_is_missing_and_what_is_stale(root, tmp_path,
     shutil.copyfile(root / "reports" / HEADLINE, workspace.reports / HEADLINE)
     graph = Graph(tmp_path)
     plans = write_plans(workspace)
-    write_cost(workspace, graph.notebooks["train"], Meter(), False, plans[graph.notebooks["train"]])
+    write_cost(workspace, graph.notebooks["train"], Meter(), False, plans[graph.notebooks["train"]], "its results")
     commit(tmp_path, "collect", "train", "evaluate", "headline")
     build_site(Workspace(tmp_path, replace_settings(workspace.params, **{"headline.transformer.steps": 7})))
     pages = read_site(tmp_path)

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from unseen.cli.stage import stage
+from unseen.errors import UnseenError
 from unseen.pipeline.graph import Graph
 from unseen.pipeline.notebooks import calls, executed_path, read_notebook
 from unseen.pipeline.workspace import Workspace
@@ -15,7 +16,12 @@ def report(redraw: bool = False) -> None:
     for source in Graph(workspace.root).notebooks.values():
         if (redraw or not executed_path(workspace, source).exists()) and _has_tables(workspace, source):
             print(f"Running {source.relative_to(workspace.root)} from the stored tables.", flush=True)
-            stage(source, from_tables=True)
+            try:
+                stage(source, from_tables=True)
+            except UnseenError:
+                if redraw:
+                    raise
+                print("They lack what it needs, so the report shows it as not run. `dvc repro` runs it.", flush=True)
     print(f"The report is {build_site(workspace)}")
 
 

@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from unseen.errors import UnseenError
 from unseen.files import write_json
-from unseen.pipeline.costs import Meter, read_cost, write_cost
+from unseen.pipeline.costs import Meter, read_cost, results_key, write_cost
 from unseen.pipeline.executed import store
 from unseen.pipeline.notebooks import code_cells, fill_parameters, notebook_paths, read_notebook
 from unseen.pipeline.plans import RETRY, plan_of, plan_path
@@ -78,9 +78,10 @@ def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) 
     outputs = [output for cell in code_cells(executed) for output in cell.outputs]
     if any(output.output_type == "error" for output in outputs):  # papermill takes sys.exit(0) for success.
         raise UnseenError(f"{notebook} stopped before its end.")
-    store(workspace, source, executed, same_plan=bool(last and last.get("plan") == plan))
+    results = "" if from_tables else results_key(workspace, source)
+    store(workspace, source, executed, results, same_plan=bool(last and last.get("plan") == plan))
     if not from_tables:
-        write_cost(workspace, source, meter, Path(os.environ[REUSED]).exists(), plan)
+        write_cost(workspace, source, meter, Path(os.environ[REUSED]).exists(), plan, results)
         # DVC now records this file, so it must say what did run.
         retry = any(output.get("metadata", {}).get("unseen", {}).get("provisional") for output in outputs)
         write_json(plan_path(workspace, source), plan | RETRY if retry else plan)

@@ -59,13 +59,17 @@ def machine() -> str:
     return f"{available_cores()} cores of {named[1] if named else platform.machine()}"
 
 
-def write_cost(workspace: Workspace, notebook: Path, meter: Meter, reused: bool, plan: dict[str, Any]) -> None:
+def write_cost(
+    workspace: Workspace, notebook: Path, meter: Meter, reused: bool, plan: dict[str, Any], results: str
+) -> None:
     """`reused` says that some of the work was found done, so that a run from nothing takes longer.
+
+    `results` is from `results_key`. A stage that has none is known by its executed notebook.
 
     The record of the run that computed the results stays, with its time and its commit, if this run found the same
     results done or only repeated it.
     """
-    last, results = read_cost(workspace, notebook) or {}, _results_key(workspace, notebook)
+    last, results = read_cost(workspace, notebook) or {}, results or checksum(executed_path(workspace, notebook))
     record = {"format": "unseen-cost", "version": VERSION, "profile": workspace.params.profile, "results": results}
     if record.items() <= last.items() and (reused or (last["plan"] == plan and not last["reused"])):
         record = last
@@ -86,8 +90,8 @@ def _path(workspace: Workspace, notebook: Path) -> Path:
     return workspace.reports / "costs" / notebook.relative_to(workspace.root / "notebooks").with_suffix(".json")
 
 
-def _results_key(workspace: Workspace, notebook: Path) -> str:
-    """Of a stage's tables, and of the JSON that describes each of its runs. With neither, of its executed notebook."""
+def results_key(workspace: Workspace, notebook: Path) -> str:
+    """Of a stage's tables, and of the JSON that describes each of its runs. Empty if it writes neither."""
     written = (file for out in Graph(workspace.root).outputs(notebook) for file in files_in(out))
-    results = [file for file in written if file.suffix in (".csv", ".json")]
-    return fingerprint(list(map(checksum, results or files_in(executed_path(workspace, notebook)))))
+    results = [checksum(file) for file in written if file.suffix in (".csv", ".json")]
+    return fingerprint(results) if results else ""

@@ -20,10 +20,14 @@ _WIDGET = "application/vnd.jupyter.widget-view+json"  # Such as a download's pro
 _PICTURES = ("image/png", "image/jpeg", "image/gif")
 
 
-def store(workspace: Workspace, source: Path, executed: NotebookNode, same_plan: bool = False) -> None:
+def store(
+    workspace: Workspace, source: Path, executed: NotebookNode, results: str = "", same_plan: bool = False
+) -> None:
     """It links to its figures, and holds no progress line, warning, time, address, or path of the workspace.
 
-    With `same_plan`, a stored copy that has the same outputs stays, since only prose and comments can differ.
+    `results` is the fingerprint of what its stage wrote, through which later stages depend on that. Without one, the
+    stored copy's is kept. With `same_plan`, a stored copy that has the same results and outputs stays, since only prose
+    and comments can differ.
     """
     path, injected = executed_path(workspace, source), tagged(executed, "injected-parameters")
     executed.cells = [cell for cell in executed.cells if cell not in injected]
@@ -35,8 +39,11 @@ def store(workspace: Workspace, source: Path, executed: NotebookNode, same_plan:
     for cell in code_cells(executed):
         cell.outputs = list(_lasting(cell.outputs, workspace, path))
     with contextlib.suppress(FileNotFoundError, UnseenError):
-        if same_plan and _outputs(read_notebook(path)) == _outputs(executed):
+        stored = read_notebook(path)
+        results = results or stored.metadata.get("results", "")
+        if same_plan and (stored.metadata.get("results", ""), _outputs(stored)) == (results, _outputs(executed)):
             return
+    executed.metadata.results = results
     with atomic(path) as scratch:
         nbformat.write(executed, scratch)
 
