@@ -63,6 +63,12 @@ def test_a_bad_setting_is_refused(workspace, kind, settings, message):
         kind(workspace, "bad").replace(**settings)
 
 
+def test_sampled_games_are_played_at_the_focus_even_if_its_stored_games_are_left_out(workspace):
+    params = replace_settings(workspace.params, **{"twc.focus": "medium"})
+    runs = sweep(AgentExperiment(Workspace(workspace.root, params), "focus", sampled=True), agent=["random"])
+    assert set(runs["run"]) == {"random-fixed/medium-sampled/seed-0"}
+
+
 def test_a_users_agent_is_scored_like_ours_and_rerun_when_its_neighbour_changes(workspace, tmp_path, monkeypatch):
     monkeypatch.setattr(agents, "paraphrase_jobs", lambda workspace: {})
     monkeypatch.setattr(Perturbations, "by", lambda self, name: str.upper)

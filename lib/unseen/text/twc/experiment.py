@@ -81,8 +81,9 @@ class TwcExperiment(TextExperiment):
         return stage_path(self.workspace, self.stage)
 
     def check(self) -> None:
-        if self.difficulty not in (played := self.workspace.params.twc.games.difficulties):
-            advice = suggest(self.difficulty, played)
+        twc = self.workspace.params.twc
+        if self.difficulty not in (twc.focus, *twc.games.difficulties):  # A run by hand may leave the focus out.
+            advice = suggest(self.difficulty, twc.games.difficulties)
             raise UnseenError(f"difficulty: '{self.difficulty}' is not in twc.games.difficulties. {advice}")
         if self.name and not re.fullmatch(r"\w[\w.+-]*", self.name):
             raise UnseenError(f"name: {self.name!r} names a folder, so it should have only letters, digits and _.+-")
