@@ -59,7 +59,7 @@ ONLY_WITH = {
 _WORDS = [
     *("validation", "e3b", "ppo", "paper", "alibi", "learned", "linear", "nethack", "last_episode", "every_episode"),
     *("actor_critic", "gru", "textworld", "benchmark", "medium", "hard", "albert", "simple", "mine", "a {word} {text}"),
-    *("projection", "convolutions"),
+    *("projection", "convolutions", "unseen"),
     *("practice2", "MiniHack-Room-Random-5x5-v0", "procgen-ninja", *get_args(Component)),
 ]
 _COMPUTES = re.compile(

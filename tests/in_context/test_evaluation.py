@@ -90,6 +90,7 @@ def test_demonstrations_that_outgrow_the_context_read_not_run(play, smoke, tmp_p
     assert "has room for 12" in row["not_run"]
 
 
+@pytest.mark.slow
 def test_procgen_records_its_demonstrations_once_and_scores_the_same_in_any_batches(play, tmp_path, monkeypatch):
     procgen = {"task": PIXELS, "levels": 3, "step_limit": 60, "demonstrations_file": tmp_path / "shown.json"}
     row, together = play("hashmap", **procgen)
