@@ -5,7 +5,7 @@ from unseen.config.loading import load_params, replace_settings
 from unseen.diagnostics import preconditions
 from unseen.errors import UnseenError
 from unseen.in_context.checkpoints import build_model
-from unseen.in_context.decoding import ModelAgent
+from unseen.in_context.decoding import DecodingAgent
 from unseen.pipeline.executor.settings import Compute
 from unseen.pipeline.jobs import working
 from unseen.pipeline.workspace import Workspace
@@ -51,7 +51,7 @@ def test_the_preconditions_fail_on_the_papers_own_context_and_on_too_few_levels(
 
 def test_play_keeps_the_largest_models_cache_within_its_budget(paper):
     with torch.device("meta"):
-        agent = ModelAgent(build_model(paper.procgen.paper))
+        agent = DecodingAgent(build_model(paper.procgen.paper))
     # 800 shown and 128 own steps, of 2 tokens; 18 layers of 1,024; a key and a value, with half to spare.
     each = 928 * 2 * 18 * 1024 * 2 * 1.5
     assert agent.most_at_once(800) == 8e9 // (4 * each) == 19
