@@ -113,7 +113,7 @@ def test_a_killed_rank_fails_the_run_and_two_ranks_resume_to_the_weights_of_one(
         while not list(tmp_path.glob(".paper.*.resume")):
             time.sleep(0.005)
         ranks.extend(p for p in psutil.Process().children(recursive=True) if "--multiprocessing-fork" in p.cmdline())
-        min(ranks, key=lambda rank: (rank.create_time(), rank.pid)).kill()
+        max(ranks, key=lambda rank: (rank.create_time(), rank.pid)).kill()
 
     threading.Thread(target=kill_a_rank, daemon=True).start()
     with stalled(tmp_path / "paper"), pytest.raises(UnseenError, match="a rank died"):

@@ -100,6 +100,8 @@ def _run_calls(
                         waiting.remove((call, heavy))
                         with _tuned_allocator():  # A worker reads it when it starts, which `submit` makes it do.
                             running[pool.submit(call)] = heavy
+                            if len(running) == size:
+                                pool.submit(int)  # This wakes Python 3.11's pool, which then watches its newest worker.
                 for future in wait(running, timeout=1, return_when=FIRST_COMPLETED).done:
                     future.result()
                     del running[future]
