@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import tempfile
 
 import nbformat
 import pandas as pd
@@ -71,6 +72,36 @@ def test_a_scratch_run_reads_the_studys_results_and_never_replaces_them(tmp_path
     assert after == before
 
 
+def test_a_scratch_run_reads_what_the_study_holds_now_and_keeps_its_own_runs(tmp_path):
+    def held(study):
+        study.needs_run("scores")
+        return {path.name: path.read_text() for path in (study.artifacts / "run").iterdir()}
+
+    study = opened("recompute = True")
+    write_text(study.artifacts / "run/own", "mine")
+    for name in ("result", "own", "added"):
+        write_text(tmp_path / "artifacts/run" / name, "new")
+    assert held(study) == {"result": "new", "own": "mine", "added": "new"}
+    (tmp_path / "artifacts/run/result").unlink()
+    assert held(study) == {"own": "mine", "added": "new"}
+
+
+def test_artifacts_may_be_on_another_disk_and_the_workspace_may_move(tmp_path):
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as disk:
+        (tmp_path / "artifacts").symlink_to(shutil.move(tmp_path / "artifacts", disk))
+        assert (opened().artifacts / "run/result").read_text() == "the study's"
+        moved = tmp_path.rename(tmp_path.with_name(f"{tmp_path.name} moved"))
+        assert (moved / "scratch/mine/artifacts/run/result").read_text() == "the study's"
+
+
+def test_an_earlier_releases_hard_link_is_set_aside(tmp_path):
+    write_text(tmp_path / "scratch/mine/artifacts/run/own", "mine")
+    (tmp_path / "scratch/mine/artifacts/run/result").hardlink_to(tmp_path / "artifacts/run/result")
+    write_text(tmp_path / "artifacts/run/result", "new")
+    assert [(opened().artifacts / "run" / name).read_text() for name in ("result", "own")] == ["new", "mine"]
+    assert (tmp_path / "scratch/mine/before-upgrade/run/result").read_text() == "the study's"
+
+
 def test_a_smoke_table_decides_nothing_and_a_missing_seed_does_not_count():
     study = opened()
     claim = study.judge("C1", "It helps", [0.5, 0.6, float("nan"), 0.7], margin=0.1)
@@ -128,7 +159,7 @@ def test_a_smaller_profile_replaces_no_table(tmp_path, monkeypatch):
     ("table", "start"), [("jericho", find_games), ("twc", prepare_games), ("procgen_experts", why_not_run)]
 )
 def test_without_a_network_a_stage_stops_before_it_replaces_real_results(root, offline, monkeypatch, table, start):
-    monkeypatch.setattr("unseen.in_context.procgen.experiment.why_not", lambda: "No network.")
+    monkeypatch.setattr("unseen.in_context.procgen.study.why_not", lambda: "No network.")
     monkeypatch.setenv(MODE, "stage")
     shutil.copy(root / f"reports/tables/{table}.csv", "reports/tables")
     with pytest.raises(UnseenError, match=rf"{table}\.csv holds real results"):

@@ -8,6 +8,10 @@ from collections.abc import Iterable, Iterator
 class UnseenError(ValueError):
     """Bad input. The message names the cause, and the command line prints it without a traceback."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows in place of a traceback."""
+        return [str(self)]
+
 
 class CaveatError(UnseenError):
     """A check's warning: the settings are sound, but may not run whole on this machine as it is now."""

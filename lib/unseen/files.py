@@ -1,6 +1,7 @@
 """Atomic writes, checksums, and the versioned JSON that describes each stored format."""
 
 import contextlib
+import errno
 import functools
 import glob
 import hashlib
@@ -16,11 +17,34 @@ from typing import Any
 
 import psutil
 from pydantic import TypeAdapter, ValidationError
+from ruamel.yaml import YAML, YAMLError
 
 from unseen.errors import UnseenError
 
 _HOST = re.sub(r"\W", "-", socket.gethostname())
 _DAY = 24 * 3600
+_NO_ROOM = 1e6  # Bytes. A disk that a write has filled may still report a few free blocks.
+
+
+class MissingError(UnseenError):
+    """It takes a message, a path that holds no result, and any advice. The stage that writes there is better advice."""
+
+    def __str__(self) -> str:
+        message, path, *advice = self.args
+        stage = _stage_that_writes(path.absolute())
+        return " ".join([message, *([f"Run `dvc repro {stage}`."] if stage else advice)])
+
+
+def _stage_that_writes(path: Path) -> str:
+    """By the nearest dvc.yaml. scratch/NAME mirrors the workspace, and a stage's name alone runs all of a `foreach`."""
+    root = next((folder for folder in path.parents if (folder / "dvc.yaml").is_file()), path)
+    wanted = re.sub(r"^scratch/[^/]+/", "", path.relative_to(root).as_posix())
+    with contextlib.suppress(OSError, YAMLError, LookupError, TypeError, AttributeError):  # DVC explains a bad file.
+        for name, stage in YAML(typ="safe").load(root / "dvc.yaml")["stages"].items():
+            outs = (out if isinstance(out, str) else next(iter(out)) for out in stage.get("do", stage).get("outs", ()))
+            if any(f"{wanted}/".startswith(f"{out}/") for out in outs):
+                return name
+    return ""
 
 
 @contextlib.contextmanager
@@ -31,7 +55,8 @@ def atomic(path: Path) -> Iterator[Path]:
     replaced = path.with_name(f".{path.name}.{_writer()}.old")
     try:
         _remove_abandoned(path)
-        yield scratch
+        with _naming_a_full_disk(path.parent):
+            yield scratch
         if scratch.is_dir() and path.is_dir():
             path.rename(replaced)  # A rename cannot overwrite a folder that has files.
         scratch.replace(path)
@@ -50,13 +75,30 @@ def filling(folder: Path) -> Iterator[Path]:
         return
     scratch = folder / f".unseen.{_writer()}.tmp"
     try:
-        scratch.mkdir()
-        yield scratch / "new"
+        with _naming_a_full_disk(folder):
+            scratch.mkdir()
+            yield scratch / "new"
         # The file that makes it a dataset or a workspace comes last.
         for each in sorted((scratch / "new").iterdir(), key=lambda path: path.name in ("manifest.json", "params.yaml")):
             each.rename(folder / each.name)
     finally:
         remove(scratch)
+
+
+@contextlib.contextmanager
+def _naming_a_full_disk(folder: Path) -> Iterator[None]:
+    """NumPy reports one as a short write, and safetensors and PyTorch as errors of their own."""
+    try:
+        yield
+    except UnseenError:
+        raise
+    except Exception as error:
+        refused = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "requested and" in str(error)
+        if refused or shutil.disk_usage(folder).free < _NO_ROOM:
+            raise UnseenError(
+                f"cannot write in {folder}: its disk is full, or your quota is. Make room, and run this again."
+            ) from error
+        raise
 
 
 def is_vacant(folder: Path) -> bool:
@@ -121,7 +163,7 @@ def files_in(path: Path) -> list[Path]:
 def content_key(path: Path) -> str:
     """Of a file, or of the names and contents of a folder's files."""
     if not path.exists():
-        raise UnseenError(f"{path} is missing. Run the stages before this one.")
+        raise MissingError(f"{path} is missing.", path, "Run the stages before this one.")
     listed = [(each.relative_to(path).as_posix(), checksum(each)) for each in files_in(path)]
     return hashlib.sha256(json.dumps(listed).encode()).hexdigest()[:16]
 
@@ -140,7 +182,7 @@ def read_manifest(path: Path, kind: str, version: int, /, **types: Any) -> dict[
     try:
         manifest = json.loads(path.read_text(encoding="utf-8-sig"))
     except (FileNotFoundError, NotADirectoryError):
-        raise UnseenError(f"{path.parent} is not a {kind}: it has no {path.name}.") from None
+        raise MissingError(f"{path.parent} is not a {kind}: it has no {path.name}.", path) from None
     except (ValueError, RecursionError) as error:
         raise UnseenError(f"{path} is damaged: {error}.") from None
     if not isinstance(manifest, dict) or manifest.get("format") != f"unseen-{kind}":

@@ -10,6 +10,7 @@ import hashlib
 import json
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
@@ -58,6 +59,11 @@ def code_of(*names: str) -> Code:
 
 def code_fingerprint(module: str) -> str:
     return fingerprint(code_of(module))
+
+
+def is_installed(module: str) -> bool:
+    """Whether it is ours, Python's or a package's, so that `code_of` covers it."""
+    return (top := module.partition(".")[0]) == "unseen" or top in sys.stdlib_module_names or top in _distributions()
 
 
 class _Parsed(NamedTuple):

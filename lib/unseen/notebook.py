@@ -28,7 +28,9 @@ from unseen.analysis.player import player_html
 from unseen.analysis.tables import as_csv, read_table, write_table
 from unseen.config.loading import replace_settings
 from unseen.errors import UnseenError, suggest
+from unseen.files import MissingError
 from unseen.pipeline.parameters import INJECTED, KEY, declared, look_up
+from unseen.pipeline.scratch import mirror
 from unseen.pipeline.workspace import MODE, Workspace, protect_larger_profile
 
 Part = tuple[str, str] | None  # A column of a table that several stages fill, and one stage's value in it.
@@ -70,9 +72,9 @@ class Study(Workspace):
 
     @functools.cached_property
     def artifacts(self) -> Path:
-        """Scratch starts as hard links to the study's runs. No file is changed in place, so the study's are safe."""
+        """Scratch links to each file of the study that it lacks. No file is changed in place, so those are safe."""
         if self.mode == "scratch":
-            _link_missing(self.root / "artifacts", self._home / "artifacts")
+            mirror(self.root / "artifacts", self._home / "artifacts")
         return self._home / "artifacts"
 
     @property
@@ -96,6 +98,7 @@ class Study(Workspace):
             again = f" That needs {cost.rstrip('.')}." if cost else ""
             print(f"Showing the study's stored results. To compute them, change a parameter or set recompute.{again}")
             return False
+        vars(self).pop("artifacts", None)  # A stage may have stored more since this cell last ran.
         if "recompute" not in self.edited:
             self._reusable[:] = [self._read(name, part) for name in tables if name not in missing]
         why = f", because of {', '.join(self.edited)}" if self.edited else ""
@@ -152,7 +155,7 @@ class Study(Workspace):
     def has_table(self, name: str, part: Part = None) -> bool:
         try:
             return not self._read(name, part).empty
-        except FileNotFoundError:
+        except MissingError:
             return False
 
     def load_parts(self, name: str) -> dict[str, pd.DataFrame]:
@@ -164,9 +167,7 @@ class Study(Workspace):
             own, stored = (home / "artifacts" / "parts" / name / f"{part[1]}.csv" for home in (self._home, self.root))
             if own in self._written or stored.exists():
                 return read_table(own if own in self._written else stored)
-        if not (path := self.input(f"tables/{name}.csv")).exists():
-            raise MissingTableError(f"{path} does not exist yet. Run `dvc repro`.")
-        table = read_table(path)
+        table = read_table(self.input(f"tables/{name}.csv"))
         return table[table[part[0]] == part[1]].reset_index(drop=True) if part else table
 
     def figure(self, name: str, drawn: Any, caption: str, paper: str = "", tables: Iterable[str] = ()) -> None:
@@ -275,10 +276,6 @@ class Study(Workspace):
         return claim
 
 
-class MissingTableError(UnseenError, FileNotFoundError):
-    """No stage has written the table."""
-
-
 def _parameters(namespace: dict[str, Any]) -> dict[str, str]:
     """The key in params.yaml of each parameter that has one, from the cells that have run."""
     cells: list[str] = namespace.get("In", [])
@@ -298,16 +295,6 @@ def _check_injected(namespace: dict[str, Any], cell: str, injected: str) -> None
         if isinstance(namespace[name], str) and not isinstance(getattr(known[name].node, "value", None), str):
             with contextlib.suppress(YAMLError):
                 namespace[name] = YAML(typ="safe", pure=True).load(namespace[name])
-
-
-def _link_missing(source: Path, target: Path) -> None:
-    """Each file that `target` lacks. A run's key is checked when it is used, so an outdated link does no harm."""
-    for folder, folders, files in os.walk(source):
-        folders[:] = [name for name in folders if not name.startswith(".")]  # Those are work in progress.
-        (linked := target / Path(folder).relative_to(source)).mkdir(parents=True, exist_ok=True)
-        for name in files:
-            if not name.startswith(".") and not (linked / name).exists():
-                (linked / name).hardlink_to(Path(folder, name))
 
 
 def _prose(text: str) -> str:

@@ -21,7 +21,17 @@ def test_a_row_keeps_its_profile_and_its_text_stays_text(tmp_path):
     write_table(
         tmp_path / "a.csv", pd.DataFrame({"profile": ["smoke", None], "game": ["=1+1", "a"], "x": -1}), "laptop"
     )
-    assert read_table(tmp_path / "a.csv").to_numpy().tolist() == [["'=1+1", -1, "smoke"], ["a", -1, "laptop"]]
+    assert (tmp_path / "a.csv").read_text().splitlines()[1] == "'=1+1,-1,smoke,1"
+    assert read_table(tmp_path / "a.csv").to_numpy().tolist() == [["=1+1", -1, "smoke"], ["a", -1, "laptop"]]
+
+
+def test_every_number_and_text_reads_back_as_it_was_written(tmp_path):
+    texts = ["-= Kitchen =-", "'-quoted", "''+", "'plain", " @home", "\tindented", "a - b", None]
+    numbers = [1e-5, 1 / 3, 0.1 + 0.2, -2.5e-300, 0.35000000000000003, 1e17, 123456.7890123, None]
+    table = pd.DataFrame({"original": texts, "value": numbers, "profile": "laptop"})
+    write_table(tmp_path / "a.csv", table, "laptop")
+    pd.testing.assert_frame_equal(read_table(tmp_path / "a.csv"), table, check_exact=True)
+    assert not pd.read_csv(tmp_path / "a.csv")["original"].str.match(r"\s*[-=+@]|\t").any()
 
 
 def test_downloads_keep_text_as_text():

@@ -1,5 +1,4 @@
 import contextlib
-import json
 import os
 import re
 import shlex
@@ -33,9 +32,6 @@ def warmed(root, commands):
         with tempfile.TemporaryDirectory() as name, pytest.MonkeyPatch.context() as patch:
             folder, warm = Path(name), [str(root / "tests/helpers/warm.py"), f"{name}/socket"]
             stand_in = [sys.executable, "-I", "-S", *warm]
-            kernel = {"argv": [*stand_in, "ipykernel_launcher", "-f", "{connection_file}"], "language": "python"}
-            (folder / "kernels/python3").mkdir(parents=True)
-            (folder / "kernels/python3/kernel.json").write_text(json.dumps(kernel | {"display_name": "Python"}))
             (folder / "unseen").write_text(f'#!/bin/sh\nexec {shlex.join(stand_in)} unseen "$@"\n')
             (folder / "unseen").chmod(0o755)
             patch.setenv(
@@ -45,7 +41,6 @@ def warmed(root, commands):
             with subprocess.Popen([sys.executable, "-P", *warm], **pipes) as server:
                 assert server.stdout.readline() == b"ready\n"
                 patch.setenv("PATH", name, prepend=os.pathsep)
-                patch.setenv("JUPYTER_PATH", name)
                 yield
 
     return start

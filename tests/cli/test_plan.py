@@ -11,6 +11,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 from unseen import fingerprints
 from unseen.config.loading import replace_settings
 from unseen.errors import UnseenError
+from unseen.files import write_text
 from unseen.pipeline.graph import Graph
 from unseen.pipeline.notebooks import read_notebook
 from unseen.pipeline.plans import plan_of
@@ -50,6 +51,17 @@ def edit(monkeypatch):
 )
 def test_it_covers_the_device_and_precision_but_not_where_work_runs(smoke, keys, key, value, counts):
     assert (planned(replace_settings(smoke, **{key: value}), keys) != planned(smoke, keys)) == counts
+
+
+def test_only_a_setting_that_may_be_a_path_depends_on_the_file_of_that_name(root, smoke, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(root / "custom", "custom")
+    paths = {"headline.dataset": "rooms", "twc.models.mine": "bert", "jericho.games": ["story"]}
+    params = replace_settings(smoke, **paths)
+    before = planned(params)["files"]
+    for name in ("rooms", "bert", "story", "test", "validation", "smoke", "transformer", smoke.jericho.words[0]):
+        write_text(tmp_path / name / "file", "")
+    assert planned(params)["files"].keys() - before.keys() == {"rooms", "bert", "story"}
 
 
 def test_a_listed_property_counts_with_the_code_of_its_settings_classes(smoke, edit):

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 import time
 
 import nbformat
@@ -168,3 +169,29 @@ def test_dvc_and_the_report_agree_after_an_upgrade_of_a_package(graph, repro, tm
     shutil.rmtree(folder / "artifacts")  # As in a clone.
     assert stale_in(folder) == {}
     assert "tiny,2" in (folder / "reports/site/downloads/versions.csv").read_text()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("import os; os._exit(137)", "its kernel died, perhaps for lack of memory."),
+        ("from unseen.errors import CaveatError; raise CaveatError('Mend it.')", "Mend it.\n"),
+    ],
+)
+def test_a_dead_kernel_or_an_error_to_mend_gives_one_line(graph, code, said):
+    line = ["unseen", "stage", "notebooks/mine.ipynb"]
+    done = subprocess.run(line, cwd=graph(mine=code), stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert done.stderr.startswith(f"unseen: notebooks/mine.ipynb: {said}")
+
+
+@pytest.mark.slow
+def test_the_kernel_is_our_python_and_needs_no_port(graph, tmp_path_factory, monkeypatch):
+    other = tmp_path_factory.mktemp("another environment")
+    write_json(other / "kernels/python3/kernel.json", {"argv": ["false"], "display_name": "", "language": "python"})
+    monkeypatch.setenv("JUPYTER_PATH", str(other))
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("long" * 30)))
+    folder = graph(mine="import sys; print(sys.prefix, get_ipython().kernel.parent.transport)")
+    done = subprocess.run(["unseen", "stage", "notebooks/mine.ipynb"], cwd=folder, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == (f"{sys.prefix} ipc\n", "")

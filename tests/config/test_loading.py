@@ -55,6 +55,8 @@ def test_exponents_are_numbers(edited):
         ("slopes: []", "slopes: [1, 0, 0]", "headline.transformer: slopes has 3 values, for 2 heads."),
         ("    steps: 200 ", "    slopes: [1]\n    steps: 200 ", "headline.paper: slopes need `positions: alibi`."),
         ("seeds: [0, 1, 2, 3, 4]", "seeds: 3", "seeds: should be a list in square brackets, not 3."),
+        ("burstiness: [0.0, 0.6, 1.0]", "burstiness: [0.8]", "burstiness: should list at least 2 values, not [0.8]."),
+        ("seeds: [0, 1, 2, 3, 4]", "seeds: []", "seeds: should list at least 1 value, not []."),
         ("seeds: [0, 1, 2, 3, 4]", "seeds: [1, 1]", "seeds: lists a value twice."),
         ("split: test", "split: train", "headline.evaluation.split: should be 'validation' or 'test', not 'train'."),
         ("levels: 800", "levels: 2000000", "headline.data.levels: should be less than or equal to 1000000"),

@@ -20,7 +20,7 @@ def text(root):
 
 
 def views(path):
-    with unseen.envs.make(str(path)) as env:
+    with unseen.envs.make(path, 0.1) as env:
         return np.stack([env.reset(seed=level)[0]["chars"] for level in range(4)])
 
 

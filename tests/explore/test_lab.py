@@ -111,6 +111,17 @@ def test_the_keys_walk_to_the_stairs_and_jupyterlab_does_not_take_them(page, fol
     expect(recorder.get_by_role("alert")).to_have_count(0)
 
 
+def test_the_level_box_hands_the_arrows_back_to_the_game(page):
+    recorder = panel_with(page, "↺")
+    level = recorder.locator("input[type=number]")
+    for number, keys in (("3", ["Enter", "ArrowUp", "ArrowDown"]), ("5", ["ArrowUp"])):
+        level.select_text()
+        for key in (number, *keys):
+            page.keyboard.press(key)
+        expect(recorder).to_contain_text(f"Steps taken: {sum(key != 'Enter' for key in keys)}.")
+        expect(level).to_have_value(number)
+
+
 def test_the_viewer_steps_by_key_plays_to_the_end_and_shows_an_error_as_text(page):
     viewer = panel_with(page, "shots")
     step, picture = viewer.locator(".widget-readout").last, viewer.locator("img")

@@ -6,7 +6,7 @@ import nbformat
 import pytest
 
 from unseen.cli.init import init
-from unseen.explore.dungeon import Viewer
+from unseen.explore.dungeon import Recorder, Viewer
 from unseen.in_context.demonstrations import demonstrations_for
 from unseen.in_context.minihack.task import MiniHackTask
 from unseen.registry import SHIPPED_FOLDER
@@ -67,3 +67,11 @@ def test_the_model_is_shown_the_moves_that_were_clicked(run):
         recorder.moves[action].click()
     assert recorder.watched.shown[0].places[:-1].tolist() == route.steps["status"][:, :2].tolist()
     assert all(button.disabled for button in recorder.moves)
+
+
+def test_the_goal_is_that_of_the_task(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    recorder = Recorder(SHIPPED_FOLDER / "transformer", ["MiniHack-MazeWalk-9x9-v0", "MiniHack-Memento-F2-v0"], 0.0)
+    assert "stairs" in recorder.note.value
+    recorder.task.index = 1
+    assert "grid bug" in recorder.note.value and "stairs" not in recorder.note.value

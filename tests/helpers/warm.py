@@ -49,6 +49,8 @@ def serve(address):
 
     for name in os.environ["WARM_MODULES"].split():
         importlib.import_module(name)
+    kernel = [sys.executable, "-I", "-S", __file__, address, "ipykernel_launcher", "-f", "{connection_file}"]
+    importlib.import_module("ipykernel.kernelspec").make_ipkernel_cmd = lambda **options: kernel
     fingerprints = importlib.import_module("unseen.fingerprints")
     fingerprints._distributions()
     for source in fingerprints._SOURCES.values():  # It remembers each by its text, so an edited file is parsed anew.

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from unseen.errors import UnseenError
 from unseen.in_context.minihack import summaries
 
 COMMON = {"profile": "laptop", "levels": 10, "episodes": 20, "split": "test", "sticky": 0.2, "not_run": None}
@@ -206,6 +207,21 @@ def test_two_centres_of_one_mode_are_numbered_from_the_higher_return(run_noteboo
 def test_k_changes_the_picture_and_not_the_verdict(run_notebook):
     found, judged, _ = cluster(run_notebook, levels(list(zip(PAIRS, CORNERS.values(), strict=True))), k=2)
     assert (found["cluster"].nunique(), judged) == (2, ["reproduced"] * 2)
+
+
+def test_the_table_gives_back_the_very_points_and_each_of_many_clusters_has_its_colour(run_notebook):
+    table = levels([(list("abcdefghijkl"), (0.5, 0.5))], 1e-5)  # Rounding would make these points one.
+    ran = run_notebook("in_context/15_failure_modes", {"failure_modes": table}, k=11)
+    own = ran["features"](table[table["seed"] == 0]).groupby(table["task"], sort=False).mean()
+    silhouettes = ran["quality"].set_index(["seed", "clusters"])["silhouette"]
+    assert silhouettes[0, 4] == ran["silhouette"](own, ran["fit"](own, 4).labels_)
+    assert len(set(ran["colours"].values())) == 11
+
+
+@pytest.mark.parametrize(("name", "value"), [("k", 0), ("k", 2.5), ("lowest_return", 1)])
+def test_a_bad_parameter_of_the_clustering_is_named(run_notebook, name, value):
+    with pytest.raises(UnseenError, match=f"^{name}: should be .*, not {value}"):
+        run_notebook("in_context/15_failure_modes", **{name: value})
 
 
 def test_equal_points_are_one_cluster(run_notebook):

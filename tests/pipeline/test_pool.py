@@ -58,14 +58,14 @@ def test_a_dead_worker_is_a_clear_error():
         run_jobs("die", [Job(functools.partial(os._exit, 9))])
 
 
-def test_time_left_counts_only_this_runs_work(monkeypatch, capsys):
-    clock = iter([0, 30, 31])
-    monkeypatch.setattr(time, "monotonic", lambda: next(clock))
+def test_time_left_counts_neither_earlier_work_nor_the_start_of_the_workers(monkeypatch, capsys):
+    now = 0
+    monkeypatch.setattr(time, "monotonic", lambda: now)
     progress = Progress("train", total=100, done=50)
-    progress.update(60)
-    progress.update(61)
+    for now, done in ((20, 50), (30, 50.01), (35, 55), (40, 60.01), (41, 61), (55, 61)):  # noqa: B007
+        progress.update(done)
     monkeypatch.undo()
-    assert capsys.readouterr().out.splitlines() == ["train: resuming at 50%", "train: 60%, about 2 min 0 s left"]
+    assert capsys.readouterr().out.splitlines() == ["train: resuming at 50%", "train: 60%, about 40 s left"]
 
 
 def test_in_a_stage_progress_stays_out_of_the_notebook_and_notes_work_found_done(tmp_path, monkeypatch, capsys):

@@ -2,24 +2,23 @@
 
 import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from unseen.errors import UnseenError, suggest
-from unseen.files import write_text
+from unseen.files import MissingError, write_text
 from unseen.pipeline.workspace import require_root
 
 VERSION = 1
 _NAMES = ("agent", "encoder", "task", "game", "key")  # So that "null", "true" and "905" stay text.
+_FORMULA = re.compile(r"'*(\s*[=+@-]|[\t\r])")  # With apostrophes of its own too, so that ours can be told from them.
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
-    rounded = table.round(4)
-    numbers = rounded.select_dtypes("float").columns
-    rounded[numbers] += 0.0  # No "-0.0".
-    write_text(path, rounded.to_csv(index=False, lineterminator="\n"))
+    """Every float is written in full, so that it reads back the same."""
+    write_text(path, _with_texts(table, _inert).to_csv(index=False, lineterminator="\n"))
 
 
 def require_ours(path: Path, columns: Sequence[str]) -> None:
@@ -38,22 +37,21 @@ def write_table(path: Path, table: pd.DataFrame, profile: str) -> None:
     """A row that has a profile keeps it."""
     profiles = table["profile"].fillna(profile) if "profile" in table else profile
     marked = table.drop(columns="profile", errors="ignore").assign(profile=profiles, format_version=VERSION)
-    texts = marked.select_dtypes(["object", "string"]).columns
-    write_csv(path, marked.assign(**{name: marked[name].map(_inert) for name in texts}))
+    write_csv(path, marked)
 
 
 def read_table(path: Path) -> pd.DataFrame:
     try:
         table = pd.read_csv(path, keep_default_na=False, na_values=[""], dtype=dict.fromkeys(_NAMES, "str"))
     except FileNotFoundError:
-        raise UnseenError(f"{path} does not exist yet. Run `dvc repro`.") from None
+        raise MissingError(f"{path} does not exist yet.", path, "Run `dvc repro`.") from None
     except ValueError as error:
         raise UnseenError(f"{path} is damaged ({error}). Run `dvc repro`.") from None
     if "format_version" not in table or set(table["format_version"]) != {VERSION}:
         raise UnseenError(
             f"{path} is not a whole result table of format version {VERSION}. Run `dvc repro`, or upgrade unseen."
         )
-    return table.drop(columns="format_version")
+    return _with_texts(table.drop(columns="format_version"), _original)
 
 
 def load_table(name: str) -> pd.DataFrame:
@@ -72,7 +70,16 @@ def as_csv(table: pd.DataFrame, index: bool = False) -> str:
 
 def _inert(cell: object) -> object:
     """Text that a spreadsheet would run as a formula gets an apostrophe."""
-    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+@-]|[\t\r]", cell) else cell
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _original(cell: object) -> object:
+    return cell.removeprefix("'") if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def _with_texts(table: pd.DataFrame, change: Callable[[object], object]) -> pd.DataFrame:
+    texts = table.select_dtypes(["object", "string"])
+    return table.assign(**{str(name): cells.map(change).astype(cells.dtype) for name, cells in texts.items()})
 
 
 def _flat(rows: pd.DataFrame, index: bool) -> pd.DataFrame:

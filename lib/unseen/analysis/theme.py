@@ -1,7 +1,7 @@
 """The look that all figures share: one name and one colour for each agent, and files that are the same each time."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import matplotlib
@@ -48,6 +48,7 @@ _COLOURS = {name: colour for name, (_, colour) in AGENTS.items()} | {
     "lr0.001": "#999933",
 }
 _SPARE = ("#AA4499", "#CC6677", "#6699CC", "#661100", "#DDCC77")
+_GROUPS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#000000", "#56B4E9", "#D55E00", "#332288", "#999933", "#882255")
 SMOKE_WARNING = "Smoke profile: these numbers mean nothing."
 
 
@@ -65,6 +66,14 @@ def colour(agent: str) -> str:
 def palette(agents: Iterable[str]) -> dict[str, str]:
     """For seaborn's `palette`."""
     return {agent: colour(agent) for agent in agents}
+
+
+def distinct_colours(names: Sequence[str]) -> dict[str, str]:
+    """For groups that are no agents, such as clusters. Past ten, colour-blind readers may not tell them apart."""
+    import seaborn
+
+    colours = _GROUPS if len(names) <= len(_GROUPS) else seaborn.husl_palette(len(names), l=0.55).as_hex()
+    return dict(zip(names, colours, strict=False))
 
 
 def use_theme() -> None:

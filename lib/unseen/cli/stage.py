@@ -1,17 +1,25 @@
 """`unseen stage`: one notebook through papermill. It starts for every stage, so it imports no game and no model."""
 
 import contextlib
+import logging
 import os
 import re
 import shutil
 import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
+from typing import Any
 
 import papermill
 import psutil
 from filelock import FileLock, Timeout
+from jupyter_client import AsyncKernelManager
+from jupyter_client.kernelspec import KernelSpecManager
+from nbformat import NotebookNode
+from traitlets import default
+from traitlets.config import Config
 
 from unseen.errors import UnseenError
 from unseen.files import write_json
@@ -45,7 +53,7 @@ def stage(notebook: Path, from_tables: bool = False) -> None:
 
 
 def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) -> None:
-    os.environ["JUPYTER_PREFER_ENV_PATH"] = "1"  # The kernel is this environment's Python.
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)  # It logs each error that it then raises.
     os.environ["PYTHONHASHSEED"] = "0"  # It goes through a set of strings in the same order each time.
     if parents := _parents_up_to_dvc():
         threading.Thread(target=_exit_with_dvc, args=(parents,), daemon=True).start()
@@ -57,24 +65,8 @@ def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) 
     plan = {} if from_tables else plan_of(workspace, source, written)
     if last := not from_tables and read_cost(workspace, source):
         protect_larger_profile([workspace.params.profile], [last["profile"]], f"the stage of {notebook}")
-    try:
-        with Meter() as meter:
-            executed = papermill.execute_notebook(
-                written,
-                None,
-                values,
-                kernel_name="python3",
-                cwd=str(workspace.root),
-                progress_bar=False,
-                shutdown_kernel="immediate",  # Unloading PyTorch politely takes seconds.
-                stdout_file=sys.stdout,
-                stderr_file=sys.stderr,
-                extra_arguments=["--log-level=ERROR"],
-            )
-    except papermill.PapermillExecutionError as error:
-        trace = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback))
-        plain = error.ename in ("UnseenError", "MissingTableError", "OSError", "PermissionError")
-        raise UnseenError(f"{notebook}: {error.evalue if plain else trace}") from None
+    with Meter() as meter:
+        executed = _execute(written, values, workspace.root, notebook)
     outputs = [output for cell in code_cells(executed) for output in cell.outputs]
     if any(output.output_type == "error" for output in outputs):  # papermill takes sys.exit(0) for success.
         raise UnseenError(f"{notebook} stopped before its end.")
@@ -85,6 +77,44 @@ def _run(workspace: Workspace, notebook: Path, source: Path, from_tables: bool) 
         # DVC now records this file, so it must say what did run.
         retry = any(output.get("metadata", {}).get("unseen", {}).get("provisional") for output in outputs)
         write_json(plan_path(workspace, source), plan | RETRY if retry else plan)
+
+
+def _execute(written: NotebookNode, values: dict[str, Any], root: Path, notebook: Path) -> NotebookNode:
+    """The kernel is this Python, whichever kernels are installed. It listens on Unix sockets, so it needs no port."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as sockets:  # A socket's path must be short, and TMPDIR may not be.
+        kernel = {"KernelManager": {"transport": "ipc", "ip": f"{sockets}/kernel"}}
+        try:
+            return papermill.execute_notebook(
+                written,
+                None,
+                values,
+                kernel_name="python3",
+                config=Config(kernel),
+                kernel_manager_class=_OwnKernel,
+                cwd=str(root),
+                progress_bar=False,
+                shutdown_kernel="immediate",  # Unloading PyTorch politely takes seconds.
+                stdout_file=sys.stdout,
+                stderr_file=sys.stderr,
+                extra_arguments=["--log-level=ERROR"],
+            )
+        except papermill.PapermillExecutionError as error:
+            trace = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(error.traceback))  # An UnseenError's is its message.
+            plain = error.ename in ("OSError", "PermissionError")
+            raise UnseenError(f"{notebook}: {error.evalue if plain else trace}") from None
+        except RuntimeError as error:
+            if not str(error).startswith("Kernel di"):  # It died, or it didn't respond.
+                raise
+            raise UnseenError(
+                f"{notebook}: its kernel died, perhaps for lack of memory. "
+                "Close other programs or lower `workers` in params.yaml, and run again to resume."
+            ) from None
+
+
+class _OwnKernel(AsyncKernelManager):
+    @default("kernel_spec_manager")
+    def _only_the_native_kernel(self) -> KernelSpecManager:
+        return KernelSpecManager(kernel_dirs=[])
 
 
 def _parents_up_to_dvc() -> dict[psutil.Process, int]:

@@ -2,20 +2,25 @@
 
 import ast
 import contextlib
+import dataclasses
 import os
 import runpy
 import sys
 import traceback
+import typing
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from unseen.config.fields import MAY_BE_PATH
+from unseen.config.reads import Reads
 from unseen.config.story_files import rules_of
 from unseen.errors import UnseenError, forbid_exit, suggest
-from unseen.files import content_key
+from unseen.files import content_key, files_in
 from unseen.fingerprints import code_in, fingerprint
 
 FOLDER = "custom"  # DVC watches it.
+_COMPILED = (".safetensors", ".pt", ".onnx", ".gguf", ".h5", ".hdf5", ".parquet", ".sqlite")  # Read outside Python.
 _folders: list[str] = []  # Those of users' files, which are at the end of sys.path.
 
 
@@ -46,32 +51,29 @@ def digest(name: str) -> str:
     """Of the level or the class that `name` stands for, with all that it reads. Empty for any other name."""
     if not (is_level(name) or is_agent(name)):
         return ""
-    paths = paths_of(name)
-    ours = code_in([_text_of(path) for path in paths if path.suffix.lower() == ".py"])
-    return fingerprint(list(map(content_key, paths)), ours)
-
-
-def paths_of(setting: str) -> list[Path]:
-    """The files and folders that a setting names, such as a level, a story, a model or a dataset.
-
-    A class also has the neighbours that its file imports, and any file whose path is a string in one of those.
-    """
-    if not (is_level(setting) or is_agent(setting)):
-        found = _existing(setting.removeprefix("words:"), find_root() or Path())
-        return [*found, *(rules for path in found for rules in rules_of(path))]
-    if not (path := locate(setting)).is_file():
+    if not (path := locate(name)).is_file():
         raise UnseenError(f"{path} is not a file.")
-    if is_level(setting):
-        return [path]
+    if is_level(name):
+        return content_key(path)
     code = [path, *sorted(_neighbours(path).values())]
-    named = (
-        found
-        for file in code
-        for text in _strings_in(file)
-        for found in _existing(text, file.parent, find_root() or Path())
-        if found.is_file() or found.resolve().parent == file.resolve().parent != (find_root() or Path()).resolve()
-    )
-    return list(dict.fromkeys([*code, *named]))
+    compiled = [each for file in code for each in _read_by_compiled_code(file)]
+    changed = [Reads(file, find_root()).changed() for file in code]
+    return fingerprint(list(map(content_key, [*code, *compiled])), changed, code_in(map(_text_of, code)))
+
+
+def paths_of(source: str) -> list[Path]:
+    """The file or folder of a story, a model or a dataset, unless `source` is only a name for one."""
+    found = _existing(source.removeprefix("words:"), find_root() or Path())
+    return [*found, *(rules for path in found for rules in rules_of(path))]
+
+
+def _read_by_compiled_code(file: Path) -> Iterator[Path]:
+    """Python never sees these opened. They count by the file's own name, their path, or that of a folder beside it."""
+    root = find_root() or Path()
+    named = [found for text in _strings_in(file) for found in _existing(text, file.parent, root)]
+    for path in (*map(file.with_suffix, _COMPILED), *named):
+        if path.is_file() or path.resolve().parent == file.resolve().parent != root.resolve():
+            yield from (each for each in files_in(path) if each.suffix in _COMPILED)
 
 
 def _existing(text: str, *folders: Path) -> list[Path]:
@@ -103,7 +105,10 @@ def load_class(source: str, method: str) -> Any:
     sys.path[:] = [each for each in sys.path if each not in _folders]
     _folders[:] = dict.fromkeys([folder, *_folders])
     sys.path += _folders  # Last, so that a neighbour cannot stand in for a package that we import.
-    for module in _neighbours(path):  # They may have been edited since a notebook last loaded them.
+    neighbours = _neighbours(path)
+    for file in (path, *neighbours.values()):
+        Reads(file, find_root()).watch()
+    for module in neighbours:  # They may have been edited since a notebook last loaded them.
         if str(getattr(sys.modules.get(module), "__file__", "")).startswith(_sources_of(module)):
             del sys.modules[module]
     try:
@@ -164,10 +169,31 @@ def _imported_by(path: Path) -> Iterator[str]:
             yield node.module.partition(".")[0]
 
 
-def named_in(settings: Any) -> Iterator[str]:
-    """Those of nested settings that name a file or a folder."""
+def files_named(read: Any, params: Any) -> dict[str, str]:
+    """A fingerprint of each level, class, file or folder that the nested settings `read` name. They are of `params`."""
+    sources = set(_sources_in(params))
+    held = {
+        name: digest(name) or " ".join(map(content_key, paths_of(name) if name in sources else ()))
+        for name in _texts_in(read)
+    }
+    return {name: key for name, key in held.items() if key}
+
+
+def _sources_in(settings: Any) -> Iterator[str]:
+    """The values whose type is `Source`. No other text is a path, whichever files exist."""
+    if dataclasses.is_dataclass(settings):
+        for name, kind in typing.get_type_hints(type(settings), include_extras=True).items():
+            value = getattr(settings, name, None)
+            yield from _texts_in(value) if _may_be_path(kind) else _sources_in(value)
+
+
+def _may_be_path(kind: Any) -> bool:
+    return kind is MAY_BE_PATH or any(map(_may_be_path, typing.get_args(kind)))
+
+
+def _texts_in(settings: Any) -> Iterator[str]:
     if isinstance(settings, dict | list | tuple):
         for each in settings.values() if isinstance(settings, dict) else settings:
-            yield from named_in(each)
-    elif isinstance(settings, str) and paths_of(settings):
+            yield from _texts_in(each)
+    elif isinstance(settings, str):
         yield settings

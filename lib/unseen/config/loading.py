@@ -136,6 +136,9 @@ def _explain(kind: type, problem: Any) -> str:
             return "missing. `unseen upgrade` adds the keys that params.yaml lacks."
         case "tuple_type":
             return f"should be a list in square brackets, not {found}."
+        case "too_short":
+            least = problem["ctx"]["min_length"]
+            return f"should list at least {least} value{'s' * (least > 1)}, not {found}."
         case "dataclass_type" | "dict_type":
             return f"should hold indented `key: value` settings, not {found}."
         case "value_error":

@@ -33,6 +33,8 @@ from unseen.registry import task_named, trained_model
 _LEVELS = SPLITS["validation"]  # So that looking tunes nothing on the test levels.
 _ARROWS = "↑→↓←↗↘↙↖"  # In the order of MOVES, as are their keys.
 _MOVE_KEYS = "ArrowUp", "ArrowRight", "ArrowDown", "ArrowLeft", "e", "c", "z", "q"
+_STAIRS = "Find the stairs down, which are green."
+_MEMENTO = "Walk into the grid bug to kill it. The first room's monster tells its fork, and the others are traps."
 _CELL, _MOST_STEPS = 18, 400
 _SHOWN, _ATTENTION = Key("demonstrated path", "#888888", is_round=True), Key("attention", "#f0c000", is_round=True)
 
@@ -193,7 +195,7 @@ class Recorder(_Stage):
         self._show(painter.draw(scene, mine, len(mine), "#000000"))
         self.legend.value = legend_html([Key("you", "#000000", is_round=True), *painter.legend])
         if not mine.ending:
-            self.note.value = f"Find the green stairs. Steps taken: {len(mine)}."
+            self.note.value = f"{_MEMENTO if 'Memento' in mine.task else _STAIRS} Steps taken: {len(mine)}."
         elif not mine.success:
             self.note.value = f"You {mine.ending} after {len(mine)} steps. Press R to start again."
         else:

@@ -23,11 +23,15 @@ function attach(panel, model, signal) {
     if (!panel.contains(event.target)) return;
     panel.toggleAttribute("data-lm-suppress-shortcuts", !isChord(event));
     if (isChord(event)) return;
+    // Leaving a box of numbers enters its value. Where the arrows move a player, they do so from the box too.
+    const moves = model.get("takes_focus") && event.key.startsWith("Arrow");
+    const leaves = event.target.matches("input[type=number]") && (event.key === "Enter" || moves);
+    if (leaves) focus();
     // From the last cell, it would take the down arrow before the control could.
     if (event.key === "ArrowDown" && event.target.matches("input, select")) event.stopPropagation();
     const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
     const itsOwn = key === "Enter" ? "input, button" : "input, select, [role=slider]";
-    if (event.target.matches(itsOwn) || !model.get("presses").includes(key)) return;
+    if ((event.target.matches(itsOwn) && !leaves) || !model.get("presses").includes(key)) return;
     event.preventDefault();
     event.stopPropagation();
     if (!(event.repeat && model.get("single").includes(key))) press(key, event.repeat);
@@ -48,11 +52,11 @@ function attach(panel, model, signal) {
     if (list()?.contains(event.target.closest("option"))) press("Enter");
   });
 
-  // After a choice by mouse from a menu, the arrows should move the player, and not choose again.
+  // After a choice by mouse from a menu or a box of numbers, the arrows should move the player, and not choose again.
   let byMouse = false;
   listen(panel, "pointerdown", () => (byMouse = true));
   listen(panel, "keydown", () => (byMouse = false));
-  listen(panel, "change", (event) => byMouse && event.target.matches("select:not([size])") && focus());
+  listen(panel, "change", (event) => byMouse && event.target.matches("select:not([size]), [type=number]") && focus());
 
   panel.tabIndex = 0;
   const typing = document.activeElement.matches("input, textarea, select, [contenteditable=true]");

@@ -11,7 +11,7 @@ from nbformat import NotebookNode
 
 from unseen.config import custom
 from unseen.errors import UnseenError
-from unseen.files import atomic, content_key, write_json
+from unseen.files import atomic, write_json
 from unseen.fingerprints import code_in, fingerprint
 from unseen.pipeline.keys import described
 from unseen.pipeline.notebooks import notebook_paths, python_of, read_notebook, tagged
@@ -48,10 +48,7 @@ def plan_of(workspace: Workspace, path: Path, notebook: NotebookNode) -> Plan:
     except SyntaxError as error:
         of_cells = code_in([repr(str(error))])  # A draft must not stop the study. Its own stage shows the error.
     params = plain(read)
-    files = {
-        name: custom.digest(name) or " ".join(map(content_key, custom.paths_of(name)))
-        for name in custom.named_in(params)
-    }
+    files = custom.files_named(params, workspace.params)
     code = fingerprint(of_cells.modules | of_settings.modules)
     return {"params": params, "files": files, "code": code, "packages": of_cells.packages | of_settings.packages}
 

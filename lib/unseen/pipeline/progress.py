@@ -14,17 +14,25 @@ class Progress:
         """`done` is work finished by an earlier run, which says nothing about the present speed."""
         self._label, self._total, self._resumed, self._every = label, total, done, every
         self._start = self._printed = time.monotonic()
+        self._done = done
+        self._first: tuple[float, float] | None = None  # The time of the first progress, and how much was done then.
         if done and REUSED in os.environ:
             Path(os.environ[REUSED]).touch()
         if done < total:
             self._print(f"resuming at {done / total:.0%}" if done else "starting")
 
     def update(self, done: float) -> None:
-        now = time.monotonic()
-        if now - self._printed < self._every or not self._resumed < done < self._total:
+        """The speed is measured from the first progress on. Before that, workers start and games are built."""
+        if not self._done < done < self._total:
             return
-        self._printed = now
-        left = (now - self._start) * (self._total - done) / (done - self._resumed)
+        now, self._done = time.monotonic(), done
+        if self._first is None:
+            self._first, self._printed = (now, done), now
+            return
+        if now - self._printed < self._every:
+            return
+        self._printed, (since, first) = now, self._first
+        left = (now - since) * (self._total - done) / (done - first)
         self._print(f"{done / self._total:.0%}, about {duration(left)} left")
 
     def finish(self) -> None:

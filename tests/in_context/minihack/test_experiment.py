@@ -67,6 +67,22 @@ def test_a_bad_setting_is_named(base, settings, message):
         base.replace(**settings)
 
 
+def test_a_changed_measure_is_taken_again_under_another_key(workspace):
+    base, found = Experiment.of(workspace, measure=lambda experiment: factor), []
+    for factor in (1.0, 2.0):  # noqa: B007
+        found.append(sweep(base, seed=[7], batch=[2]).iloc[0])
+    assert [each["measured"] for each in found] == [1, 2] and found[0]["key"] != found[1]["key"]
+
+
+def test_a_sweep_plays_an_edited_level_anew(base, root, tmp_path):
+    text, found = (root / "custom/zigzag.des").read_text(), []
+    for stairs in ("(11,1,13,4)", "(5,1,6,4)"):
+        (tmp_path / "mine.des").write_text(text.replace("(11,1,13,4)", stairs))
+        changed = base.replace(agent="homing", test_tasks=[str(tmp_path / "mine.des")], test_sticky=0.0)
+        found.append(sweep(changed, seed=[0]).iloc[0])
+    assert [each["success"] for each in found] == [1, 1] and found[0]["steps"] > found[1]["steps"]
+
+
 def test_a_run_that_two_sweeps_share_trains_once(base, monkeypatch):
     trained, write = [], TrainingRun.write
     monkeypatch.setattr(TrainingRun, "write", lambda run, out, key: trained.append(run) or write(run, out, key))

@@ -12,7 +12,6 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import CodeType
 from typing import Any, ClassVar, Self, get_args
 
 import pandas as pd
@@ -41,6 +40,7 @@ from unseen.in_context.settings import Model
 from unseen.in_context.task_lists import check_tasks
 from unseen.in_context.training import TrainingRun
 from unseen.pipeline.experiments import BaseExperiment
+from unseen.pipeline.functions import function_key
 from unseen.pipeline.keys import run_key
 from unseen.pipeline.runs import Phase, sweep
 from unseen.pipeline.workspace import Workspace
@@ -127,10 +127,7 @@ class Experiment(BaseExperiment):
     def key(self) -> str:
         params = self.workspace.params
         expert = (params.e3b, params.minihack.data.levels) if self.data.expert == "e3b" else None
-        code, defaults = (getattr(self.measure, name, None) for name in ("__code__", "__defaults__"))
-        return run_key(
-            self, self._precision, expert, _instructions(code) if code else repr(self.measure), repr(defaults)
-        )
+        return run_key(self, self._precision, expert, function_key(self.measure))
 
     def phases(self) -> Iterator[Phase]:
         """For `sweep`: the training, and then the evaluation. Data that 05_tasks did not collect is collected first."""
@@ -146,7 +143,7 @@ class Experiment(BaseExperiment):
         if self.agent in MODELS:
             weights = checksum(self.checkpoint / "model.safetensors")
             play = self.model.temperature, self.model.memory, self.model.context, self.shots, self.on_training_tasks
-            if (known := (self.measure, self.checkpoint)) not in self._measured:
+            if (known := (function_key(self.measure), self.checkpoint)) not in self._measured:
                 self._measured[known] = self.measure(self)
             facts = {
                 "measured": self._measured[known],
@@ -211,12 +208,6 @@ def _covers(path: Path, plan: Collection) -> bool:
     except (UnseenError, KeyError):
         return False
     return len(levels) >= len(plan.levels) and origin.get("key") == dataclasses.replace(plan, levels=levels).key
-
-
-def _instructions(code: CodeType) -> list[Any]:
-    """What a notebook's function does, wherever it was defined."""
-    constants = [_instructions(each) if isinstance(each, CodeType) else repr(each) for each in code.co_consts]
-    return [code.co_code.hex(), code.co_names, constants]
 
 
 def recipe_steps(workspace: Workspace) -> dict[str, dict[str, Any]]:

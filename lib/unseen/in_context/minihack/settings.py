@@ -12,6 +12,7 @@ from unseen.config.fields import (
     Counts,
     Levels,
     Natural,
+    OptionalSource,
     Probabilities,
     Probability,
     Seed,
@@ -32,7 +33,7 @@ class Headline:
     paper: GlyphRecipe
     evaluation: Evaluation
     agents: Sources
-    dataset: str
+    dataset: OptionalSource
     transformer: GlyphRecipe
     context_controls: Models
     models: Sources

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from unseen.config.fields import DISTINCT, Count, Name, Names, Natural, Rate, Seed, Source, settings
+from unseen.config.fields import DISTINCT, Count, Name, Names, Natural, Rate, Seed, Source, Word, settings
 from unseen.text.settings import Probe, TextAgent
 
 
@@ -29,7 +29,7 @@ class Jericho:
     probed: Bursts
     tsne_seeds: Count
     probe: Probe
-    words: tuple[Source, ...]
+    words: tuple[Word, ...]
     more_seeds: Annotated[tuple[Seed, ...], DISTINCT]
     also_tuned: Names
     also_seeds: Count
