@@ -89,4 +89,5 @@ def test_a_missing_result_names_the_stage_that_makes_it(root, tmp_path, home, re
     shutil.copy(root / "dvc.yaml", tmp_path)
     with pytest.raises(UnseenError) as caught:
         read(tmp_path / home / name)
-    assert str(pickle.loads(pickle.dumps(caught.value))).endswith(f". Run `dvc repro {stage}`.")  # As from a worker.
+    said = str(pickle.loads(pickle.dumps(caught.value)))  # As from a worker.
+    assert said.startswith(f"{name} does not exist yet. Run `dvc repro {stage}`")

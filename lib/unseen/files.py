@@ -27,18 +27,18 @@ _NO_ROOM = 1e6  # Bytes. A disk that a write has filled may still report a few f
 
 
 class MissingError(UnseenError):
-    """It takes a message, a path that holds no result, and any advice. The stage that writes there is better advice."""
+    """It takes a message, and the path that holds no result. If a stage writes there, it names that stage instead."""
 
     def __str__(self) -> str:
-        message, path, *advice = self.args
-        stage = _stage_that_writes(path.absolute())
-        return " ".join([message, *([f"Run `dvc repro {stage}`."] if stage else advice)])
+        message, path = self.args[0], self.args[1].absolute()
+        root = next((folder for folder in path.parents if (folder / "dvc.yaml").is_file()), path)
+        name = re.sub(r"^scratch/[^/]+/", "", path.relative_to(root).as_posix())  # It mirrors the workspace.
+        if stage := _stage_that_writes(name, root):
+            return f"{name} does not exist yet. Run `dvc repro {stage}`, which follows the settings of params.yaml."
+        return message
 
 
-def _stage_that_writes(path: Path) -> str:
-    """By the nearest dvc.yaml. scratch/NAME mirrors the workspace, and a stage's name alone runs all of a `foreach`."""
-    root = next((folder for folder in path.parents if (folder / "dvc.yaml").is_file()), path)
-    wanted = re.sub(r"^scratch/[^/]+/", "", path.relative_to(root).as_posix())
+def _stage_that_writes(wanted: str, root: Path) -> str:
     with contextlib.suppress(OSError, YAMLError, LookupError, TypeError, AttributeError):  # DVC explains a bad file.
         for name, stage in YAML(typ="safe").load(root / "dvc.yaml")["stages"].items():
             outs = (out if isinstance(out, str) else next(iter(out)) for out in stage.get("do", stage).get("outs", ()))
@@ -163,7 +163,7 @@ def files_in(path: Path) -> list[Path]:
 def content_key(path: Path) -> str:
     """Of a file, or of the names and contents of a folder's files."""
     if not path.exists():
-        raise MissingError(f"{path} is missing.", path, "Run the stages before this one.")
+        raise MissingError(f"{path} is missing. Run the stages before this one.", path)
     listed = [(each.relative_to(path).as_posix(), checksum(each)) for each in files_in(path)]
     return hashlib.sha256(json.dumps(listed).encode()).hexdigest()[:16]
 

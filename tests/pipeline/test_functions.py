@@ -9,7 +9,7 @@ import functools, math, types
 import numpy as np
 from statistics import mean as average
 
-scale, table, words, unused = 2, np.zeros(3), {"a", "b"}, 0
+scale, table, words, shift = 2, np.zeros(3), {"a", "b"}, 0
 helpers = types.ModuleType("helpers")
 helpers.shift, helpers.other = lambda: 11, lambda: 0
 

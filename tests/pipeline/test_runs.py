@@ -1,5 +1,6 @@
 import dataclasses
 import functools
+import os
 import sys
 from pathlib import Path
 
@@ -75,11 +76,13 @@ def test_a_key_follows_what_a_file_holds_and_not_where_it_is(base, tmp_path):
 
 def test_a_users_file_imports_its_neighbours_and_they_count_in_the_key(base, tmp_path, monkeypatch):
     monkeypatch.setattr("sys.path", list(sys.path))
+    monkeypatch.setattr("sys.dont_write_bytecode", False)
     write_text(tmp_path / "mine.py", "from my_helper import ANSWER\nclass Mine:\n    act = ANSWER\n")
     write_text(tmp_path / "my_helper.py", "from my_constants import ANSWER\n")
     source, keys = f"{tmp_path}/mine.py:Mine", set()
-    for answer in (1, 22):
+    for answer in (1, 2):
         write_text(tmp_path / "my_constants.py", f"ANSWER = {answer}\n")
+        os.utime(tmp_path / "my_constants.py", (0, 0))  # As for two edits within a second.
         assert load_class(source, "act").act == answer
         keys.add(run_key(base.replace(reads=source)))
     write_text(tmp_path / "unrelated.py", "")

@@ -44,7 +44,7 @@ def read_table(path: Path) -> pd.DataFrame:
     try:
         table = pd.read_csv(path, keep_default_na=False, na_values=[""], dtype=dict.fromkeys(_NAMES, "str"))
     except FileNotFoundError:
-        raise MissingError(f"{path} does not exist yet.", path, "Run `dvc repro`.") from None
+        raise MissingError(f"{path} does not exist yet. Run `dvc repro`.", path) from None
     except ValueError as error:
         raise UnseenError(f"{path} is damaged ({error}). Run `dvc repro`.") from None
     if "format_version" not in table or set(table["format_version"]) != {VERSION}:

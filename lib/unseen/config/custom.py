@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import dataclasses
+import importlib.util
 import os
 import runpy
 import sys
@@ -108,7 +109,9 @@ def load_class(source: str, method: str) -> Any:
     neighbours = _neighbours(path)
     for file in (path, *neighbours.values()):
         Reads(file, find_root()).watch()
-    for module in neighbours:  # They may have been edited since a notebook last loaded them.
+    for module, file in neighbours.items():  # They may have been edited since they were last loaded.
+        with contextlib.suppress(OSError):  # Python would trust it after an edit of equal size in the same second.
+            Path(importlib.util.cache_from_source(str(file))).unlink()
         if str(getattr(sys.modules.get(module), "__file__", "")).startswith(_sources_of(module)):
             del sys.modules[module]
     try:

@@ -1,6 +1,7 @@
 """The fingerprint of a function in memory, such as one that a notebook defines."""
 
 import dataclasses
+import dis
 import functools
 import inspect
 from collections.abc import Iterator, Mapping
@@ -50,7 +51,9 @@ def function_key(function: Any) -> str:
 def _parts(value: Any, names: tuple[str, ...]) -> list[Any] | None:
     match value:
         case FunctionType():
-            used = [(name, value.__globals__[name]) for name in _names_of(value) if name in value.__globals__]
+            used = [
+                (name, value.__globals__[name]) for name in _globals_in(value.__code__) if name in value.__globals__
+            ]
             return [value.__code__, value.__defaults__, value.__kwdefaults__, _closure(value), used]
         case CodeType():
             return [value.co_code, value.co_names, value.co_consts]
@@ -95,10 +98,16 @@ def _closure(value: Any) -> list[Any]:
 
 
 def _names_of(value: Any) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(_names_in(value.__code__))) if isinstance(value, FunctionType) else ()
+    codes = _nested(value.__code__) if isinstance(value, FunctionType) else ()
+    return tuple(name for code in codes for name in code.co_names)
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _globals_in(outer: CodeType) -> list[str]:
+    instructions = (each for code in _nested(outer) for each in dis.get_instructions(code))
+    return [each.argval for each in instructions if each.opname in ("LOAD_GLOBAL", "LOAD_NAME")]
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for inner in filter(inspect.iscode, code.co_consts):
-        yield from _names_in(inner)
+        yield from _nested(inner)

@@ -70,7 +70,7 @@ def test_a_bad_setting_is_named(base, settings, message):
 def test_a_changed_measure_is_taken_again_under_another_key(workspace):
     base, found = Experiment.of(workspace, measure=lambda experiment: factor), []
     for factor in (1.0, 2.0):  # noqa: B007
-        found.append(sweep(base, seed=[7], batch=[2]).iloc[0])
+        found.append(sweep(base, seed=[0]).iloc[0])
     assert [each["measured"] for each in found] == [1, 2] and found[0]["key"] != found[1]["key"]
 
 
@@ -136,13 +136,12 @@ def test_the_recipe_goes_from_one_model_to_the_other_with_equal_updates(workspac
     assert {each.model.steps for each in steps.values()} == {workspace.params.minihack.ablations.steps}
 
 
-def test_a_run_plays_with_and_without_a_demonstration_and_is_measured_once(workspace):
-    measured = []
-    base = Experiment.of(workspace, measure=lambda each: measured.append(each) or 1)
+def test_a_run_plays_with_and_without_a_demonstration_and_is_measured_once(workspace, capsys):
+    base = Experiment.of(workspace, measure=lambda each: print("measuring") or 1)
     runs = sweep(base, on_training_tasks=[False, True], shots=base.zero_and_one_shot)
     assert runs.query("not on_training_tasks")[["shots", "levels"]].to_numpy().tolist() == [[0, 1], [1, 2]]
     assert set(runs.query("on_training_tasks")["task"]) == set(base.data.tasks)
-    assert len(measured) == 1
+    assert capsys.readouterr().out.count("measuring") == 1
 
 
 def test_a_measure_that_does_not_rise_fails():

@@ -143,7 +143,7 @@ class Experiment(BaseExperiment):
         if self.agent in MODELS:
             weights = checksum(self.checkpoint / "model.safetensors")
             play = self.model.temperature, self.model.memory, self.model.context, self.shots, self.on_training_tasks
-            if (known := (function_key(self.measure), self.checkpoint)) not in self._measured:
+            if (known := (function_key(self.measure), self.checkpoint, weights)) not in self._measured:
                 self._measured[known] = self.measure(self)
             facts = {
                 "measured": self._measured[known],
