@@ -58,6 +58,7 @@ def test_a_file_that_it_read_counts_by_its_content(expression, name):
     assert digest(SOURCE) == first
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("in_a_workspace", [True, False])
 def test_what_a_worker_read_counts_in_the_process_that_plans(in_a_workspace):
     if not in_a_workspace:
