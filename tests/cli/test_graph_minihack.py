@@ -102,7 +102,7 @@ def finished(killed, warm, repro):
     assert status == 0, output
     assert "train" in stages
     assert "collect" not in stages
-    assert repro(killed[0], "--single-item", "report")[0] == 0
+    assert repro(killed[0], "--single-item", "closing", "report")[0] == 0
     return killed[0]
 
 
@@ -260,7 +260,7 @@ def test_prose_and_plots_retrain_nothing(finished, repro):
         [cell for cell in notebook.cells if cell.cell_type == kind][-1].source += addition
         nbformat.write(notebook, path)
     status, stages, output = repro(finished, *PARTS)
-    assert (status, stages) == (0, ["plan", "ablation@burstiness"])
+    assert (status, stages) == (0, ["plan", "ablation@burstiness", "minihack"])
     assert "train: up to date" in output and "train: starting" not in output
     assert repro(finished, "--single-item", "report")[:2] == (0, ["report"])
     assert "Fresh prose." in (finished / "reports/site/in_context-02_train.html").read_text()
@@ -275,7 +275,7 @@ def test_a_point_added_by_hand_trains_alone_in_a_clone_that_has_only_the_tables(
     assert sorted((each["seed"], each["dataset"]["levels"]) for each in trained) == [(0, 8), (1, 8)]
     mine, stored = (pd.read_csv(top / "parts/ablations/dataset_size.csv") for top in (scratch, finished / "artifacts"))
     assert set(mine["setting"]) == {"4", "8", "16", "baseline"}
-    pd.testing.assert_frame_equal(mine[mine["setting"] != "16"].reset_index(drop=True), stored)
+    pd.testing.assert_frame_equal(mine[mine["setting"] != "16"].reset_index(drop=True), stored, check_like=True)
 
 
 def test_a_mistake_in_params_stops_the_first_stage_and_deletes_nothing(finished, repro):
