@@ -1,5 +1,10 @@
+import importlib
+import os
 import shutil
+import tempfile
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from local_runs import collect, perform
@@ -139,3 +144,63 @@ def test_a_bad_argument_is_named(change, message):
     with pytest.raises(UnseenError) as raised:
         unseen.evaluate(**{"agent": "random", "task": MAZE, "levels": range(1)} | change)
     assert message in str(raised.value)
+
+
+ROW = """MAZE: "row", ' '
+GEOMETRY: center, center
+MAP
+.......
+ENDMAP
+BRANCH: (0,0,0,0), (1,0,1,0)
+STAIR: (6,0), down
+"""
+
+
+class East:
+    def act(self, state):
+        return 1
+
+
+def test_an_expert_may_be_a_class_with_no_init_or_a_script(tmp_path):
+    (level := tmp_path / "row.des").write_text(ROW)
+    assert shown_to(level, [0], sticky=0.0, expert=East) == [[[1] * 6]]
+    assert len(shown_to(level, [0], sticky=0.0, expert="random")[0][0]) > 6
+    with pytest.raises(UnseenError, match="should take `demonstrations` and `rng`, or no argument"):
+        unseen.evaluate("hashmap", level, [0], expert=type("Odd", (East,), {"__init__": lambda self, one: None}))
+
+
+def test_a_dataset_of_another_version_of_a_level_is_refused_and_so_is_an_edited_one(tmp_path):
+    (level := tmp_path / "row.des").write_text(ROW)
+    data = unseen.collect(level, [0], "data", East, 1, 0)
+    assert shown_to(level, [0], dataset=data) == [[[1] * 6]]
+    level.write_text(ROW.replace("(6,0)", "(5,0)"))
+    with pytest.raises(UnseenError, match="recorded in another version of the task"):
+        shown_to(level, [0], dataset=data)
+    level.write_text(ROW)
+    np.save(data / "action.npy", np.zeros(6, np.uint8))
+    for use in (lambda: shown_to(level, [0], dataset=data), lambda: unseen.train(data)):
+        with pytest.raises(UnseenError, match="has changed since it was written"):
+            use()
+
+
+@pytest.mark.parametrize(("shots", "recorded"), [(10_000, 0), (1000, 5)])
+def test_shots_that_cannot_fit_are_refused_before_they_are_recorded(tmp_path, shots, recorded):
+    (level := tmp_path / "row.des").write_text(ROW.replace(".......", "." * 11).replace("(6,0)", "(10,0)"))
+    started = []
+    with pytest.raises(UnseenError, match=f"a {shots}-shot context.* steps or more, and this model has room for 3192"):
+        expert = type("Counted", (East,), {"__init__": lambda self: started.append(1)})
+        unseen.evaluate("transformer", level, range(20), shots, expert=expert)
+    assert len(started) == recorded
+
+
+def test_a_folder_that_cannot_be_written_is_refused_before_any_play(capsys):
+    importlib.import_module("unseen.cli.play")
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o555)
+        os.seteuid((user := os.geteuid()) or 65534)  # Root may write anywhere.
+        try:
+            assert main(f"evaluate --agent random --task {MAZE} --levels 0:1 --out {folder}/a.csv".split()) == 1
+        finally:
+            os.seteuid(user)
+    said = capsys.readouterr()
+    assert not said.out and said.err.startswith(f"unseen: cannot write in {folder}: Permission denied.")

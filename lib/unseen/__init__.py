@@ -1,6 +1,6 @@
 """What lets an agent act well in a task that it has never seen?
 
-The public interface is `envs.make`, `load_table`, `load_agent`, `evaluate`, `load_encoder` and `sweep`.
+The public interface is the names in `__all__`.
 Each is imported when it is first used, so that a command pays only for what it needs.
 """
 
@@ -11,21 +11,24 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from unseen import envs
     from unseen.analysis.tables import load_table
-    from unseen.api import evaluate, load_agent
+    from unseen.api import collect, evaluate, load_agent, load_model, train
     from unseen.pipeline.runs import sweep
     from unseen.text.api import load_encoder
 
 __version__ = "0.3.0"
-__all__ = ["envs", "evaluate", "load_agent", "load_encoder", "load_table", "sweep"]
+__all__ = ["collect", "envs", "evaluate", "load_agent", "load_encoder", "load_model", "load_table", "sweep", "train"]
 
 # The module that defines each public name.
 _HOMES = {
+    "unseen.collect": "unseen.api",
     "unseen.envs.make": "unseen.envs.registration",
     "unseen.evaluate": "unseen.api",
     "unseen.load_agent": "unseen.api",
     "unseen.load_encoder": "unseen.text.api",
+    "unseen.load_model": "unseen.api",
     "unseen.load_table": "unseen.analysis.tables",
     "unseen.sweep": "unseen.pipeline.runs",
+    "unseen.train": "unseen.api",
 }
 
 # Our files as this process found them. A run's key is made from these, and the run stops if they have changed since.

@@ -9,6 +9,7 @@ import os
 import re
 import shutil
 import socket
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -67,6 +68,15 @@ def is_vacant(folder: Path) -> bool:
 def require_vacant(folder: Path) -> None:
     if not is_vacant(folder):
         raise UnseenError(f"{folder} exists and is not an empty folder. It was left as it is: choose another.")
+
+
+def require_writable(folder: Path) -> None:
+    """Make the folder and try it, before the work whose result it is to hold."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise UnseenError(f"cannot write in {folder}: {error.strerror}. Choose another folder.") from None
 
 
 def _writer() -> str:

@@ -5,13 +5,14 @@ Only the commands and the public functions look names up here. A run's spec hold
 
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from unseen.config.custom import find_root
+from unseen.config.loading import load_params
 from unseen.envs.registration import family_of
-from unseen.errors import UnseenError
+from unseen.errors import UnseenError, suggest
 from unseen.extras.retriever import scripts as retriever
 from unseen.extras.retriever.settings import RetrieverSettings
 from unseen.extras.route_follower.settings import RouteFollowerSettings
@@ -20,18 +21,24 @@ from unseen.extras.rules.recipe import ObjectSettings
 from unseen.extras.rules.task import RuleTask
 from unseen.files import atomic
 from unseen.in_context.agents import BASELINES, Script
+from unseen.in_context.dataset import Dataset
+from unseen.in_context.gymnasium.recipe import GymnasiumRecipe
+from unseen.in_context.gymnasium.task import GymnasiumTask
 from unseen.in_context.minihack import scripts as minihack
 from unseen.in_context.minihack.headline import CONTROLS
 from unseen.in_context.minihack.recipe import GlyphRecipe
 from unseen.in_context.minihack.task import MiniHackTask
 from unseen.in_context.procgen.recipe import PixelRecipe
 from unseen.in_context.procgen.task import ProcgenTask
+from unseen.in_context.recipe import ModelSettings, Recipe
 from unseen.in_context.task import Task
 from unseen.pipeline.workspace import Workspace
 from unseen.provenance import TEMPLATE
 
 if TYPE_CHECKING:
     from unseen.in_context.decoding import TrainedModel
+    from unseen.in_context.model import Policy
+    from unseen.params import Params
 
 
 class Family(NamedTuple):
@@ -39,6 +46,7 @@ class Family(NamedTuple):
     scripts: Mapping[str, Script]
     models: Mapping[str, str]  # Each trained model's name, and how to train it.
     folders: tuple[str, ...]  # Of artifacts/. Each has a folder for a model, with one for each of its seeds.
+    section: str  # Of params.yaml, with the recipes that `unseen.train` takes.
 
 
 _ASKED = "Add `{}` to {}.also_trained in params.yaml, and run `dvc repro {}`"
@@ -49,6 +57,7 @@ FAMILIES = {
         {name: _ASKED.format(pair[0], "headline", "train") for pair in CONTROLS.items() for name in pair}
         | dict.fromkeys(("transformer", "transformer_single"), "Run `dvc repro train`"),
         ("train",),
+        "headline",
     ),
     "Procgen": Family(
         ProcgenTask,
@@ -56,17 +65,20 @@ FAMILIES = {
         dict.fromkeys(("transformer", "bc", "paper"), "Run `dvc repro procgen_train`")
         | {"unseen": "Run `dvc repro retriever`"},
         ("extras/retriever/train", "procgen/train"),
+        "procgen",
     ),
     "rules": Family(
         RuleTask,
         rules.SCRIPTS,
         {"transformer": "Run `dvc repro rules_inference`", "unseen": _ASKED.format("unseen", "rules", "rules")},
         ("rules/train",),
+        "rules",
     ),
+    "Gymnasium": Family(GymnasiumTask, BASELINES, {}, (), "headline"),
 }
 ARCHITECTURES = {
     kind.architecture: kind
-    for kind in (GlyphRecipe, PixelRecipe, RouteFollowerSettings, RetrieverSettings, ObjectSettings)
+    for kind in (GlyphRecipe, PixelRecipe, GymnasiumRecipe, RouteFollowerSettings, RetrieverSettings, ObjectSettings)
 }
 SHIPPED = ("transformer", "transformer_single", "unseen", "unseen_single")  # Of MiniHack, and of seed 0.
 SHIPPED_FOLDER = TEMPLATE / "checkpoints"
@@ -96,6 +108,32 @@ def trained_model(folder: Path) -> "TrainedModel":
     return TrainedModel(folder, GlyphRecipe, source)
 
 
+def model_in(folder: Path, layers: type | None = None, encoder: type | None = None) -> "Policy":
+    """As `trained_model`, with the user's classes that the checkpoint was trained with."""
+    from unseen.in_context.checkpoints import USERS, load_checkpoint, read_config  # These need torch.
+
+    if layers and read_config(folder)["architecture"] == USERS:
+        return load_checkpoint(folder, GlyphRecipe, layers)
+    stored = trained_model(folder)
+    return load_checkpoint(folder, stored.kind, layers or stored.source, encoder)
+
+
+def current_params() -> "Params":
+    """The workspace's, or outside one those of a new workspace."""
+    return Workspace.open().params if find_root() else load_params(TEMPLATE / "params.yaml", "laptop")
+
+
+def recipe_for(name: str, datasets: Sequence[Dataset], params: "Params") -> ModelSettings:
+    """The settings that params.yaml has under that name for the datasets' game."""
+    spaces = {task: each for dataset in datasets for task, each in dataset.origin.get("spaces", {}).items()}
+    family = "Gymnasium" if spaces else family_of(datasets[0].tasks[0])
+    section, kind = getattr(params, FAMILIES[family].section), Recipe if spaces else ModelSettings
+    recipes = {key: each for key, each in vars(section).items() if isinstance(each, kind)}
+    if name not in recipes:
+        raise UnseenError(f"there is no recipe '{name}' for {family}. {suggest(name, recipes)}")
+    return GymnasiumRecipe.like(getattr(section, name), spaces) if spaces else recipes[name]
+
+
 def trained_names(family: str) -> dict[str, str]:
     """Each with the advice on how to train it."""
     own = _users_models() if family == "MiniHack" else {}
@@ -113,9 +151,8 @@ def is_trained_name(name: str) -> bool:
 def checkpoint_for(family: str, name: str, seed: int | None = None) -> Path:
     """The workspace's checkpoint of that seed, or of its lowest. Until it has one, the shipped one plays."""
     if name not in (advice := trained_names(family)):
-        raise UnseenError(
-            f"{name} does not play {family}. Choose from: {', '.join([*FAMILIES[family].scripts, *advice])}."
-        )
+        choices = [*FAMILIES[family].scripts, *(advice or ["a model from `unseen.train`"])]
+        raise UnseenError(f"{name} does not play {family}. Choose from: {', '.join(choices)}.")
     if (own := _checkpoints(family, name)) and (seed is None or seed in own):
         return own[min(own) if seed is None else seed]
     if own or family != "MiniHack" or name not in SHIPPED:

@@ -130,8 +130,3 @@ def test_another_level_means_another_map():
     assert {each.task for each in swapped(one_map, one_map, MAZE).values()} == {MAZE.name}
     with pytest.raises(UnseenError, match="no level has another map"):
         swapped(one_map)
-
-
-def test_a_task_whose_expert_takes_no_detours_says_so(play):
-    with pytest.raises(UnseenError, match="procgen-maze takes no detours"):
-        play("random", task=PIXELS, detours=True)

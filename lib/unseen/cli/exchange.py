@@ -7,8 +7,10 @@ from unseen.in_context.dataset import Dataset
 from unseen.registry import task_named
 
 
-def to_minari(source: Path, out: Path) -> None:
-    minari_format.export_dataset(dataset := Dataset(source), out, task_named)
+def to_minari(source: Path, out: Path, task: str | None = None) -> None:
+    if task:
+        task_named(task)  # Its module registers it.
+    minari_format.export_dataset(dataset := Dataset(source).verify(), out, task_named)
     print(f"{len(dataset)} episodes are in {out}, in Minari's format.")
 
 

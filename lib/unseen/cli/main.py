@@ -62,7 +62,7 @@ def _parser() -> argparse.ArgumentParser:
         add(
             "--task",
             required=True,
-            help="such as MiniHack-MazeWalk-15x15-v0, procgen-ninja, rules-goal-test-0 or mine.des",
+            help="such as MiniHack-MazeWalk-15x15-v0, procgen-ninja, rules-goal-test-0, mine.des or a Gymnasium id",
         )
         add("--levels", required=True, type=_levels, metavar="A:B", help="from level A up to, but without, B")
         add("--episodes", type=_at_least(1, MOST_REPEATS), default=5, metavar="N", help="for each level (default: 5)")
@@ -89,8 +89,29 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("collect", "cli.play:collect", "record the expert's episodes as a dataset; run again to resume")
     playing(add)
-    add("--expert", default="", metavar="FILE.py:CLASS", help="a class of yours to record, in place of our planner")
+    add("--expert", default="", metavar="FILE.py:NAME", help="your class or function, in place of our planner")
+    add(
+        "--detour-episodes",
+        type=_at_least(0, MOST_REPEATS),
+        default=0,
+        metavar="N",
+        help="more for each level, in which the expert strays; `transformer` trains best with 2 (default: 0)",
+    )
     add("--workers", type=_at_least(0), default=0, metavar="N", help="processes (default: one for each core)")
+    add("--out", required=True, type=Path, metavar="DIR", help="a new or empty folder")
+
+    add = command("train", "cli.play:train", "train a model on datasets, and write its checkpoint")
+    add("datasets", nargs="+", type=Path, metavar="DATASET", help="a folder of ours or of Minari's")
+    add("--recipe", type=str.lower, default="transformer", help="transformer or paper (default: transformer)")
+    add("--seed", type=_at_least(0), default=0, help="of the weights and the batches (default: 0)")
+    add(
+        "--set",
+        dest="changes",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a key of the recipe, such as steps=500; or encoder=FILE.py:CLASS, or model=FILE.py:CLASS",
+    )
     add("--out", required=True, type=Path, metavar="DIR", help="a new or empty folder")
 
     add = command("evaluate", "cli.play:evaluate", "play levels online, and write a row for each episode")
@@ -105,6 +126,10 @@ def _parser() -> argparse.ArgumentParser:
         help="where they come from (default: same_level)",
     )
     add("--dataset", type=Path, metavar="DIR", help="take the demonstrations from it, in place of our expert's")
+    add("--expert", metavar="FILE.py:NAME", help="your class or function, to demonstrate in place of our planner")
+    add("--step-limit", type=_at_least(1), metavar="N", help="where the agent's episodes are cut (default: the task's)")
+    for part in ("encoder", "model"):
+        add(f"--{part}", metavar="FILE.py:CLASS", help=f"your {part}, if the agent's checkpoint was trained with one")
     add("--seed", type=_at_least(0), default=0, help="of the play, and of a trained agent's name (default: 0)")
     add("--out", required=True, type=_file, metavar="F.csv")
 
@@ -116,11 +141,12 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("export", "cli.exchange:to_minari", "write a dataset in Minari's format")
     add("source", type=Path, metavar="DATASET")
+    add("--task", metavar="MODULE:ID", help="the task that was played, if a module of yours registers it")
     add("--out", required=True, type=Path, metavar="DIR", help="a new folder, named with a version, such as maze-v0")
 
     add = command("import", "cli.exchange:from_minari", "make a dataset from one in Minari's format")
     add("source", type=Path, metavar="DIR", help="the Minari dataset's folder")
-    add("--task", help="the task that was played, if unseen did not export it")
+    add("--task", help="the task that was played, if the dataset does not name it")
     add("--out", required=True, type=Path, metavar="DATASET", help="a new or empty folder")
 
     add = command(

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import inspect
 import os
 import runpy
 import sys
@@ -94,7 +95,7 @@ def blame(source: str) -> Iterator[None]:
         raise UnseenError(f"{source} failed{where}: {cause}") from error
 
 
-def load_class(source: str, method: str) -> Any:
+def load_class(source: str, method: str, or_function: bool = False) -> Any:
     """The class that FILE.py:CLASS names, which must have `method`. The file may import its neighbours."""
     if not is_agent(source):
         raise UnseenError(f"'{source}' should name a file and a class, such as custom/mine.py:Mine.")
@@ -112,6 +113,8 @@ def load_class(source: str, method: str) -> Any:
     except ImportError as error:
         raise UnseenError(f"{path} cannot be loaded: {error}.") from None
     classes = {key: each for key, each in defined.items() if isinstance(each, type) and hasattr(each, method)}
+    if or_function and inspect.isfunction(defined.get(name)):
+        return defined[name]
     if name not in classes:
         hint = suggest(name, classes) if classes else ""
         raise UnseenError(f"{path} has no class {name} with a method `{method}`. {hint}".strip())

@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from unseen.config.custom import is_level
+from unseen.envs.gymnasium_env import is_gymnasium
 from unseen.envs.procgen.games import TASKS
 from unseen.envs.sticky import StickyActions
 from unseen.envs.tasks import PROCGEN, RULES
@@ -16,13 +17,16 @@ _ENTRY_POINTS = {
     "MiniHack": "unseen.envs.minihack_env:MiniHackEnv",
     "Procgen": "unseen.envs.procgen.env:ProcgenEnv",
     "rules": "unseen.extras.rules.env:RuleEnv",
+    "Gymnasium": "unseen.envs.gymnasium_env:make_registered",
 }
 
 
 def family_of(task: str) -> str:
-    """`MiniHack`, `Procgen` or `rules`. A misspelt id gets the family that was probably meant."""
+    """`MiniHack`, `Procgen`, `rules` or `Gymnasium`. A misspelt id gets the family that was probably meant."""
     if is_level(task):
         return "MiniHack"
+    if is_gymnasium(task):
+        return "Gymnasium"
     if task.lower().startswith(RULES):
         return "rules"
     return "Procgen" if "procgen" in task.lower() or PROCGEN + task.lower() in TASKS else "MiniHack"
@@ -32,7 +36,7 @@ def make(task: str | os.PathLike[str], sticky: float = 0.0) -> gym.Env[Any, int]
     """A Gymnasium environment in which `reset(seed=n)` gives level n, the same in every process.
 
     `task` is a MiniHack id, a Procgen game such as `procgen-ninja`, a task with a hidden rule such as
-    `rules-goal-test-0`, or the path of a `.des` file.
+    `rules-goal-test-0`, the path of a `.des` file, or any id that `gymnasium.make` takes, if its actions are discrete.
     With probability `sticky`, a step repeats the previous executed action instead of the chosen one.
     `reset(seed=n, options={"episode": k})` gives the same level with the k-th stream of such repeats.
     """

@@ -7,7 +7,7 @@ import gymnasium as gym
 from unseen.config.seeds import generator
 
 
-class StickyActions(gym.Wrapper[Any, int, Any, int]):
+class StickyActions(gym.Wrapper[Any, int, Any, int], gym.utils.RecordConstructorArgs):
     """Repeats the previous executed action with some probability (Machado et al. 2018), and reports it in `info`.
 
     Gymnasium's own wrapper draws from the level's generator, so every episode of a level would
@@ -15,6 +15,7 @@ class StickyActions(gym.Wrapper[Any, int, Any, int]):
     """
 
     def __init__(self, env: gym.Env[Any, int], probability: float) -> None:
+        gym.utils.RecordConstructorArgs.__init__(self, probability=probability)
         super().__init__(env)
         self.probability = probability
         self._actions = range(gym.spaces.flatdim(env.action_space))
@@ -22,7 +23,8 @@ class StickyActions(gym.Wrapper[Any, int, Any, int]):
         self._rng = generator("sticky")
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict]:
-        observation, info = self.env.reset(seed=seed)
+        others = {key: value for key, value in (options or {}).items() if key != "episode"}
+        observation, info = self.env.reset(seed=seed, options=others or None)
         self._rng = generator("sticky", info["level"], (options or {}).get("episode", 0))
         self._previous = None
         return observation, {**info, "executed_action": -1}  # Minari's collector needs the keys that a step has.

@@ -1,4 +1,4 @@
 """In-context learning of new tasks (Raparthy et al. 2023).
 
-The modules here know no game. They see a `Task` and an `Encoder`, which `minihack` and `procgen` each provide.
+The modules here know no game. They see a `Task` and an `Encoder`, which each of its subpackages provides.
 """

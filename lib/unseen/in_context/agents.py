@@ -38,6 +38,9 @@ class Agent:
         """The size of its batches, after demonstrations of this length."""
         return 100
 
+    def require_room(self, first: Sequence[Episode], shots: int) -> None:
+        """Raise ContextError if a level's `first` demonstrations show that `shots` of them will not fit."""
+
     def start(self, contexts: Sequence[Context]) -> None:
         raise NotImplementedError
 

@@ -9,7 +9,7 @@ from unseen.errors import UnseenError
 from unseen.in_context.dataset import Dataset, write_dataset
 from unseen.in_context.demonstrations import record
 from unseen.in_context.episodes import Episode
-from unseen.in_context.task import Task
+from unseen.in_context.task import Task, spaces_of
 from unseen.pipeline.keys import Run, described
 
 _SHARD = 25  # Levels in a job: the most that a worker loses when it is killed.
@@ -38,7 +38,7 @@ class Collection(Run):
         return shards
 
     def write(self, out: Path, key: str) -> None:
-        write_dataset(out, [episode for shard in self.shards() for episode in shard._record()], self.origin(key))
+        write_dataset(out, [episode for shard in self.shards() for episode in shard.record()], self.origin(key))
 
     def is_stored(self, out: Path, key: str) -> bool:
         try:
@@ -53,9 +53,11 @@ class Collection(Run):
         }
         task = self.tasks[0]
         expert = task.expert.name if task.expert else task.planner_name
-        return {"key": key, "params": params, "expert": expert, "versions": described(self)[1].packages}
+        about = {"key": key, "params": params, "expert": expert, "versions": described(self)[1].packages}
+        return about | spaces_of(self.tasks)
 
-    def _record(self) -> list[Episode]:
+    def record(self) -> list[Episode]:
+        """The episodes of a shard."""
         (task,), count, kept = self.tasks, self.episodes + self.detour_episodes, list[Episode]()
         with task.make(self.sticky) as env:
             for level, number in itertools.product(self.levels, range(count)):

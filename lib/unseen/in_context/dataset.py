@@ -144,6 +144,18 @@ class Mixture:
         self.parts = np.repeat(np.arange(len(numbers)), list(map(len, numbers)))
         self.origin = {"parts": [dataset.origin for dataset in self.datasets], "levels": training_set.levels}
 
+    def repeat_lone_episodes(self) -> list[str]:
+        """List twice the episodes of each task that has only one of each level, and return those tasks."""
+        plain, repeated = ~self.index["detours"], []
+        rows = np.arange(len(self.index))
+        for part, task in sorted({*zip(self.parts[plain].tolist(), self.index["task"][plain].tolist(), strict=True)}):
+            own = np.flatnonzero(plain & (self.parts == part) & (self.index["task"] == task))
+            if len(set(self.index["level"][own])) == len(own):
+                rows = np.concatenate([rows, own])
+                repeated.append(self[own[0]].task)
+        self.index, self._numbers, self.parts = self.index[rows], self._numbers[rows], self.parts[rows]
+        return repeated
+
     def __getitem__(self, number: int) -> Episode:
         return self.datasets[self.parts[number]][self._numbers[number]]
 

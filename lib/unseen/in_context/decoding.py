@@ -22,6 +22,7 @@ from unseen.in_context.steps import Steps, stacked
 from unseen.pipeline.devices import autocast, device, moved, precision, without_denormals
 
 _CHUNK = 64  # Steps read at once, which bounds the memory that attention needs.
+_SAMPLE = 5  # Demonstrations, from which the length of the others is judged.
 CACHE_BYTES = 8e9  # The most that the keys and values of a batch of episodes may take.
 
 
@@ -43,8 +44,13 @@ class TrainedModel:
         return load_checkpoint(self.folder, self.kind, self.source)
 
     def agent(self) -> Agent:
-        torch.set_num_threads(1)  # So that scores do not depend on the number of cores.
-        return agent_of(self.load().to(device()))
+        return agent_on_one_thread(self.load().to(device()))
+
+
+def agent_on_one_thread(model: Policy) -> Agent:
+    """So that scores do not depend on the number of cores."""
+    torch.set_num_threads(1)
+    return agent_of(model)
 
 
 def agent_of(model: Policy) -> Agent:
@@ -64,11 +70,7 @@ def check_contexts(model: Policy, contexts: Sequence[Context]) -> None:
     task = contexts[0].task
     model.require_readable(task.fields, task.name)
     for episode in set(itertools.chain(*(context.demonstrations for context in contexts))):
-        if (action := int(episode.steps["action"].max())) >= model.actions:
-            raise UnseenError(
-                f"a demonstration of {episode.task} takes action {action}, and this model has only {model.actions} "
-                "actions. Train one with a larger `actions`."
-            )
+        model.require_actions(episode)
 
 
 def cache_bytes(model: Policy, steps: int) -> int:
@@ -95,6 +97,20 @@ class DecodingAgent(Agent):
         fitting = int(CACHE_BYTES // cache_bytes(self._model, shown_steps + self._memory))
         return max(min(fitting, super().most_at_once(shown_steps)), 1)
 
+    def require_room(self, first: Sequence[Episode], shots: int) -> None:
+        """Each that is still to come takes a step at least; after a few, half as many as the shortest so far."""
+        model = self._model
+        lengths = [min(len(each), model.shown_steps or len(each)) for each in first]
+        least = max(min(lengths) // 2, 1) if len(lengths) >= _SAMPLE else 1
+        steps, room = sum(lengths) + (shots - len(first)) * least, model.max_steps - self._memory
+        if steps > room:
+            where = f" of level {first[0].level} of {first[0].task}" if first else ""
+            raise ContextError(
+                f"a {shots}-shot context{where} takes {steps} steps{' or more' * (len(first) < shots)}, "
+                f"and this model has room for {room} (context {model.settings.context} tokens, "
+                f"less a memory of {self._memory} steps). Use fewer shots, or train with a larger context."
+            )
+
     @torch.inference_mode()
     def start(self, contexts: Sequence[Context]) -> None:
         model = self._model
@@ -104,7 +120,7 @@ class DecodingAgent(Agent):
         shown = [tuple(map(prepared, each.demonstrations)) for each in contexts]
         distinct = list(dict.fromkeys(shown))
         for context in distinct:
-            self._check_fits(context)
+            self.require_room(context, len(context))
         self._cache = Cache()
         if any(distinct):
             self._read(Steps.of_sequences(distinct, last_is_query=False).padded_first())
@@ -155,12 +171,3 @@ class DecodingAgent(Agent):
         wanted = torch.zeros(len(steps.valid), 1, dtype=torch.long)
         with autocast(), without_denormals():
             return self._model(moved(steps, self._device), self._cache, moved(wanted, self._device))
-
-    def _check_fits(self, context: Sequence[Episode]) -> None:
-        steps, room = sum(map(len, context)), self._model.max_steps - self._memory
-        if steps > room:
-            raise ContextError(
-                f"a {len(context)}-shot context of level {context[0].level} of {context[0].task} takes {steps} "
-                f"steps, and this model has room for {room} (context {self._model.settings.context} tokens, "
-                f"less a memory of {self._memory} steps). Use fewer shots, or train with a larger context."
-            )

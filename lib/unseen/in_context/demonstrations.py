@@ -1,12 +1,14 @@
 """Recording an expert at play, and playing a recorded episode again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import gymnasium as gym
+import numpy as np
 
 from unseen.config.seeds import derive_seed, generator
 from unseen.errors import UnseenError
-from unseen.in_context.episodes import Episode, actions_in
+from unseen.in_context.episodes import Episode, State, actions_in
 from unseen.in_context.task import Task
 
 OTHER_WAYS = (
@@ -42,25 +44,52 @@ def record(task: Task, env: gym.Env, level: int, episode: int, detours: bool = F
 
 def demonstrate(task: Task, env: gym.Env, level: int, count: int, seed: int, detours: bool = False) -> list[Episode]:
     """`count` episodes that are worth keeping. Their sticky actions are drawn apart from those of any agent."""
-    shown: list[Episode] = []
-    attempt = failures = 0
-    while len(shown) < count:
+    return list(demonstrating(task, env, level, count, seed, detours))
+
+
+def demonstrating(
+    task: Task, env: gym.Env, level: int, count: int, seed: int, detours: bool = False
+) -> Iterator[Episode]:
+    """As `demonstrate`, but each is recorded only when it is asked for."""
+    shown = attempt = failures = 0
+    while shown < count:
         episode = record(task, env, level, derive_seed("demonstration", seed, attempt), detours)
         attempt, failures = attempt + 1, 0 if task.is_worth_keeping(episode) else failures + 1
         if failures == task.tries and not task.shows_failures:
             raise UnsolvedError(
-                f"the expert solved level {level} of {task.name} {len(shown)} times in {attempt} tries, "
+                f"the expert solved level {level} of {task.name} {shown} times in {attempt} tries, "
                 f"and {count} successes are needed. Use other levels. {OTHER_WAYS}"
             )
         if failures in (0, task.tries):
-            shown.append(episode)
-            failures = 0
-    return shown
+            yield episode
+            shown, failures = shown + 1, 0
 
 
 def demonstrations_for(task: Task, levels: Iterable[int], shots: int, sticky: float, seed: int) -> Shown:
     with task.make(sticky) as env:
         return {level: demonstrate(task, env, level, shots, seed) for level in levels}
+
+
+class Replay(NamedTuple):
+    states: list[State]  # With the one after the last step.
+    terminated: bool
+    success: bool
+
+
+def replayed(task: Task, env: gym.Env, episode: Episode) -> Replay | None:
+    """The episode's actions in a game with no sticky ones. None if the game differs from the record."""
+    observation, info = env.reset(seed=episode.seed)
+    steps, states = episode.steps, [task.state(observation)]
+    terminated = truncated = False
+    for number, action in enumerate(steps["executed"].tolist()):
+        same = all(name in steps and np.array_equal(each, steps[name][number]) for name, each in states[-1].items())
+        if terminated or truncated or not same or action not in env.action_space:
+            return None
+        observation, reward, terminated, truncated, info = env.step(action)
+        if np.float32(float(reward)) != steps["reward"][number]:
+            return None
+        states.append(task.state(observation))
+    return Replay(states, bool(terminated), bool(info["success"]))
 
 
 def relive(task: Task, level: int, executed: str, chosen: str) -> Episode:

@@ -22,6 +22,9 @@ class Encoder(nn.Module):
         """
         return states
 
+    def calibrate(self, states: State) -> None:
+        """Take in a sample of the training data, once, before the first update."""
+
     def augment(self, sequence: list[Episode], rng: np.random.Generator) -> list[Episode]:
         """Change how the `inputs` of a training sequence look, alike in all of its episodes."""
         return sequence

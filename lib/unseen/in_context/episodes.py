@@ -37,6 +37,15 @@ class Episode:
         return len(self.steps["action"])
 
     @property
+    def seed(self) -> int:
+        """That starts its level. A dataset keeps one of 64 bits as the negative number with the same bits."""
+        return self.level % 2**64
+
+    @property
+    def fields(self) -> Fields:
+        return {name: (values.dtype.name, values.shape[1:]) for name, values in self.states.items()}
+
+    @property
     def states(self) -> State:
         return {name: values for name, values in self.steps.items() if name not in CHOICES}
 

@@ -3,9 +3,13 @@
 `Transformer` is the paper's architecture. The agents `paper` and `transformer` are this one class with two recipes.
 """
 
+import contextlib
 import functools
+import os
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, ClassVar, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import torch
 from torch import Tensor, nn
@@ -13,10 +17,12 @@ from torch.nn import functional
 
 from unseen.errors import UnseenError
 from unseen.in_context.attention import Attend, Cache, Packing, Span, cached_attention, packed_attention, with_past
+from unseen.in_context.checkpoints import save_model
 from unseen.in_context.encoders import Memo
 from unseen.in_context.episodes import CHOICES, Episode, Fields, State
 from unseen.in_context.recipe import ModelSettings, Recipe
 from unseen.in_context.steps import Steps
+from unseen.in_context.tracing import Episodes, Trace, trace
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -84,6 +90,8 @@ class Policy(nn.Module):
     ) -> None:
         super().__init__()
         self.settings, self.tokens_per_step, self.actions = settings, tokens_per_step, actions
+        self.classes: dict[str, type] = {}  # A user's, by the argument of `unseen.train` that gives each.
+        self.about: dict[str, Any] = {"agent": "model", "origin": {}, "log": {}}  # What its checkpoint also says.
         self.blocks = nn.ModuleList(Block(settings, attended_width, mlp_ratio) for _ in range(settings.layers))
         self.head = nn.Sequential(nn.LayerNorm(settings.width), nn.Linear(settings.width, actions))
 
@@ -128,6 +136,39 @@ class Policy(nn.Module):
         """With the model's inputs in place of the states."""
         inputs = self.inputs(episode.states, episode.excerpt(0, 1).states)
         return replace(episode, steps=inputs | {name: episode.steps[name] for name in CHOICES})
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write a checkpoint for `unseen.load_model`, into a folder that is new, is empty or holds only an earlier one.
+
+        Raises UnseenError if a module was changed, since the checkpoint would load as another model.
+        """
+        return save_model(Path(folder).expanduser(), self)
+
+    def trace(self, episodes: Episodes) -> Trace:
+        """Every layer's attention and hidden states, as it reads a dataset's episodes, or a list of them, in order."""
+        return trace(self, episodes)
+
+    def activations(self, steps: Steps) -> tuple[Tensor, Tensor]:
+        """The `hidden` and the `attention` of a `Trace`, for one sequence."""
+        raise UnseenError(f"a {type(self).__name__} has no trace, since its tokens are not the paper's.")
+
+    @contextlib.contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """Without dropout, and then as it was."""
+        modes = {module: module.training for module in self.modules()}
+        self.eval()
+        try:
+            yield
+        finally:
+            for module, mode in modes.items():
+                module.training = mode
+
+    def require_actions(self, episode: Episode) -> None:
+        if (action := int(episode.steps["action"].max())) >= self.actions:
+            raise UnseenError(
+                f"a demonstration of {episode.task} takes action {action}, and this model has only {self.actions} "
+                "actions. Train one with a larger `actions`."
+            )
 
     def require_readable(self, fields: Fields, source: str) -> None:
         for name, (dtype, shape) in self.reads.items():
@@ -194,6 +235,20 @@ class Transformer(Policy):
         if self.position:
             x = x + self.position((valid.cumsum(1)[:, -x.shape[1] :] - 1).clamp(min=0))
         return x, [functools.partial(cached_attention, span, valid, x.shape[1]) for span in self.spans]
+
+    def activations(self, steps: Steps) -> tuple[Tensor, Tensor]:
+        """Attention mixes its values, so with one-hot values it gives its own weights."""
+        x, attends = self.read(steps, Cache())
+        hidden, weights, tokens = [x], [], x.shape[1]
+
+        def watched(attend: Attend, q: Tensor, k: Tensor, v: Tensor, asked: Tensor | None) -> Tensor:
+            one_hot = torch.eye(tokens, dtype=v.dtype, device=v.device).expand(*v.shape[:2], -1, -1)
+            weights.append(attend(q, k, one_hot, asked).view(tokens, -1, tokens).transpose(0, 1))
+            return attend(q, k, v, asked)
+
+        for block, attend in zip(self.blocks, attends, strict=True):
+            hidden.append(block(hidden[-1], functools.partial(watched, attend), None, None))
+        return torch.cat(hidden), torch.stack(weights)
 
     def indices(self, steps: Steps, wanted: Tensor | None) -> tuple[Tensor, ...]:
         return Packing.of(steps.valid, self.tokens_per_step)

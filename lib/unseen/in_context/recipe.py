@@ -91,10 +91,16 @@ class Recipe(SequenceSettings):
     permuted_until: Probability = 1.0
     wrong_actions: Probability = 0.0
 
-    def build(self) -> "Policy":
+    def build(self, layers: str | type = "", encoder: type | None = None) -> "Policy":
+        """A user's classes may take the places of the transformer's `layers`, and of its `encoder`."""
         from unseen.in_context.model import Transformer
+        from unseen.in_context.user_encoder import UserEncoder
+        from unseen.in_context.user_model import UserModel
 
-        return Transformer(self)
+        model = UserModel(self, layers) if layers else Transformer(self)
+        if encoder:
+            model.state, model.classes["encoder"] = UserEncoder(encoder, model.reads, self.width), encoder
+        return model
 
     def build_encoder(self) -> "Encoder":
         raise NotImplementedError

@@ -3,20 +3,22 @@
 import contextlib
 import functools
 import shutil
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
 from unseen.errors import UnseenError
-from unseen.files import filling, is_vacant
+from unseen.files import filling, is_vacant, require_vacant
 from unseen.in_context.collection import Collection
-from unseen.in_context.dataset import Dataset, merge_datasets
+from unseen.in_context.dataset import Dataset, merge_datasets, write_dataset
 from unseen.pipeline.executor.dispatch import run_all, run_jobs
 from unseen.pipeline.executor.settings import EVERY_CORE, Executor
 from unseen.pipeline.jobs import Job, report_share
+from unseen.pipeline.progress import Progress
 
 if TYPE_CHECKING:
     from unseen.in_context.evaluation import EvaluationRun, EvaluationSpec
@@ -55,6 +57,40 @@ def _is_current(out: Path, plan: Collection, overwrite: bool) -> bool:
     except UnseenError as error:
         problem = str(error)
     raise UnseenError(f"{problem} It was left as it is: choose another folder, or remove it.")
+
+
+def collect_here(shards: Sequence[Collection], out: Path, origin: dict[str, Any]) -> Dataset:
+    """In this process, for an expert or an environment that no key describes and no worker could import.
+
+    So it always records. A dataset that is already in `out` stays, and it is an error unless it has the same episodes.
+    """
+    earlier = None if is_vacant(out) or not (out / "manifest.json").exists() else Dataset(out).verify()
+    if earlier is None:
+        require_vacant(out)
+    (home := out if earlier is None and out.exists() else out.resolve().parent).mkdir(parents=True, exist_ok=True)
+    with (
+        filling(out) if earlier is None else contextlib.nullcontext() as target,
+        tempfile.TemporaryDirectory(".tmp", ".shards.", home) as scratch,
+    ):
+        parts, progress = (
+            [Path(scratch, str(number)) for number in range(len(shards))],
+            Progress("collect", len(shards)),
+        )
+        for done, (path, shard) in enumerate(zip(parts, shards, strict=True), 1):
+            write_dataset(path, shard.record(), {})
+            progress.update(done)
+        merge_datasets(whole := target or Path(scratch, "whole"), parts, origin)
+        if not len(new := Dataset(whole)):
+            tasks = ", ".join(dict.fromkeys(shard.tasks[0].name for shard in shards))
+            raise UnseenError(f"the expert solved no episode of {tasks}; nothing was stored.")
+        if earlier is not None and any(
+            new.manifest[key] != earlier.manifest.get(key) for key in ("tasks", "checksums")
+        ):
+            raise UnseenError(
+                f"{out} holds a dataset with other episodes. It was left as it is: choose another folder, or remove it."
+            )
+    progress.finish()
+    return Dataset(out)
 
 
 def train_all(label: str, runs: Mapping[Path, "TrainingRun"], executor: Executor) -> None:

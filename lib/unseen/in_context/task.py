@@ -8,8 +8,9 @@ from typing import Any, ClassVar, Protocol
 import gymnasium as gym
 import numpy as np
 
-from unseen.errors import UnseenError
 from unseen.in_context.episodes import Episode, Fields, State
+
+_DETOUR_CHANCE, _LONGEST_DETOUR = 0.15, 3  # At each step; and in steps.
 
 
 class Advisor:
@@ -23,6 +24,26 @@ class Advisor:
     def instead_of(self, advice: int) -> int:
         """The action that is played. It differs from the advice only on a detour."""
         return advice
+
+
+class Straying(Advisor):
+    """Any expert, which now and then takes a few random actions, and must find its way on from there."""
+
+    def __init__(self, advisor: Advisor, moves: int, rng: np.random.Generator) -> None:
+        self._advisor, self._moves, self._rng, self._left = advisor, moves, rng, 0
+
+    def act(self, observation: Any) -> int:
+        advice = self._advisor.act(observation)
+        self.gave_up = self._advisor.gave_up
+        return advice
+
+    def instead_of(self, advice: int) -> int:
+        if not self._left and self._rng.random() < _DETOUR_CHANCE:
+            self._left = int(self._rng.integers(1, _LONGEST_DETOUR + 1))
+        if not self._left:
+            return advice
+        self._left -= 1
+        return int(self._rng.integers(self._moves))
 
 
 class Expert(Protocol):
@@ -42,13 +63,27 @@ class Task:
     expert: Expert | None = None  # It demonstrates in place of the planner.
     step_limit: int | None = None  # Where a demonstration is cut.
 
-    fields: ClassVar[Fields]  # Of a state.
-    moves: ClassVar[int]  # Random play chooses among the first so many actions.
+    largest_level: ClassVar[int] = 2**63 - 1
     planner_name: ClassVar[str] = "planner"
     tries: ClassVar[int] = 20  # At a demonstration.
     shows_failures: ClassVar[bool] = (
         False  # Whether the last try is shown if all fail. Otherwise the level is unsolved.
     )
+
+    @property
+    def fields(self) -> Fields:
+        """Of a state."""
+        raise NotImplementedError
+
+    @property
+    def moves(self) -> int:
+        """Random play chooses among the first so many actions."""
+        raise NotImplementedError
+
+    @property
+    def spaces(self) -> dict[str, Any]:
+        """What a dataset records of them, as JSON, if the game has no recipe of its own that knows them."""
+        return {}
 
     def check(self) -> None:
         """Raise if there is no such task, and say which was probably meant."""
@@ -69,8 +104,8 @@ class Task:
         raise NotImplementedError
 
     def straying_planner(self, env: gym.Env, seed: int, rng: np.random.Generator) -> Advisor:
-        """The same, but it takes detours."""
-        raise UnseenError(f"the expert of {self.name} takes no detours.")
+        """An expert that takes detours."""
+        return Straying(self.advisor(env, seed, rng), self.moves, rng)
 
     def require_expert(self) -> None:
         """Say at once if no level can be demonstrated."""
@@ -99,3 +134,9 @@ class Task:
     def nearest(self, shown: Sequence[Episode]) -> Callable[[State], int]:
         """Finds the shown step that is nearest to a state, counted over all the episodes. Of equals, the latest."""
         raise NotImplementedError
+
+
+def spaces_of(tasks: Iterable[Task]) -> dict[str, Any]:
+    """For a dataset's origin, so that a model can be built for it where its games are not installed."""
+    spaces = {task.name: task.spaces for task in tasks if task.spaces}
+    return {"spaces": spaces} if spaces else {}

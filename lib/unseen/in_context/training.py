@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -20,7 +20,7 @@ from unseen.in_context.batches import Batches, MicroBatch
 from unseen.in_context.checkpoints import build_model, load_checkpoint, read_config, save_checkpoint
 from unseen.in_context.dataset import Mixture, TrainingSet
 from unseen.in_context.episodes import PAD, Episode
-from unseen.in_context.model import Policy
+from unseen.in_context.model import Policy, Transformer
 from unseen.in_context.muon import Muon
 from unseen.in_context.recipe import ModelSettings
 from unseen.in_context.sequences import RecipeSampler, Sampler
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
 _WARM_UP = 0.05  # The share of steps over which the learning rate rises.
 _LOG_POINTS = 100
+_SAMPLED_STATES = 1000  # Of each dataset, for an encoder to calibrate on.
 _SAVE_EVERY = 10.0  # Seconds. A state that takes over a third of a second to write is saved as much less often.
 
 History = list[tuple[float, float]]  # The loss and the accuracy of each update.
@@ -64,14 +65,9 @@ class TrainingRun(Run):
         log = self.monitor.start(settings.steps, history, validated) if self.monitor and leads else None
         origin = self._origin(key, sampler.mixture, trainer)
         steps, due = range(len(history), settings.steps), time.monotonic() + _SAVE_EVERY
-        batches = Batches(sampler, self.seed, trainer.rank, trainer.ranks).read(steps, trainer.device)
-        for step, (micro_batches, again) in zip(steps, batches, strict=True):
-            if settings.dropout or self.source:  # Each step seeds itself, so a resumed run needs no generator's state.
-                torch.manual_seed(derive_seed("dropout", self.seed, step, trainer.rank))
-            history.append(trainer.update(micro_batches, learning_rate(settings, step)))
+        for step, scores, again in _updates(self.agent, sampler, trainer, self.seed, steps):
+            history.append(scores)
             redrawn += again
-            if not math.isfinite(history[-1][0]):
-                raise UnseenError(f"{self.agent} diverged at step {step}. Lower its learning_rate.")
             if log:
                 log.update(model)
             if leads and step + 1 in self.snapshots:
@@ -113,6 +109,61 @@ class TrainingRun(Run):
         compute = {"device": trainer.device.type, "precision": self.precision, "ranks": trainer.ranks}
         about = {"key": key, "seed": self.seed, "single": self.single, "dataset": mixture.origin}
         return about | {"versions": described(self)[1].packages, "compute": compute}
+
+
+def new_model(
+    settings: ModelSettings, mixture: Mixture, seed: int, layers: type | None, encoder: type | None
+) -> Policy:
+    """With the first weights of a `TrainingRun`, and an encoder that has seen a sample of the states."""
+    with _own_state():
+        torch.manual_seed(derive_seed("weights", seed))
+        model = build_model(settings, layers or "", encoder)
+    for dataset in mixture.datasets:
+        model.require_readable(dataset.fields, str(dataset.path))
+    if isinstance(model, Transformer):
+        strides = [(each.arrays, math.ceil(each.ends[-1] / _SAMPLED_STATES)) for each in mixture.datasets]
+        model.state.calibrate({name: np.concatenate([each[name][::n] for each, n in strides]) for name in model.reads})
+    return model.eval()
+
+
+def fit(model: Policy, mixture: Mixture, seed: int, report: Callable[[int], None]) -> None:
+    """Train a model in memory, by the updates of a `TrainingRun`. `report` is told how many are done."""
+    sampler, history = (model.sampler or RecipeSampler)(mixture, model), History()
+    with _own_state():
+        torch.manual_seed(derive_seed("dropout", seed))
+        trainer, steps = Trainer(model), range(model.settings.steps)
+        for step, scores, _ in _updates(model.about["agent"], sampler, trainer, seed, steps):
+            history.append(scores)
+            report(step + 1)
+    model.zero_grad()
+    model.cpu().eval().about["log"] = _curve(history)
+
+
+@contextlib.contextmanager
+def _own_state() -> Iterator[None]:
+    """One thread, as in a run. The caller then gets back its threads and its random generator."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _updates(
+    agent: str, sampler: Sampler, trainer: "Trainer", seed: int, steps: range
+) -> Iterator[tuple[int, tuple[float, float], int]]:
+    """Make each update. Yields its number, its loss and accuracy, and how many sequences were drawn again."""
+    model = sampler.model
+    batches = Batches(sampler, seed, trainer.rank, trainer.ranks).read(steps, trainer.device)
+    for step, (micro_batches, again) in zip(steps, batches, strict=True):
+        if model.settings.dropout or model.classes:  # Each seeds itself, so a resumed run needs no generator's state.
+            torch.manual_seed(derive_seed("dropout", seed, step, trainer.rank))
+        scores = trainer.update(micro_batches, learning_rate(model.settings, step))
+        if not math.isfinite(scores[0]):
+            raise UnseenError(f"{agent} diverged at step {step}. Lower its learning_rate.")
+        yield step, scores, again
 
 
 class Trainer:

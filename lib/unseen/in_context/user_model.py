@@ -23,9 +23,10 @@ class UserModel(Transformer):
 
     compiles = False
 
-    def __init__(self, settings: Recipe, source: str) -> None:
+    def __init__(self, settings: Recipe, given: str | type) -> None:
         super().__init__(settings)
-        made = load_class(source, "forward")
+        made, source = (load_class(given, "forward"), given) if isinstance(given, str) else (given, given.__name__)
+        self.classes["model"] = made
         if not issubclass(made, nn.Module):
             raise UnseenError(f"{source} should be a subclass of torch.nn.Module.")
         try:
@@ -51,6 +52,11 @@ class UserModel(Transformer):
         # In training the padding comes last, so causality hides it.
         outputs = self._continue(x, valid, cache) if cache else self._call(x)[0]
         return self.head(pick(outputs[:, each - 1 :: each], wanted))
+
+    def activations(self, steps: Steps) -> tuple[Tensor, Tensor]:
+        """The network counts as one layer, with no heads."""
+        x, _ = self.read(steps, Cache())
+        return torch.cat([x, self._call(x)[0]]), x.new_empty(1, 0, x.shape[1], x.shape[1])
 
     def _continue(self, new: Tensor, valid: Tensor, cache: Cache) -> Tensor:
         """The outputs at `new`, which follows the cached tokens. In play, a row's padding comes before its tokens."""

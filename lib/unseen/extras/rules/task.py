@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import gymnasium as gym
+import numpy as np
 
 from unseen.envs.sticky import StickyActions
 from unseen.extras.rules.catalogue import Rule
 from unseen.extras.rules.env import RuleEnv
 from unseen.extras.rules.expert import RuleExpert
 from unseen.in_context.minihack.task import MiniHackTask
-from unseen.in_context.task import Advisor
+from unseen.in_context.task import Advisor, Straying
 
 
 @dataclass(frozen=True)
@@ -24,3 +25,6 @@ class RuleTask(MiniHackTask):
 
     def planner(self, env: gym.Env, seed: int) -> Advisor:
         return RuleExpert(self.name)
+
+    def straying_planner(self, env: gym.Env, seed: int, rng: np.random.Generator) -> Advisor:
+        return Straying(self.advisor(env, seed, rng), self.moves, rng)

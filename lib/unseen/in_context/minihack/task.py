@@ -17,6 +17,7 @@ from unseen.in_context.episodes import Episode, State
 from unseen.in_context.minihack.planner import Planner, StrayingPlanner
 from unseen.in_context.minihack.states import CROP, FIELDS, MOVES, state_of
 from unseen.in_context.task import Advisor, Task
+from unseen.in_context.user_agent import AgentExpert, UserAgent
 
 _COMPASS_KEYS = tuple(b"kljhunby")  # N, E, S, W, NE, SE, SW, NW.
 _BESIDE = slice(CROP // 2 - 1, CROP // 2 + 2)
@@ -52,6 +53,8 @@ class MiniHackTask(Task):
         return Planner(seed)
 
     def straying_planner(self, env: gym.Env, seed: int, rng: np.random.Generator) -> Advisor:
+        if isinstance(self.expert, UserAgent | AgentExpert):
+            return super().straying_planner(env, seed, rng)
         self._require_walking()
         return StrayingPlanner(seed, rng)
 
