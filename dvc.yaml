@@ -214,6 +214,19 @@ stages:
       - reports/figures/procgen_training_games.png: {cache: false, persist: true}
       - reports/figures/procgen_training_games.svg: {cache: false, persist: true}
 
+  # The method on a user's own environment, through the public functions alone.
+  tutorial:
+    cmd: unseen stage notebooks/tutorial/01_minigrid.ipynb
+    deps: [artifacts/plan/tutorial/01_minigrid.json]
+    outs:
+      - reports/notebooks/tutorial/01_minigrid.ipynb: {cache: false, persist: true}
+      - reports/figures/tutorial_tasks.png: {cache: false, persist: true}
+      - reports/figures/tutorial_tasks.svg: {cache: false, persist: true}
+      - reports/figures/tutorial_success.png: {cache: false, persist: true}
+      - reports/figures/tutorial_success.svg: {cache: false, persist: true}
+      - reports/figures/tutorial_attention.png: {cache: false, persist: true}
+      - reports/figures/tutorial_attention.svg: {cache: false, persist: true}
+
   # Hidden rules. `dvc repro rules` runs this part alone. Its stages share their runs in artifacts/rules/shared.
   rules_tasks:
     cmd: unseen stage notebooks/rules/01_tasks.ipynb
