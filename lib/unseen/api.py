@@ -19,7 +19,7 @@ from unseen.config.custom import is_agent, load_class
 from unseen.config.loading import replace_settings
 from unseen.config.seeds import MOST_LEVELS, MOST_REPEATS
 from unseen.envs.registration import family_of
-from unseen.envs.tasks import short_name
+from unseen.envs.tasks import short_name, without_module
 from unseen.errors import UnseenError, suggest
 from unseen.in_context import sources
 from unseen.in_context.agents import Agent
@@ -27,6 +27,7 @@ from unseen.in_context.collection import Collection
 from unseen.in_context.dataset import Dataset, Mixture, TrainingSet
 from unseen.in_context.demonstrations import Shown, UnsolvedError
 from unseen.in_context.episodes import Episode
+from unseen.in_context.gymnasium.task import RecordedTask
 from unseen.in_context.play import COLUMNS, score
 from unseen.in_context.scheduling import collect_here
 from unseen.in_context.task import Task
@@ -351,16 +352,24 @@ def _with_expert(task: Task, expert: AnyExpert, seed: int) -> Task:
 
 @contextlib.contextmanager
 def _opened(path: Path, task: str | None = None) -> Iterator[Dataset]:
-    """One of ours, with its checksums checked. One of Minari's is imported for as long as it is needed."""
+    """One of ours, with its checksums checked. One of Minari's is imported for as long as it is needed.
+
+    To demonstrate a `task`, Minari's episodes must replay in it. To train, the spaces that it recorded are enough.
+    """
     if (path / "manifest.json").exists() or not any(path.glob("data/metadata.json")):
         yield Dataset(path).verify()
         return
-    from unseen.in_context.minari_format import import_dataset  # Minari is slow to import.
+    from unseen.in_context.minari_format import import_dataset, recorded_environment  # Minari is slow to import.
 
+    name, observations, actions = recorded_environment(path)
+    lookup: Callable[[str], Task] = task_named
+    if task is None and name and not name.startswith("MiniHack-"):
+        (recorded := RecordedTask(name, observations=observations, actions=actions)).check()
+        lookup = {without_module(name): recorded}.__getitem__
     with tempfile.TemporaryDirectory() as folder:
-        dataset = import_dataset(path, Path(folder, path.resolve().name), task_named, fallback=task)
-        if inexact := task is None and dataset.origin.get("inexact"):  # With a task, `sources.stored` says so.
-            _note(f"the import of {path} is not exact: {inexact}")
+        dataset = import_dataset(path, Path(folder, "imported"), lookup, task)
+        if inexact := dataset.origin.get("inexact"):
+            raise UnseenError(f"{path} is not of this task: {inexact} To use it all the same, run `unseen import`.")
         yield dataset
 
 

@@ -1,5 +1,6 @@
 """Any Gymnasium environment with discrete actions, with numbered levels and a success for each episode."""
 
+import contextlib
 import difflib
 import importlib
 from typing import Any, SupportsFloat
@@ -73,10 +74,17 @@ def make_registered(task: str) -> NumberedLevels:
         ) from None
     except (gym.error.Error, ImportError) as error:
         raise UnseenError(f"Gymnasium cannot make {task}: {error}") from error
-    if not isinstance(actions := env.action_space, gym.spaces.Discrete):
-        env.close()
+    with contextlib.ExitStack() as refused:
+        refused.callback(env.close)
+        count_actions(task, env.action_space)
+        refused.pop_all()
+    return NumberedLevels(env)
+
+
+def count_actions(task: str, actions: gym.Space) -> int:
+    if not isinstance(actions, gym.spaces.Discrete):
         raise UnseenError(
             f"{task} has {'continuous' if isinstance(actions, gym.spaces.Box) else 'compound'} actions, {actions}, and "
             "only a Discrete action space can be played. Register it with a wrapper that numbers its actions."
         )
-    return NumberedLevels(env)
+    return int(actions.n)

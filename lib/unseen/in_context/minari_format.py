@@ -73,19 +73,17 @@ def _stored_tasks(task_named: Lookup) -> Lookup:
     return functools.cache(lambda name: task_named(without_module(name)))
 
 
-def import_dataset(
-    source: Path, out: Path, task_named: Lookup, task: str | None = None, fallback: str | None = None
-) -> Dataset:
+def import_dataset(source: Path, out: Path, task_named: Lookup, task: str | None = None) -> Dataset:
     """One of our exports, or what Minari's collector recorded on a task's environment, reset with each level's number.
 
     Each episode is replayed. If some differ from the game, the dataset's origin says how under `inexact`.
-    The task is the one that an export names, or else `task`, the id that Minari recorded, or `fallback`.
+    The task is the one that an export names, or else `task`, or else the id that Minari recorded.
     """
     require_vacant(out)
     storage, digest, differing = _open(source), hashlib.blake2b(digest_size=8), 0
     if task and task != without_module(task):
         task_named(task)  # Its module registers it.
-    task, task_named, names = task or _recorded_id(storage) or fallback, _stored_tasks(task_named), dict[str, None]()
+    task, task_named, names = task or _recorded_id(storage), _stored_tasks(task_named), dict[str, None]()
     first_action = int(getattr(storage.action_space, "start", 0))
     out.parent.mkdir(parents=True, exist_ok=True)
     with (
@@ -103,7 +101,7 @@ def import_dataset(
                 raise UnseenError(f"cannot import {source}: {cause}") from None
             for place, (each, replay) in enumerate(_replayed(list(episodes), task_named)):
                 episodes[place] = each = replace(each, success=replay.success) if replay else each
-                differing, names[each.task] = differing + (replay is None), None
+                differing, names[each.task] = differing + (not replay and task_named(each.task).is_playable), None
                 digest.update(json.dumps([each.task, each.level, each.success, each.detours]).encode())
                 digest.update(b"".join(array.tobytes() for array in each.steps.values()))
             shards.append(Path(scratch) / str(first))
@@ -124,7 +122,10 @@ def import_dataset(
 
 def _replayed(episodes: Iterable[Episode], task_named: Lookup) -> Iterator[tuple[Episode, Replay | None]]:
     for name, group in itertools.groupby(episodes, lambda episode: episode.task):
-        with (task := task_named(name)).make(0.0) as env:
+        if not (task := task_named(name)).is_playable:
+            yield from ((episode, None) for episode in group)
+            continue
+        with task.make(0.0) as env:
             yield from ((episode, replayed(task, env, episode)) for episode in group)
 
 
@@ -165,6 +166,12 @@ def _open(source: Path) -> MinariStorage:
         raise UnseenError(f"{source} is not a Minari dataset that can be read here: {error}.") from None
 
 
+def recorded_environment(source: Path) -> tuple[str | None, gym.Space, gym.Space]:
+    """Its id, and its spaces of observations and of actions. One of our exports has no id."""
+    storage = _open(source)
+    return _recorded_id(storage), storage.observation_space, storage.action_space
+
+
 def _recorded_id(storage: MinariStorage) -> str | None:
     """Of the environment that Minari recorded. Only its id is read, and never the entry point that the file names."""
     try:
@@ -188,6 +195,7 @@ def _episode(
     if not (named := options.get("task", given)):
         raise UnseenError("it does not name its task. Give that with --task.")
     task, seen, seed = task_named(named), stored["observations"], about.get("seed")
+    seed = stored["id"] if seed is None and not task.is_playable else seed
     if seed is None or not 0 <= int(seed) <= task.largest_level:
         raise UnseenError(f"episode {stored['id']} has no level. Record each with `reset(seed=level)`.")
     if not (isinstance(seen, dict) and seen.keys() == task.fields.keys()):  # They are observations, and not states.
@@ -198,7 +206,7 @@ def _episode(
     }
     if "executed_action" in infos:
         moves["executed"] = infos["executed_action"][-len(actions) :]
-    count = _action_space(task).n
+    count = _action_space(task).n if task.is_playable else task.moves
     if not all(np.isin(each, range(count)).all() for each in moves.values()):
         raise UnseenError(f"episode {stored['id']} has an action that is not one of 0 to {count - 1}.")
     found, steps = seen | moves | {"reward": stored["rewards"]}, {}

@@ -63,6 +63,7 @@ class Task:
     expert: Expert | None = None  # It demonstrates in place of the planner.
     step_limit: int | None = None  # Where a demonstration is cut.
 
+    is_playable: ClassVar[bool] = True
     largest_level: ClassVar[int] = 2**63 - 1
     planner_name: ClassVar[str] = "planner"
     tries: ClassVar[int] = 20  # At a demonstration.

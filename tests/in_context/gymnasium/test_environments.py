@@ -216,10 +216,10 @@ def test_a_field_that_is_left_out_is_named_and_so_is_a_value_that_a_model_does_n
         unseen.evaluate(model, "CliffWalking-v1", [0], shots=0)
 
 
-def recorded_by_minari(task, name, seeds, act):
+def recorded_by_minari(task, name, seeds, act, **arguments):
     """With Gymnasium and Minari alone. Minari's `DataCollector` fills the same buffers, but it needs JAX."""
     buffers = []
-    with gym.make(task) as env:
+    with gym.make(task, **arguments) as env:
         for seed in seeds:
             seen, rows = [env.reset(seed=seed)[0]], []
             while not (rows and any(rows[-1][2:])):
@@ -239,13 +239,22 @@ def test_a_minari_dataset_is_trained_on_and_gives_demonstrations(capsys):
     seeds = [0, 1, 2, 2**64 - 5]
     folder, buffers = recorded_by_minari("Blackjack-v1", "cards/expert-v0", seeds, stick_at_17)
     assert unseen.train(folder, **TINY).actions == 2
-    assert "has one episode of each level" in (said := capsys.readouterr().err) and "not exact" not in said
+    assert "has one episode of each level" in capsys.readouterr().err
     table = unseen.evaluate("hashmap", "Blackjack-v1", range(3), 1, 1, 0.0, dataset=str(folder))
     assert table["return"].tolist() == [sum(each.rewards) for each in buffers[:3] if any(each.rewards)]
     assert main(["import", str(folder), "--out", "cards"]) == 0
     assert [(each.seed, each.success) for each in Dataset("cards")] == [
         (each.seed, sum(each.rewards) > 0) for each in buffers
     ]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_minaris_own_spaces_are_enough_to_train_but_another_version_demonstrates_nothing():
+    arguments = {"desc": ["SF" + "F" * 17 + "G"], "is_slippery": False}
+    folder, _ = recorded_by_minari("FrozenLake-v1", "row-v0", [0, 1], lambda seen, env: 2, **arguments)
+    assert unseen.train(folder, **TINY).settings.parts[0].symbols == 20
+    with pytest.raises(UnseenError, match="is not of this task: 2 of 2 episodes differ"):
+        unseen.evaluate("hashmap", LAKE, [0], dataset=folder)
 
 
 @pytest.mark.parametrize(("task", "expert"), [("CartPole-v1", lambda seen, env: 0), (f"minigrid:{ROOM}", WALKER)])

@@ -5,12 +5,12 @@ import operator
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import gymnasium as gym
 import numpy as np
 
-from unseen.envs.gymnasium_env import make_registered
+from unseen.envs.gymnasium_env import count_actions, make_registered
 from unseen.envs.sticky import StickyActions
 from unseen.errors import UnseenError
 from unseen.in_context.episodes import PAD, Episode, Fields, State
@@ -26,6 +26,16 @@ class _Survey(NamedTuple):
     unread: list[str]
     actions: int
     reports_success: bool
+
+    @classmethod
+    def of(cls, task: str, observations: gym.Space, actions: gym.Space, reports_success: bool = False) -> Self:
+        parts, unread = dict[Keys, Part](), []
+        for keys, space in leaves(observations):
+            if part := part_of(name_of(keys), space):
+                parts[keys] = part
+            else:
+                unread.append(f"`{name_of(keys)}` ({type(space).__name__})")
+        return cls(parts, unread, count_actions(task, actions), reports_success)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,17 +54,11 @@ class GymnasiumTask(Task):
     def _survey(self) -> _Survey:
         """It plays one episode, since some environments report success only at the end."""
         with make_registered(self.name) as env:
-            parts, unread = dict[Keys, Part](), []
-            for keys, space in leaves(env.observation_space):
-                if part := part_of(name_of(keys), space):
-                    parts[keys] = part
-                else:
-                    unread.append(f"`{name_of(keys)}` ({type(space).__name__})")
             env.reset(seed=0)
             for _ in range(_PROBED_STEPS):
                 if any(env.step(0)[2:4]) or env.reported is not None:
                     break
-            return _Survey(parts, unread, gym.spaces.flatdim(env.action_space), env.reported is not None)
+            return _Survey.of(self.name, env.observation_space, env.action_space, env.reported is not None)
 
     @property
     def fields(self) -> Fields:
@@ -132,3 +136,17 @@ class GymnasiumTask(Task):
             f"{self.name} has no expert of its own. Give `expert`, as an agent or a function (observation, env) -> "
             "action. `evaluate` can also take its demonstrations from a `dataset`, or play with 0 shots."
         )
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RecordedTask(GymnasiumTask):
+    """One that is known only by a dataset's spaces, which is enough to train. It may have had wrappers or arguments."""
+
+    observations: gym.Space
+    actions: gym.Space
+
+    is_playable = False
+
+    @functools.cached_property
+    def _survey(self) -> _Survey:
+        return _Survey.of(self.name, self.observations, self.actions)
