@@ -15,9 +15,9 @@ _MINIGRID = ("minigrid-", "babyai-")  # How the ids start that our own dependenc
 
 def is_gymnasium(task: str) -> bool:
     """Whether it is an id that Gymnasium knows, or nearly one, or has the form `module:id`. MiniHack's are ours."""
-    if "minihack" in task.lower():
-        return False
     ids = _ids()
+    if task in ids or "minihack" in task.lower():
+        return task in ids
     names = [*ids, *(gym.registry[each].name for each in ids)]
     return ":" in task or task.lower().startswith(_MINIGRID) or bool(difflib.get_close_matches(task, names, 1, 0.85))
 
