@@ -7,7 +7,7 @@ TORCH = $(shell grep '^torch==' requirements.lock)
 TORCH_BUILD ?=
 PROJECT = --constraint requirements.lock --editable ".[dev]"
 
-.PHONY: study check test lint mypy pytest setup lab checkpoints lock
+.PHONY: study check test lint mypy pytest setup platform lab checkpoints lock
 
 study: setup  ## Run the headline experiment, and build the report.
 	.venv/bin/dvc repro headline
@@ -43,10 +43,19 @@ else ifneq ($(TORCH_BUILD),)
 	$(PIP) install --extra-index-url https://download.pytorch.org/whl/$(TORCH_BUILD) $(TORCH)+$(TORCH_BUILD)
 endif
 
+# Before anything is downloaded, say what this machine lacks.
+platform:
+	@test "$$(uname -sm)" = "Linux x86_64" || { echo "unseen needs Linux on x86-64, and this is $$(uname -sm), for which \
+	Procgen, NetHack or TextWorld has no build. Use a virtual machine or a container of that kind, or WSL on Windows."; exit 1; }
+	@test -x .venv/bin/python || $(PYTHON) -c "import sys, ensurepip; sys.exit(not 11 <= sys.version_info[1] <= 13)" 2>/dev/null \
+		|| { echo "unseen needs Python 3.11, 3.12 or 3.13, with venv, which $(PYTHON) is not. Name one: make PYTHON=python3.12"; exit 1; }
+	@test -f .venv/installed || command -v cc >/dev/null \
+		|| { echo "Jericho is built from source, and needs a C compiler. On Debian or Ubuntu: apt install build-essential"; exit 1; }
+
 # PyPI's Linux build of torch brings 3 GB of CUDA. Without a GPU or Slurm, take a local wheel or PyTorch's CPU build
 # first; if neither can be had, PyPI's is installed with the rest. uv is much faster than pip, but knows no pip mirror.
 # Where Python may not keep bytecode, it is compiled here, or every stage would take seconds longer to import torch.
-.venv/installed: pyproject.toml requirements.lock
+.venv/installed: pyproject.toml requirements.lock | platform
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
 	test "$(TORCH_BUILD)" = cuda || { test -z "$(TORCH_BUILD)" && { command -v nvidia-smi || command -v sbatch; }; } \
 		|| $(PIP) install --quiet --no-deps --no-compile --no-index $(TORCH) 2>/dev/null \

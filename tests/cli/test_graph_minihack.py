@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import time
 
+import manual
 import nbformat
 import pandas as pd
 import psutil
@@ -19,6 +20,7 @@ from every_setting import unheeded
 from filelock import FileLock
 from local_runs import perform
 from PIL import Image
+from ruamel.yaml import YAML
 
 from unseen.cli.init import init
 from unseen.in_context.checkpoints import read_config
@@ -32,8 +34,7 @@ PARTS = ("headline", "minihack", "procgen", "rules")
 
 
 def run(folder, *command):
-    author = {f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
-    done = subprocess.run(command, cwd=folder, env=os.environ | author, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, env=os.environ | manual.AUTHOR, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
 
@@ -242,6 +243,13 @@ def test_every_setting_changes_a_run(finished, with_extras, monkeypatch):
     assert unheeded(finished, ("seeds", "e3b", *PARTS), monkeypatch, given) == {}
 
 
+@pytest.mark.parametrize(
+    "page", [page for page in manual.PAGES if page not in manual.TEXT_PAGES and manual.blocks(page)]
+)
+def test_the_manuals_code_runs(finished, tmp_path, page):
+    manual.run_page(page, finished, tmp_path / "copy")
+
+
 def test_prose_and_plots_retrain_nothing(finished, repro):
     for name, kind, addition in (
         ("02_train", "markdown", " Fresh prose."),
@@ -282,14 +290,13 @@ def test_a_mistake_in_params_stops_the_first_stage_and_deletes_nothing(finished,
 
 
 def test_one_part_is_shared_through_a_remote(finished, tmp_path):
-    """As docs/extending.md says. dvc.lock also lists the other parts' runs, which are never pushed."""
-    run(finished, "dvc", "remote", "add", "--default", "store", tmp_path / "remote")
-    run(finished, "dvc", "push", "--with-deps", "headline")
-    run(finished, "git", "add", "--all")
-    run(finished, "git", "commit", "--quiet", "--message", "A first run")
-    run(tmp_path, "git", "clone", "--quiet", finished, "clone")
-    run(tmp_path / "clone", "unseen", "upgrade")  # It links the library, which git does not carry.
-    run(tmp_path / "clone", "dvc", "pull", "--with-deps", "headline")
+    """dvc.lock also lists the other parts' runs, which are never pushed."""
+    run(tmp_path, "git", "init", "--quiet", "--bare", "origin")
+    run(finished, "git", "remote", "add", "origin", tmp_path / "origin")
+    run(finished, "git", "config", "push.default", "current")
+    manual.run(finished, "dvc remote add", {"/mnt/lab/unseen": tmp_path / "remote"})
+    run(tmp_path, "git", "clone", "--quiet", "origin", "clone")
+    manual.run(tmp_path / "clone", "dvc pull")
     pulled = sorted(path.relative_to(tmp_path / "clone") for path in tmp_path.glob("clone/artifacts/train/*/*/*"))
     assert len(pulled) == 3 * 2 * 2
     assert all((tmp_path / "clone" / path).read_bytes() == (finished / path).read_bytes() for path in pulled)
@@ -299,14 +306,14 @@ def test_one_part_is_shared_through_a_remote(finished, tmp_path):
 def test_an_experiment_is_compared_by_its_metrics_and_plots(finished):
     run(finished, "git", "add", "--all")
     run(finished, "git", "commit", "--quiet", "--allow-empty", "--message", "Before an experiment")
-    output = run(finished, "dvc", "exp", "run", "-S", "headline.evaluation.sticky=0", "headline")
+    output = manual.run(finished, "dvc exp run")
     assert re.findall(r"Running stage '(.+)'", output) == ["plan", "evaluate", "headline"]
     change = json.loads(run(finished, "dvc", "metrics", "diff", "--json"))["reports/metrics/headline.json"]
     assert change["zigzag.follower"]["old"] < change["zigzag.follower"]["new"] == 1
-    run(finished, "dvc", "plots", "show")
     plots = (finished / "dvc_plots/index.html").read_text()
     assert "transformer_single" in plots and "validation_success" in plots
-    assert "validation_success" in run(finished, "dvc", "exp", "show", "--csv")
+    shown = manual.run(finished, "dvc plots show artifacts", {"dvc exp show": "dvc exp show --csv"})
+    assert "validation_success" in shown
 
 
 @pytest.mark.parametrize(
@@ -325,17 +332,17 @@ def test_a_notebook_that_stops_early_fails_its_stage(commands, tmp_path, code, m
 def test_a_copy_of_the_example_and_one_params_entry_ablate_another_setting(tmp_path):
     """As docs/how-to/ablation.md has it, in a workspace that has collected nothing."""
     run(tmp_path, "unseen", "init", ".", "--profile", "smoke")
-    copy = shutil.copy(tmp_path / "custom/ablation_dropout.ipynb", tmp_path / "notebooks/my_ablation.ipynb")
-    notebook = nbformat.read(copy, 4)
+    manual.run(tmp_path, "cp custom/ablation")
+    notebook = nbformat.read(copy := tmp_path / "notebooks/ablation_learning_rate.ipynb", 4)
     cell = next(cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
-    cell.source = cell.source.replace("dropout", "glyph_width")
+    cell.source = manual.block("setting = ")[1] + cell.source[cell.source.index("seeds = ") :]
     nbformat.write(notebook, copy)
-    params = tmp_path / "params.yaml"
-    params.write_text(params.read_text().replace("custom: {}", "custom: {glyph_width: [2, 4]}", 1))
+    for start in ("minihack:\n  ablations:\n    custom", "unseen stage notebooks/ablation", "ablation_learning_rate:"):
+        manual.run(tmp_path, start)
 
-    run(tmp_path, "unseen", "stage", "notebooks/my_ablation.ipynb")
-    table = pd.read_csv(tmp_path / "reports/tables/ablation_glyph_width.csv")
-    assert table.groupby("setting").size().to_dict() == {"2": 2, "4": 2, "baseline": 6}
-    parameters = table.groupby("setting")["measured"].first()
-    assert parameters["2"] < parameters["4"]
-    assert (tmp_path / "reports/figures/ablation_glyph_width.png").is_file()
+    table = pd.read_csv(tmp_path / "reports/tables/ablation_learning_rate.csv")
+    assert table.groupby("setting").size().to_dict() == {"0.0003": 2, "0.003": 2, "baseline": 6}
+    configs = map(read_config, tmp_path.glob("artifacts/minihack/shared/*/checkpoint"))
+    assert {config["settings"]["learning_rate"] for config in configs} == {0.0003, 0.003}
+    stage = YAML().load(tmp_path / "dvc.yaml")["stages"]["ablation_learning_rate"]
+    assert all((tmp_path / path).is_file() for out in stage["outs"] for path in out)

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 
+import manual
 import pandas as pd
 import pytest
 from every_setting import unheeded
@@ -118,6 +119,11 @@ def test_the_report_says_which_parts_have_not_run(finished, read_site):
     assert all("these numbers mean nothing" in text for text in pages.values())
     reasons = pd.read_csv(finished / "reports/claims.csv", index_col="id")["reason"]
     assert reasons[["A1", "A9"]].tolist() == ["Run `dvc repro headline`.", "Run `dvc repro failure_modes`."]
+
+
+@pytest.mark.parametrize("page", list(filter(manual.blocks, manual.TEXT_PAGES)))
+def test_the_manuals_code_runs(finished, tmp_path, page):
+    manual.run_page(page, finished, tmp_path / "copy")
 
 
 def test_a_second_run_does_nothing(finished, repro):

@@ -124,6 +124,14 @@ def test_each_profile_gets_its_own_value_of_a_missing_key_and_keeps_the_users(ro
 
 
 @pytest.mark.slow
+def test_a_users_agent_with_one_of_our_names_is_renamed(sample):
+    path = sample(2)
+    path.write_text(path.read_text().replace("agents: {}", 'agents: {homing: "custom/follower.py:Follower"}', 1))
+    assert main(["upgrade"]) == 0
+    assert load_params(path).headline.agents == {"homing-custom": "custom/follower.py:Follower"}
+
+
+@pytest.mark.slow
 def test_our_notebooks_that_this_release_lacks_go_and_an_edited_one_is_kept(sample, tmp_path):
     sample(2)
     manifest = json.loads((tmp_path / ".unseen.json").read_text())

@@ -29,14 +29,10 @@ def winning():
 
 
 @pytest.fixture(scope="module")
-def recorded(tmp_path_factory, winning):
+def recorded(tmp_path_factory, root):
     folder = tmp_path_factory.mktemp("actions")
-    (folder / "priest.py").write_text(
-        f"class Priest:\n    def __init__(self, demonstrations, rng):\n        self.actions = iter({winning})\n\n"
-        "    def act(self, state):\n        return next(self.actions)\n"
-    )
     played = ["--task", TASK, "--levels", "0:3", "--episodes", "2", "--sticky", "0", "--workers", "1"]
-    assert main(["collect", *played, "--expert", f"{folder}/priest.py:Priest", "--out", f"{folder}/dataset"]) == 0
+    assert main(["collect", *played, "--expert", f"{root}/custom/priest.py:Priest", "--out", f"{folder}/dataset"]) == 0
     return folder / "dataset"
 
 

@@ -32,10 +32,13 @@ def upgrade() -> None:
             shutil.copyfile(root / name, scratch)
         print(f"{name} {why}. It is kept as {copies.name}/{name}.")
 
-    text, added = _completed_params(root / "params.yaml")
-    if added:
-        keep_copy("params.yaml", f"lacked {', '.join(added)}")
-        write_text(root / "params.yaml", text)
+    missing = missing_keys(read_yaml(params := root / "params.yaml"))
+    yaml, text = round_trip_yaml(), io.StringIO()
+    document = yaml.load(params.read_text(encoding="utf-8-sig"))
+    if reasons := [*_add_keys(document, missing), *_rename_agents(document)]:
+        keep_copy("params.yaml", ", and ".join(reasons))
+        yaml.dump(document, text)
+        write_text(params, text.getvalue())
     files = our_files(load_params(root / "params.yaml"))
     changed = [name for name, text in files.items() if not _holds(root / name, text)]
     ours_before = (path.relative_to(root).as_posix() for path in sorted(root.glob("notebooks/**/*.ipynb")))
@@ -65,12 +68,22 @@ def _holds(path: Path, text: str) -> bool:
     return path.is_file() and path.read_bytes() == text.encode()
 
 
-def _completed_params(path: Path) -> tuple[str, list[str]]:
-    """Its text with each required key that it lacks, at the value that a new workspace has in each profile."""
-    if not (missing := missing_keys(read_yaml(path))):
-        return "", []
-    yaml, text = round_trip_yaml(), io.StringIO()
-    document = yaml.load(path.read_text(encoding="utf-8-sig"))
+def _rename_agents(document: CommentedMap) -> list[str]:
+    """Earlier releases let a user's agent have one of these two names of ours."""
+    reasons = []
+    for settings in (document, *(document.get("profiles") or {}).values()):
+        match settings:
+            case {"headline": {"agents": dict(agents)}}:
+                for name in {"transformer", "homing"}.intersection(agents):
+                    agents[f"{name}-custom"] = agents.pop(name)
+                    reasons.append(f"had an agent with our name {name}, which is now {name}-custom")
+    return sorted(reasons)
+
+
+def _add_keys(document: CommentedMap, missing: list[tuple[str, ...]]) -> list[str]:
+    """Each gets the value that a new workspace has in each profile."""
+    if not missing:
+        return []
     overlays = document.get("profiles") or {}
     # The settings at the top are those of the profile that changes none of them.
     candidates = [each for each in (str(document.get("profile")).lower(), *PROFILES) if each in PROFILES]
@@ -78,8 +91,7 @@ def _completed_params(path: Path) -> tuple[str, list[str]]:
     added = [keys for keys in missing if _copy_key(fresh, document, keys)]
     for keys, profile in itertools.product(added, list(overlays)):
         _copy_key(fresh, document, ("profiles", profile, *keys))
-    yaml.dump(document, text)
-    return text.getvalue(), [".".join(keys) for keys in added]
+    return [f"lacked {', '.join(map('.'.join, added))}"] if added else []
 
 
 def _copy_key(source: Any, target: Any, keys: tuple[str, ...]) -> bool:
