@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import inspect
 import os
 import runpy
 import sys
@@ -113,11 +112,12 @@ def load_class(source: str, method: str, or_function: bool = False) -> Any:
     except ImportError as error:
         raise UnseenError(f"{path} cannot be loaded: {error}.") from None
     classes = {key: each for key, each in defined.items() if isinstance(each, type) and hasattr(each, method)}
-    if or_function and inspect.isfunction(defined.get(name)):
+    if or_function and callable(defined.get(name)) and not isinstance(defined[name], type):
         return defined[name]
     if name not in classes:
         hint = suggest(name, classes) if classes else ""
-        raise UnseenError(f"{path} has no class {name} with a method `{method}`. {hint}".strip())
+        nor = ", and no such function" if or_function else ""
+        raise UnseenError(f"{path} has no class {name} with a method `{method}`{nor}. {hint}".strip())
     return classes[name]
 
 
