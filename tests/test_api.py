@@ -184,6 +184,7 @@ def test_a_dataset_of_another_version_of_a_level_is_refused_and_so_is_an_edited_
 
 
 @pytest.mark.parametrize(("shots", "recorded"), [(10_000, 0), (1000, 5)])
+@pytest.mark.slow
 def test_shots_that_cannot_fit_are_refused_before_they_are_recorded(tmp_path, shots, recorded):
     (level := tmp_path / "row.des").write_text(ROW.replace(".......", "." * 11).replace("(6,0)", "(10,0)"))
     started = []

@@ -55,6 +55,7 @@ def logits(model, dataset):
     return model(Steps.of_sequences([[dataset[0], dataset[1]]]))[0].detach().numpy()
 
 
+@pytest.mark.slow
 def test_it_trains_as_a_stage_does_and_leaves_the_callers_generator_alone(dataset, trained):
     before = torch.get_rng_state()
     model = unseen.train(dataset.path, seed=1, **TINY)
@@ -64,6 +65,7 @@ def test_it_trains_as_a_stage_does_and_leaves_the_callers_generator_alone(datase
     assert not np.allclose(logits(trained, dataset), logits(model, dataset))
 
 
+@pytest.mark.slow
 def test_a_model_can_be_built_changed_and_then_trained(dataset, trained):
     built = unseen.train(dataset.path, **TINY | {"steps": 0})
     first = logits(built, dataset)
@@ -113,6 +115,7 @@ def test_a_changed_module_is_refused_by_name(model, change, named):
 
 
 @pytest.mark.parametrize("classes", [{"encoder": Place}, {"model": Mean}, {"encoder": Place, "model": Mean}])
+@pytest.mark.slow
 def test_a_users_classes_are_trained_and_are_needed_to_load(dataset, classes):
     model, built = (unseen.train(dataset.path, **TINY | classes | {"steps": steps}) for steps in (3, 0))
     own = [[each for each in one.modules() if type(each) in classes.values()] for one in (model, built)]

@@ -90,7 +90,7 @@ def test_make_gives_the_environment_itself_with_a_seed_for_a_level(task):
         (LAKE, cross, {"observation": "symbols"}),
         ("test/Cards-v0", stick_at_17, {"observation": "symbols"}),
         ("Blackjack-v1", stick_at_17, dict.fromkeys(("observation_0", "observation_1", "observation_2"), "symbols")),
-        ("test/Pixels-v0", WALKER, {"observation": "image"}),
+        pytest.param("test/Pixels-v0", WALKER, {"observation": "image"}, marks=pytest.mark.slow),
         (ROOM, WALKER, {"direction": "symbols", "image": "symbols"}),
         ("test/Nested-v0", cross, {"at_wet": "symbols", "observation_reward": "symbols"}),
     ],
@@ -235,6 +235,7 @@ def recorded_by_minari(task, name, seeds, act, **arguments):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.slow
 def test_a_minari_dataset_is_trained_on_and_gives_demonstrations(capsys):
     seeds = [0, 1, 2, 2**64 - 5]
     folder, buffers = recorded_by_minari("Blackjack-v1", "cards/expert-v0", seeds, stick_at_17)
@@ -258,6 +259,7 @@ def test_minaris_own_spaces_are_enough_to_train_but_another_version_demonstrates
 
 
 @pytest.mark.parametrize(("task", "expert"), [("CartPole-v1", lambda seen, env: 0), (f"minigrid:{ROOM}", WALKER)])
+@pytest.mark.slow
 def test_an_export_into_a_namespace_is_listed_by_minari_and_comes_back_unchanged(task, expert):
     ours = Dataset(unseen.collect(task, range(2), "data", expert))
     assert main(["export", "data", "--out", "store/lab/ours/walks-v0"]) == 0
@@ -275,6 +277,7 @@ def test_a_stored_name_imports_no_module(tmp_path, monkeypatch):
     assert main(["export", "data", "--out", "lake-v0"]) == 0 and not Path("imported").exists()
 
 
+@pytest.mark.slow
 def test_the_commands_give_what_the_functions_give(root, capsys):
     shutil.copy(root / "custom/minigrid_expert.py", "mine.py")
     shutil.copy(root / "custom/gru_model.py", "gru.py")
