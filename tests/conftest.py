@@ -20,6 +20,7 @@ from unseen.envs.jericho.stories import practice_story
 from unseen.envs.twc.generator import generate_game, items
 from unseen.envs.twc.house import read_house
 from unseen.envs.twc.simulator import Simulator
+from unseen.files import checksum
 from unseen.in_context.collection import Collection
 from unseen.in_context.dataset import Dataset
 from unseen.in_context.minihack.task import MiniHackTask
@@ -121,6 +122,18 @@ def offline(monkeypatch):
         raise UnreachableError("no network.")
 
     monkeypatch.setattr(Pinned, "download", download)
+
+
+@pytest.fixture
+def twc_outside(write_game, tmp_path, monkeypatch):
+    """Outside any workspace, with easy games of our own in the benchmark's place in the user's cache folder."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("unseen.envs.downloads.user_cache_path", lambda name: tmp_path / name)
+    checksums = {}
+    for number, split in enumerate(["train"] * 5 + ["test"]):
+        (path := tmp_path / f"unseen/data/twc/easy/{split}/{number}.json").parent.mkdir(parents=True, exist_ok=True)
+        checksums[f"easy/{split}/{number}.json"] = checksum(shutil.copyfile(write_game("easy", number), path))
+    monkeypatch.setattr("unseen.envs.text_env.BENCHMARK", Pinned("twc", "", "", checksums))
 
 
 @pytest.fixture(scope="session")

@@ -13,16 +13,19 @@ if TYPE_CHECKING:
     from unseen.analysis.tables import load_table
     from unseen.api import evaluate, load_agent
     from unseen.pipeline.runs import sweep
-    from unseen.text.api import load_encoder
+    from unseen.text.api import drift, load_encoder
+    from unseen.text.evaluation import evaluate_text
 
 __version__ = "0.3.0"
-__all__ = ["envs", "evaluate", "load_agent", "load_encoder", "load_table", "sweep"]
+__all__ = ["drift", "envs", "evaluate", "evaluate_text", "load_agent", "load_encoder", "load_table", "sweep"]
 
 # The module that defines each public name.
 _HOMES = {
     "unseen.envs.make": "unseen.envs.registration",
     "unseen.evaluate": "unseen.api",
     "unseen.load_agent": "unseen.api",
+    "unseen.drift": "unseen.text.api",
+    "unseen.evaluate_text": "unseen.text.evaluation",
     "unseen.load_encoder": "unseen.text.api",
     "unseen.load_table": "unseen.analysis.tables",
     "unseen.sweep": "unseen.pipeline.runs",

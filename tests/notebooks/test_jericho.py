@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from unseen.analysis.tables import read_table
+from unseen.errors import UnseenError
 
 pytestmark = pytest.mark.slow
 
@@ -60,6 +61,11 @@ def test_degeneration_is_judged_against_matched_pairs(
     tables = {"jericho_pairs": pairs, "jericho_training": training(root, 30)}
     found = claims(run_notebook("text/10_zork", tables))["B5"]
     assert (found.effect.mean, found.verdict) == (pytest.approx(doublings), verdict)
+
+
+def test_a_word_that_is_not_stored_is_named_with_the_command_that_stores_it(run_notebook):
+    with pytest.raises(UnseenError, match=r"no vector of 'troll' is stored.* `dvc repro jericho`"):
+        run_notebook("text/10_zork", shifts=[["egg", "troll", "nearer"]])
 
 
 def test_other_words_are_drawn_from_the_committed_vectors(run_notebook):

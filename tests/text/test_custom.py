@@ -102,7 +102,7 @@ def test_a_faulty_penalty_is_named(write, monkeypatch, result, message):
         def __call__(self, phrases):
             return [self.model(torch.ones(1, 1))]
 
-    monkeypatch.setattr("unseen.text.finetuning.LanguageModel", Linear)
+    monkeypatch.setattr("unseen.text.finetuning.language_model", Linear)
     source = write(f"def penalty(self, vectors, pretrained, model):\n    return {result}")
     tuned = Tuned("", True, Tuning(1e-4, 1, 1, 1, regularizer=source))
     tuned(["hat"])

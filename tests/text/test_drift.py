@@ -9,6 +9,7 @@ from safetensors.numpy import save_file
 from scipy.spatial.distance import pdist
 from scipy.stats import ortho_group
 
+import unseen
 from unseen.errors import UnseenError
 from unseen.text import drift
 from unseen.text.encoders import Frozen
@@ -35,6 +36,22 @@ def test_shuffled_words_lose_their_meaning_by_every_measure(minilm, cache):
     assert intact["wordnet_agreement"] > 0.15
     assert abs(shuffled["wordnet_agreement"]) < 0.06
     assert shuffled["neighbour_overlap"] == pytest.approx(10 / 119, abs=0.04)
+
+
+@pytest.mark.slow
+def test_drift_measures_two_encoders_on_the_studys_words_or_on_others(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    before = np.random.default_rng(0).integers(-9, 9, (120, 4)).astype("float32")
+    for name, vectors in {"before": before, "after": (after := before * [1, 1, 1, 0])}.items():
+        lines = (" ".join([word, *map(str, row)]) for word, row in zip(drift.WORDS, vectors, strict=True))
+        (tmp_path / f"{name}.txt").write_text("\n".join(lines))
+    assert unseen.drift("words:before.txt", "words:after.txt") == pytest.approx(drift.measures(before, after))
+    words = [*drift.WORDS[:10], "bloody axe", "justice"]
+    same = unseen.drift("hash", unseen.load_encoder("hash"), words)
+    assert (same["neighbour_overlap"], same["cka"]) == pytest.approx((1, 1))
+    for wrong, message in ((words[:5], "more than 11"), ([*words, "qwzx"], "WordNet has no noun 'qwzx'")):
+        with pytest.raises(UnseenError, match=message):
+            unseen.drift("hash", "hash", wrong)
 
 
 def test_compact_vectors_keep_every_distance():

@@ -11,6 +11,7 @@ import transformers
 from unseen.errors import UnseenError
 from unseen.text import encoders, hub
 from unseen.text.api import load_encoder
+from unseen.text.drift import WORDS
 from unseen.text.encoders import Frozen, build_encoder, encoding_jobs, frozen
 
 PHRASES = ["put wet hoodie on clothesline", "take wet hoodie from BBQ", "look"]
@@ -91,6 +92,14 @@ def test_each_precision_has_its_own_vectors_whatever_the_job_that_fills_them(tmp
     assert 1e-3 < (torch.cat(rounded(PHRASES)) - exact).abs().max() < 0.1
 
 
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+def test_no_digit_of_a_vector_depends_on_how_the_cache_was_filled(tmp_path, minilm, precision):
+    phrases = [*PHRASES, *(f"take the {word}" for word in WORDS[:9])]
+    batched, alone = (Frozen(minilm, False, tmp_path / name, precision) for name in ("batched", "alone"))
+    batched.memo.fill(phrases)
+    assert all(map(torch.equal, batched(phrases), (alone([phrase])[0] for phrase in phrases)))
+
+
 def test_a_model_that_is_replaced_on_disk_is_read_again(tmp_path):
     for value in (1, 2):
         (tmp_path / "glove.txt").write_text(f"hat {value} 0\n")
@@ -120,8 +129,8 @@ def test_load_encoder_gives_each_phrase_the_mean_of_its_tokens(tmp_path):
 
 def test_load_encoder_knows_the_names_in_params(root, monkeypatch):
     monkeypatch.chdir(root)
-    monkeypatch.setattr("unseen.text.api.build_encoder", lambda source: None)
-    assert load_encoder("roberta").source == "FacebookAI/roberta-base"
+    monkeypatch.setattr("unseen.text.api.PhraseEncoder", str)
+    assert load_encoder("roberta") == "FacebookAI/roberta-base"
 
 
 def test_a_saved_encoder_gives_the_same_vectors_and_replaces_no_other_file(xlnet, tmp_path):

@@ -7,7 +7,7 @@ from unseen.text.memo import Memo
 
 
 def with_batch_size(phrases):
-    """As with a model's rounding, the value depends on the batch."""
+    """The value tells which batch it came from."""
     return [f"{phrase} of {len(phrases)}".encode() for phrase in phrases]
 
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from unseen.envs.text_game import Turn
+from unseen.text import perturbations
 from unseen.text.perturbations import Paraphraser, Perturbations, substitute, substitutes
 from unseen.text.play import NoRepeat, Random, View, phrases_of, play
 from unseen.text.twc import experiment
@@ -43,11 +45,23 @@ def test_substitution_has_its_rate_and_always_changes_a_word():
 
 
 def test_the_paraphraser_changes_most_commands_and_keeps_their_things(smoke, tmp_path):
-    perturb = Paraphraser(smoke.twc.paraphrase, tmp_path, "float32")
+    perturb = Paraphraser(smoke.twc.paraphrase, tmp_path)
     things = ["red onion", "patio chair", "scarf", "towel"]
     pairs = [(thing, f"{verb} {thing}") for thing in things for verb in ("drop", "examine")]
     assert np.mean([perturb(command).lower().strip(" .") != command for _, command in pairs]) > 0.7
     assert np.mean([thing in perturb(command) for thing, command in pairs]) > 0.7
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("close", [perturbations._CLOSE, np.inf])
+def test_a_paraphrase_is_the_same_alone_and_beside_a_longer_phrase(smoke, tmp_path, monkeypatch, close):
+    """The first would run on past its own limit. With an infinite margin, each is decoded again alone."""
+    monkeypatch.setattr(perturbations, "_CLOSE", close)
+    settings = replace(smoke.twc.paraphrase, prompt="Write a long story about {text}")
+    phrases = ["a hat", "a wet hoodie on the line"]
+    batched, alone = (Paraphraser(settings, tmp_path / name) for name in ("batched", "alone"))
+    batched.memo.fill(phrases)
+    assert list(map(batched, phrases)) == list(map(alone, phrases))
 
 
 def test_the_notebook_measures_change_and_keeps_game_text_from_being_a_formula(run_notebook, monkeypatch):

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from unseen.envs.downloads import data_root
 from unseen.envs.jericho.stories import STORIES
 from unseen.envs.procgen import wheel
 from unseen.envs.twc.benchmark import BENCHMARK, OBJECTS
-from unseen.pipeline.workspace import require_root
 
 PINNED = {each.name: each for each in (BENCHMARK, OBJECTS, STORIES)}
 
@@ -17,7 +17,7 @@ def data(name: str, source: Path | None) -> None:
         print(f"Procgen {wheel.VERSION} is in {wheel.FOLDER}, and its checksum agrees.")
         return
     pinned = PINNED[name]
-    out = pinned.folder(require_root())
+    out = pinned.folder(data_root())
     if source:
         pinned.import_folder(source.expanduser(), out)
     else:

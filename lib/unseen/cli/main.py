@@ -108,6 +108,15 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=_at_least(0), default=0, help="of the play, and of a trained agent's name (default: 0)")
     add("--out", required=True, type=_file, metavar="F.csv")
 
+    add = command("evaluate-text", "cli.play_text:evaluate_text", "play a text game, and keep each transcript")
+    add("--agent", required=True, help="random, no_repeat, a name in twc.agents, or FILE.py:CLASS")
+    add("--game", required=True, help="such as zork1, twc-medium-test-0 or a story's path")
+    add("--episodes", type=_at_least(1, MOST_REPEATS), default=5, metavar="N", help="(default: 5)")
+    add("--perturbation", type=str.lower, choices=["paraphrase", "substitution"], help="of the agent's text")
+    add("--step-limit", type=_at_least(1), metavar="N", help="the most moves in an episode (default: the study's)")
+    add("--seed", type=_at_least(0), default=0, help="of the game's random events and the agent's (default: 0)")
+    add("--out", required=True, type=_file, metavar="F.csv")
+
     add = command("rules", "cli.rules:rules", "score an agent on every kind of hidden rule, as the study scores ours")
     add("--agent", required=True, help="a built-in agent such as script, a trained one, or FILE.py:CLASS")
     add("--split", type=str.lower, choices=["validation", "test"], default="test", help="(default: test)")

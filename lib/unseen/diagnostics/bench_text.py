@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -11,8 +12,10 @@ from pathlib import Path
 import torch
 
 from unseen.config.seeds import generator
-from unseen.envs.jericho.actions import ActionCache, digest
+from unseen.envs.host_cache import HostCache
+from unseen.envs.jericho.actions import digest
 from unseen.envs.jericho.game import CrashError, Guard, JerichoGame, open_game
+from unseen.envs.jericho.game import Interpreter as StoryInterpreter
 from unseen.envs.jericho.machine import Snapshot
 from unseen.envs.jericho.stock import Stock, has_tagger
 from unseen.envs.text_game import TextGame, Turn
@@ -118,12 +121,12 @@ _SAMPLE = 100  # States of a run, evenly spaced, on which stock Jericho is timed
 
 
 def action_rates(story: Path, settings: Jericho) -> dict[str, tuple[float, float]]:
-    """States a second, ours and stock, over Hash's training: from an empty cache, and then with another seed."""
+    """States a second, ours and stock, over Hash's training: in a new interpreter, then in it with another seed."""
     torch.set_num_threads(1)
     rates = {}
-    with tempfile.TemporaryDirectory() as cache, contextlib.closing(Guard(Stock, story)) as stock:
+    with open_game(story) as interpreter, contextlib.closing(Guard(Stock, story)) as stock:
         for seed, name in enumerate(("cold", "warm")):
-            ours, sample = _train(story, Path(cache), settings, seed)
+            ours, sample = _train(interpreter, settings, seed)
             seconds = []
             for snapshot in sample:
                 with contextlib.suppress(CrashError):
@@ -138,15 +141,12 @@ def coverage(story: Path, kept: Path) -> tuple[int, int, int]:
     Stock's actions take up to half an hour, and stay in the folder `kept`. Ours start from an empty cache.
     """
     reached = total = hung = 0
-    answers = ActionCache(kept / fingerprint(checksum(story), version("jericho"), has_tagger()))
-    with (
-        tempfile.TemporaryDirectory() as cache,
-        open_game(story, Path(cache)) as interpreter,
-        contextlib.closing(Guard(Stock, story)) as stock,
-    ):
+    answers = HostCache(kept / fingerprint(checksum(story), version("jericho"), has_tagger()))
+    with open_game(story) as interpreter, contextlib.closing(Guard(Stock, story)) as stock:
         for step, snapshot in enumerate(stock.call("walkthrough")):
             reply = interpreter.advance(snapshot, [])
-            if (theirs := answers.get(digest(step), functools.partial(_stock_states, stock, snapshot))) is None:
+            stored = answers.get(digest(step), functools.partial(_stock_states, stock, snapshot))
+            if (theirs := json.loads(stored)) is None:
                 hung += 1
                 continue
             total += len(states := set(theirs))
@@ -157,15 +157,15 @@ def coverage(story: Path, kept: Path) -> tuple[int, int, int]:
     return reached, total, hung
 
 
-def _stock_states(stock: Guard, snapshot: Snapshot) -> list[str] | None:
-    """The world after each of stock's actions; None where it hangs."""
+def _stock_states(stock: Guard, snapshot: Snapshot) -> bytes:
+    """As JSON, the world after each of stock's actions; null where it hangs."""
     try:
-        return list(stock.call("reached", snapshot, stock.call("valid", snapshot)[0]))
+        return json.dumps(list(stock.call("reached", snapshot, stock.call("valid", snapshot)[0]))).encode()
     except CrashError:
-        return None
+        return b"null"
 
 
-def _train(story: Path, cache: Path, settings: Jericho, seed: int) -> tuple[float, list[Snapshot]]:
+def _train(interpreter: StoryInterpreter, settings: Jericho, seed: int) -> tuple[float, list[Snapshot]]:
     sample: list[Snapshot] = []
     steps, gap = 0, max(settings.steps // _SAMPLE, 1) | 1  # Odd, so that it falls on each episode in turn.
 
@@ -176,8 +176,7 @@ def _train(story: Path, cache: Path, settings: Jericho, seed: int) -> tuple[floa
                 sample.append(self.snapshot)
             return super().step(command)
 
-    with open_game(story, cache) as interpreter:
-        trainer = Trainer(lambda: [Sampled(interpreter, seed)], settings.agent, seed, hashed)
-        for _ in trainer.until(settings.steps, settings.episode_steps):
-            pass
-        return steps / interpreter.seconds, sample
+    before, trainer = interpreter.seconds, Trainer(lambda: [Sampled(interpreter, seed)], settings.agent, seed, hashed)
+    for _ in trainer.until(settings.steps, settings.episode_steps):
+        pass
+    return steps / (interpreter.seconds - before), sample

@@ -107,7 +107,7 @@ def _jericho() -> str:
 
     with (
         tempfile.TemporaryDirectory() as name,
-        open_game(practice_story(PRACTICE[0], Path(name)), Path(name)) as story,
+        open_game(practice_story(PRACTICE[0], Path(name))) as story,
     ):
         return f"it found {len(JerichoGame(story, 0).reset().commands)} valid actions in a game of our own"
 

@@ -7,8 +7,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
+from unseen.config.custom import find_root
 from unseen.errors import UnseenError
 from unseen.files import atomic
+
+
+def data_root() -> Path:
+    """Where `data/` and `.cache/` are: in the workspace, or outside one, in the user's cache folder."""
+    return find_root() or user_cache_path("unseen")
 
 
 class UnreachableError(UnseenError):

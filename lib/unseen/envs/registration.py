@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 from unseen.config.custom import is_level
+from unseen.config.story_files import is_text_game
 from unseen.envs.procgen.games import TASKS
 from unseen.envs.sticky import StickyActions
 from unseen.envs.tasks import PROCGEN, RULES
@@ -39,4 +40,6 @@ def make(task: str | os.PathLike[str], sticky: float = 0.0) -> gym.Env[Any, int]
     if not 0 <= sticky <= 1:
         raise UnseenError(f"sticky is a probability between 0 and 1, not {sticky}.")
     name = os.fspath(task)
+    if is_text_game(name):
+        return pkgutil.resolve_name("unseen.envs.text_env:TextEnv")(name, sticky)
     return StickyActions(pkgutil.resolve_name(_ENTRY_POINTS[family_of(name)])(name), sticky)

@@ -21,7 +21,7 @@ from unseen.pipeline.progress import Progress
 from unseen.pipeline.workspace import Workspace
 from unseen.text import drift
 from unseen.text.drrn import Drrn
-from unseen.text.encoders import Encoder, LanguageModel, frozen
+from unseen.text.encoders import Encoder, frozen, language_model
 from unseen.text.finetuning import Tuned, Tuning
 from unseen.text.inputs import cache_path, check_encoder, located, model_of
 from unseen.text.jericho.experiment import kept_encoders
@@ -111,7 +111,7 @@ def tuned_here(workspace: Workspace, encoder: str, learning_rate: float) -> tupl
     source, twc = located(workspace, check_encoder(workspace, encoder, finetuned=True)), workspace.params.twc
     tuning = Tuning(learning_rate, twc.finetuning.bursts, twc.finetuning.updates, twc.finetuning.batch)
     trained_agent(workspace, encoder, tuned := Tuned(source, twc.agent.pooled, tuning))
-    return LanguageModel(source), tuned.encoder
+    return language_model(source), tuned.encoder
 
 
 def tuned_on_jericho(workspace: Workspace) -> tuple[Encoder, Encoder]:
@@ -120,8 +120,8 @@ def tuned_on_jericho(workspace: Workspace) -> tuple[Encoder, Encoder]:
         result = kept_encoders(workspace)[0]
     except (UnseenError, IndexError):
         raise UnseenError("no encoder has been fine-tuned on Jericho here. Run `dvc repro jericho_train`.") from None
-    pretrained = LanguageModel(located(workspace, result["settings"]["model"]))
-    return pretrained, LanguageModel(str(result["path"] / "encoder"))
+    pretrained = language_model(located(workspace, result["settings"]["model"]))
+    return pretrained, language_model(str(result["path"] / "encoder"))
 
 
 class Neighbours(Panel):

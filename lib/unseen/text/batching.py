@@ -1,5 +1,7 @@
 """How phrases of unlike length go through a language model quickly: in which batches, and in what precision."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,6 +12,7 @@ from unseen.pipeline.devices import precision
 
 Ids = Sequence[list[int]]  # Each phrase's tokens.
 _BATCH_TOKENS = 1024, 16384  # On the CPU, and on a GPU.
+_FIXED_TOKENS = 32, 2048  # The same. With more, a phrase that comes alone would cost too much.
 _ROW_TOKENS = 48
 
 
@@ -36,6 +39,21 @@ def _buckets(ids: Ids, most: int) -> Iterator[list[int]]:
         longest = len(ids[order[0]])
         yield (batch := [row for row in order[: most // longest] if len(ids[row]) >= 0.6 * longest])
         order = order[len(batch) :]
+
+
+def in_fixed_shapes(model: Any, ids: Ids, filler: int) -> list[Tensor]:
+    """A phrase's length alone decides the shape of its batch. So its rounding is the same among any other phrases."""
+    vectors: dict[int, Tensor] = {}
+    by_length = defaultdict(list)
+    for row, tokens in enumerate(ids):
+        by_length[len(tokens)].append(row)
+    for length, rows in by_length.items():
+        size = math.ceil(_FIXED_TOKENS[model.device.type != "cpu"] / length)
+        for batch in (rows[at : at + size] for at in range(0, len(rows), size)):
+            filled = torch.tensor([ids[row] for row in batch] + [ids[batch[0]]] * (size - len(batch)))
+            states = _last_layer(model, input_ids=filled, attention_mask=torch.ones_like(filled))
+            vectors.update(zip(batch, states[: len(batch)], strict=True))
+    return [vectors[row] for row in range(len(ids))]
 
 
 def can_pack(model: Any) -> bool:

@@ -86,12 +86,14 @@ def in_context(words: Sequence[str], probe: str) -> list[str]:
     return [probe.replace("{word}", word) for word in words]
 
 
-def measures(before: np.ndarray, after: np.ndarray) -> dict[str, float]:
-    """Each array has a row for each of WORDS."""
+def measures(before: np.ndarray, after: np.ndarray, words: Sequence[str] = WORDS) -> dict[str, float]:
+    """Each array has a row for each word. The agreement with WordNet is that of `after`."""
     return {
         "neighbour_overlap": neighbour_overlap(before, after),
         "cka": cka(before, after),
-        "wordnet_agreement": float(spearmanr(_cosines(after)[np.triu_indices(len(WORDS), 1)], _wu_palmer())[0]),
+        "wordnet_agreement": float(
+            spearmanr(_cosines(after)[np.triu_indices(len(words), 1)], _wu_palmer(tuple(words)))[0]
+        ),
     }
 
 
@@ -133,14 +135,18 @@ def _cosines(vectors: np.ndarray) -> np.ndarray:
     return unit @ unit.T
 
 
-@functools.cache
-def _wu_palmer() -> list[float]:
-    """For each pair of words, each in its first sense that is a physical thing."""
-    physical = wordnet().synset("physical_entity.n.01")
-    senses = [
-        next(
-            sense for sense in wordnet().synsets(word, "n") if any(physical in path for path in sense.hypernym_paths())
+@functools.lru_cache(maxsize=2)
+def _wu_palmer(words: tuple[str, ...]) -> list[float]:
+    """For each pair of words."""
+    return [first.wup_similarity(second) for first, second in itertools.combinations(map(_sense, words), 2)]
+
+
+def _sense(word: str) -> Any:
+    """Its first sense that is a physical thing, or else its first as a noun. "bloody axe" is taken as "axe"."""
+    parts = word.split()
+    if not (senses := wordnet().synsets("_".join(parts), "n") or wordnet().synsets(parts[-1], "n")):
+        raise UnseenError(
+            f"WordNet has no noun '{word}', so agreement with it cannot be measured. Leave that word out."
         )
-        for word in WORDS
-    ]
-    return [first.wup_similarity(second) for first, second in itertools.combinations(senses, 2)]
+    physical = wordnet().synset("physical_entity.n.01")
+    return next((sense for sense in senses if any(physical in path for path in sense.hypernym_paths())), senses[0])

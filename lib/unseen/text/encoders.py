@@ -16,8 +16,9 @@ from unseen.fingerprints import code_fingerprint, fingerprint
 from unseen.pipeline.devices import device
 from unseen.pipeline.jobs import Job
 from unseen.text import hub
-from unseen.text.batching import can_pack, in_buckets, packed, rounds_to_bfloat16
+from unseen.text.batching import can_pack, in_buckets, in_fixed_shapes, packed, rounds_to_bfloat16
 from unseen.text.memo import Memo, fill_jobs
+from unseen.text.sentence_models import SentenceModel, needs_own_pooling
 from unseen.text.settings import HASH, WORDS, is_language_model
 from unseen.text.word_vectors import WordVectors
 
@@ -39,7 +40,12 @@ def build_encoder(source: str) -> Encoder:
         table = source.removeprefix(WORDS)
         hub.revision(table)  # It names a file that is missing.
         return WordVectors(path) if (path := Path(table).expanduser()).is_file() else TokenTable(table)
-    return LanguageModel(source)
+    return language_model(source)
+
+
+def language_model(source: str, quick: bool = False) -> "LanguageModel | SentenceModel":
+    """One whose files ask for more than the mean of its tokens has one vector for each phrase, as its authors' does."""
+    return SentenceModel(source) if needs_own_pooling(source) else LanguageModel(source, quick)
 
 
 def hashed(phrases: Sequence[str]) -> list[Tensor]:
@@ -63,7 +69,7 @@ class LanguageModel:
 
     def __init__(self, source: str, quick: bool = False) -> None:
         """A `quick` one multiplies in bfloat16, on a machine that is faster at it."""
-        self.quick, self._is_rounded = quick, False
+        self.quick, self._is_frozen, self._is_rounded = quick, False, False
         model, self._tokenizer = hub.load(source)
         self._whole = model  # With its decoder, if it has one: a folder without that would not load.
         self.model = (model.get_encoder() if model.config.is_encoder_decoder else model).to(device())
@@ -80,15 +86,19 @@ class LanguageModel:
         filler = self._tokenizer.pad_token_id or 0  # Many decoders have none, and give an empty phrase no token.
         found = self._tokenizer(list(phrases), truncation=True, max_length=self._most_tokens).input_ids
         ids = [each or [filler] for each in found]
-        through = packed if torch.is_grad_enabled() and can_pack(self.model) else in_buckets
+        fastest = packed if torch.is_grad_enabled() and can_pack(self.model) else in_buckets
+        through = in_fixed_shapes if self._is_frozen else fastest
         rounds = self._is_rounded or (self.quick and sum(map(len, ids)) >= _WORTH_ROUNDING and rounds_to_bfloat16())
         with torch.autocast(self.model.device.type, torch.bfloat16, enabled=rounds):
             return through(self.model, ids, filler)
 
-    def round_weights(self) -> None:
-        """For a model that will never be trained or saved. It spares rounding them again at each call."""
-        self._is_rounded = True
-        for module in self.model.modules():
+    def freeze(self, rounded: bool) -> None:
+        """From now on, no digit of a phrase's vector depends on the other phrases. It is never trained or saved.
+
+        If `rounded`, it multiplies in bfloat16, and its weights are rounded once, here.
+        """
+        self._is_frozen, self._is_rounded = True, rounded
+        for module in self.model.modules() if rounded else ():
             if isinstance(module, torch.nn.Linear):
                 module.bfloat16()
 
@@ -103,8 +113,8 @@ class LanguageModel:
 
 @functools.lru_cache(maxsize=1)  # One at a time: each takes up to 500 MB.
 def _frozen_encoder(source: str, revision: str, rounded: bool) -> Encoder:
-    if isinstance(encoder := build_encoder(source), LanguageModel) and rounded:
-        encoder.round_weights()
+    if isinstance(encoder := build_encoder(source), LanguageModel | SentenceModel):
+        encoder.freeze(rounded)
     return encoder
 
 
@@ -130,11 +140,7 @@ def encode(encoder: Encoder, phrases: Sequence[str], pooled: bool) -> list[Tenso
 class Frozen:
     """An encoder that keeps its vectors on disk, and loads its model only if it meets a new phrase."""
 
-    def __init__(self, source: str, pooled: bool, cache: Path, precision: str | None = None) -> None:
-        """With a `precision`, it shares the cache that sweeps fill in batches at that precision.
-
-        Without one, it computes each phrase alone, in float32, so its vectors do not depend on what the cache held.
-        """
+    def __init__(self, source: str, pooled: bool, cache: Path, precision: str = "float32") -> None:
         self._source, self._revision, self._pooled = source, hub.revision(source), pooled
         self._rounded = precision == "bfloat16"
         name = fingerprint(self._revision, pooled, precision, code_fingerprint(__name__))

@@ -13,7 +13,7 @@ from unseen.config.fields import Amount, Count, Flag, Natural, Rate
 from unseen.errors import UnseenError
 from unseen.text.batching import can_pack
 from unseen.text.custom import create
-from unseen.text.encoders import Encoder, LanguageModel, encode
+from unseen.text.encoders import Encoder, encode, language_model
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Tuned:
 
     def __init__(self, source: str, pooled: bool, tuning: Tuning) -> None:
         self.tuning, self._pooled = tuning, pooled
-        self.encoder = LanguageModel(source, quick=True)
+        self.encoder = language_model(source, quick=True)
         model = self.encoder.model
         if tuning.lora_rank:
             from peft import LoraConfig, inject_adapter_in_model

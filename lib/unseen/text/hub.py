@@ -4,6 +4,7 @@ import functools
 import re
 import shutil
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from unseen.text.settings import HASH, WORDS
 
 GLOVE = re.compile(r"glove\.6B\.(50|100|200|300)d\.txt")
 _ARCHIVE = "stanfordnlp/glove", "glove.6B.zip"
+_SENTENCE_FILES = "sentence_bert_config.json", "config_sentence_transformers.json", "1_Pooling/config.json"
 _MEND = "Check its name in params.yaml and your connection to huggingface.co, or give the path of a local copy there."
 
 
@@ -40,7 +42,7 @@ def revision(source: str) -> str:
     path = Path(source).expanduser()
     if path.exists():
         return content_key(path)
-    if source.startswith(("/", ".", "~")) or source.lower().endswith((".txt", ".vec")):
+    if source.startswith(("/", ".", "~")) or source.lower().endswith((".txt", ".vec", ".bin", ".gz")):
         raise UnseenError(f"the model '{source}' does not exist on this machine. Correct its path in params.yaml.")
     return _commit(source)
 
@@ -70,33 +72,74 @@ def glove(path: Path) -> Path:
     return path
 
 
+def file_of(source: str, name: str) -> Path | None:
+    """One of a model's files, if it has that file."""
+    if (folder := Path(source).expanduser()).exists():
+        return folder / name if (folder / name).is_file() else None
+    revision(source)
+    return _hub_file(source, name)
+
+
+@functools.cache
+def fetch_small_files(source: str) -> None:
+    """Those that sentence-transformers reads beside the weights. Offline, it would do without them in silence."""
+    for name in _SENTENCE_FILES if file_of(source, "modules.json") else ():
+        file_of(source, name)
+
+
+@functools.cache
+def _hub_file(source: str, name: str) -> Path | None:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import EntryNotFoundError
+
+    try:
+        cached = try_to_load_from_cache(source, name) or hf_hub_download(source, name)
+    except EntryNotFoundError:
+        return None
+    return Path(cached) if isinstance(cached, str) else None  # The cache also knows which files do not exist.
+
+
 def load(source: str, task: str = "AutoModel") -> tuple[Any, Any]:
     """The model, for inference, and its tokenizer. No code of the model's own is run."""
+    import transformers
+
+    if is_local := (path := Path(source).expanduser()).exists():
+        require_safetensors(path)
+
+    def read(name: str, **options: bool) -> tuple[Any, Any]:
+        model, loaded = getattr(transformers, task).from_pretrained(
+            name, use_safetensors=is_local or None, dtype="float32", output_loading_info=True, **options
+        )
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, padding_side="right", **options)
+        if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+            raise ValueError("its tokenizer's files are missing")
+        if task == "AutoModel":
+            _check_encoder(model, tokenizer, loaded["missing_keys"])
+        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+        return _with_fast_gelu(model).eval(), tokenizer
+
+    return cached_first(source, read)
+
+
+def require_safetensors(folder: Path) -> None:
+    if not any(folder.glob("*.safetensors")):
+        raise UnseenError(
+            f"the model folder '{folder}' has no .safetensors file, and other formats can run code. "
+            "Save the model and its tokenizer there with `save_pretrained`."
+        )
+
+
+def cached_first(source: str, read: Callable[..., Any]) -> Any:
+    """What `read` makes of the model. Asking the hub about files that are already here takes seconds."""
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     revision(source)
-    path = Path(source).expanduser()
-    if path.exists() and not any(path.glob("*.safetensors")):
-        raise UnseenError(
-            f"the model folder '{source}' has no .safetensors file, and other formats can run code. "
-            "Save the model and its tokenizer there with `save_pretrained`."
-        )
-    name, safe = (str(path), True) if path.exists() else (source, None)
-    for offline in (True, False):  # Asking the hub about files that are already here takes seconds.
+    name = str(path) if (path := Path(source).expanduser()).exists() else source
+    for offline in (True, False):
         try:
-            options = {"local_files_only": offline, "trust_remote_code": False}
-            model, loaded = getattr(transformers, task).from_pretrained(
-                name, use_safetensors=safe, dtype="float32", output_loading_info=True, **options
-            )
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name, padding_side="right", **options)
-            if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
-                raise ValueError("its tokenizer's files are missing")
-            if task == "AutoModel":
-                _check_encoder(model, tokenizer, loaded["missing_keys"])
-            tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-            return _with_fast_gelu(model).eval(), tokenizer
+            return read(name, local_files_only=offline, trust_remote_code=False)
         except Exception as error:
             cause = brief(error)
     raise UnseenError(f"cannot load the model '{source}' ({cause}). {_MEND}")
@@ -127,6 +170,7 @@ def _with_fast_gelu(model: Any) -> Any:
 @functools.cache
 def download(source: str) -> None:
     load(source)  # Only loading knows which of a model's files are needed.
+    fetch_small_files(source)
 
 
 def can_download(source: str) -> bool:

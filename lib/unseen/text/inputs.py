@@ -3,11 +3,20 @@
 from dataclasses import replace
 from pathlib import Path
 
+from unseen.config.custom import find_root
+from unseen.config.loading import load_params
+from unseen.envs.downloads import data_root
 from unseen.errors import UnseenError, suggest
 from unseen.pipeline.workspace import Workspace
+from unseen.provenance import TEMPLATE
 from unseen.text import hub
 from unseen.text.perturbations import Perturbations
 from unseen.text.settings import HASH, WORDS, is_language_model
+
+
+def current_workspace() -> Workspace:
+    """The one around the current folder. Outside one, the default params serve, with the user's cache folder."""
+    return Workspace.open() if find_root() else Workspace(data_root(), load_params(TEMPLATE / "params.yaml"))
 
 
 def cache_path(workspace: Workspace) -> Path:
@@ -37,7 +46,7 @@ def model_of(workspace: Workspace, encoder: str) -> hub.Model:
 def perturbations_of(workspace: Workspace) -> Perturbations:
     twc = workspace.params.twc
     paraphrase = replace(twc.paraphrase, model=located(workspace, twc.paraphrase.model))
-    return Perturbations(paraphrase, twc.substitution, cache_path(workspace), precision_of(workspace))
+    return Perturbations(paraphrase, twc.substitution, cache_path(workspace))
 
 
 def is_at_hand(workspace: Workspace, source: str) -> bool:

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from unseen.errors import UnseenError
 from unseen.pipeline.devices import device
 from unseen.text.encoders import Encoder
 from unseen.text.play import Text, View
@@ -43,6 +44,11 @@ class Lexicon:
         """Fine-tuning moves all vectors together, so their mean and spread are measured again."""
         self.encoder = encoder
         vectors = torch.cat(encoder(sorted(self._sample)))
+        if not vectors.any():
+            raise UnseenError(
+                f"the encoder knows no word of the game's first turns, such as those of {min(self._sample)!r}. "
+                "A file of word vectors should have bare words, in the game's language."
+            )
         self._mean, self._spread, self.width = vectors.mean(0), vectors.std(0) + 1e-4, vectors.shape[1]
         self._forget()
 

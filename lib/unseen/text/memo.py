@@ -1,7 +1,8 @@
 """A cache on disk of what a model makes of each phrase. Deleting it loses only time.
 
-A batch is one file that never changes, so every node of a cluster reads the same values. A phrase that is in no batch
-is computed alone, which gives the same value on each node, and is kept in that machine's own file.
+A model must give a phrase the same value alone and in any batch, so that no result depends on what the cache holds.
+A batch is one file that never changes, and that every node of a cluster reads. Any other phrase is computed when it is
+met, and kept in that machine's own file.
 """
 
 import functools
@@ -27,19 +28,19 @@ _MARK = ">"  # Before each phrase in a batch's file, since safetensors reserves 
 
 class Memo:
     def __init__(self, folder: Path, compute: Callable[[Sequence[str]], list[bytes]]) -> None:
-        self.folder, self._compute, self._alone = folder, compute, HostCache(folder)
+        self.folder, self._compute, self._local = folder, compute, HostCache(folder)
         self._batches: set[Path] = set()
         self._batch_of: dict[str, Path] = {}
 
     def get(self, phrases: Sequence[str]) -> list[bytes]:
-        """A new phrase is computed alone, because in a batch its rounding depends on the other phrases."""
-        self._find_batches()
+        new = self.missing(dict.fromkeys(phrases))
+        computed = dict(zip(new, self._compute(new), strict=True)) if new else {}
         wanted, found = defaultdict(list), {}
         for phrase in phrases:
             if phrase in self._batch_of:
                 wanted[self._batch_of[phrase]].append(phrase)
             else:
-                found[phrase] = self._alone.get(phrase.encode(), functools.partial(self._compute_alone, phrase))
+                found[phrase] = self._local.get(phrase.encode(), functools.partial(computed.__getitem__, phrase))
         for batch, held in wanted.items():
             with _open(batch) as file:
                 found |= {phrase: file.get_tensor(_MARK + phrase).tobytes() for phrase in held}
@@ -47,7 +48,7 @@ class Memo:
 
     def missing(self, phrases: Iterable[str]) -> list[str]:
         self._find_batches()
-        return [each for each in phrases if each not in self._batch_of and each.encode() not in self._alone]
+        return [each for each in phrases if each not in self._batch_of and each.encode() not in self._local]
 
     def fill(self, phrases: Sequence[str]) -> None:
         """Compute those that are missing in one batch, and store all of them or none."""
@@ -56,19 +57,15 @@ class Memo:
             with atomic(self.folder / f"{fingerprint(missing)}.safetensors") as scratch:
                 scratch.write_bytes(save({_MARK + phrase: np.frombuffer(value, "uint8") for phrase, value in values}))
 
-    def _compute_alone(self, phrase: str) -> bytes:
-        return self._compute([phrase])[0]
-
     def _find_batches(self) -> None:
-        """Other processes add batches, and a user may delete them. Of two with one phrase, the first by name stands."""
+        """Other processes add batches, and a user may delete them."""
         batches = set(self.folder.glob("*.safetensors"))
         if not self._batches <= batches:
             self._batches, self._batch_of = set(), {}
         for batch in batches - self._batches:
             with _open(batch) as file:
                 names = file.keys()
-            for phrase in (name.removeprefix(_MARK) for name in names):
-                self._batch_of[phrase] = min(batch, self._batch_of.get(phrase, batch))
+            self._batch_of |= {name.removeprefix(_MARK): batch for name in names}
         self._batches = batches
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from unseen.config.seeds import generator
 from unseen.fingerprints import code_fingerprint, fingerprint
@@ -19,18 +20,20 @@ from unseen.text.settings import Paraphrase
 from unseen.text.wordnet import wordnet
 
 PERTURBATIONS = ("paraphrase", "substitution")
+_CLOSE = 1e-3  # Between two logits. A batch's rounding moves one by far less, so it cannot overturn a wider lead.
 
 
 @functools.lru_cache(maxsize=1)
-def _load(source: str, revision: str, precision: str) -> tuple[Any, Any]:
-    model, tokenizer = hub.load(source, "AutoModelForSeq2SeqLM")
-    return model.to(getattr(torch, precision)), tokenizer
+def _load(source: str, revision: str) -> tuple[Any, Any]:
+    return hub.load(source, "AutoModelForSeq2SeqLM")
 
 
 class Paraphraser:
-    def __init__(self, settings: Paraphrase, cache: Path, precision: str) -> None:
-        self._settings, self._revision, self._precision = settings, hub.revision(settings.model), precision
-        name = fingerprint(self._revision, settings.prompt, precision, code_fingerprint(__name__))
+    """Greedy decoding, always in float32. A phrase gets the paraphrase that it would get alone."""
+
+    def __init__(self, settings: Paraphrase, cache: Path) -> None:
+        self._settings, self._revision = settings, hub.revision(settings.model)
+        name = fingerprint(self._revision, settings.prompt, code_fingerprint(__name__))
         self.memo = Memo(cache / "paraphrases" / name, self._compute)
         self._known: dict[str, str] = {}
 
@@ -41,16 +44,30 @@ class Paraphraser:
 
     @torch.no_grad()
     def _compute(self, phrases: Sequence[str]) -> list[bytes]:
-        model, tokenizer = _load(self._settings.model, self._revision, self._precision)
+        model, tokenizer = _load(self._settings.model, self._revision)
         prompt = self._settings.prompt
         prompts = [prompt.replace("{words}", _bare(each)).replace("{text}", each) for each in phrases]
-        limit = 11 + max(map(len, tokenizer(list(phrases)).input_ids))
+        limits = [11 + len(ids) for ids in tokenizer(list(phrases)).input_ids]
         inputs = tokenizer(prompts, padding=True, return_tensors="pt").to(device())
+        leads: list[Tensor] = []  # At each step, of each phrase's best token over its second best.
+
+        def note_leads(written: Tensor, logits: Tensor) -> Tensor:
+            leads.append(-logits.topk(2).values.diff()[:, 0])
+            return logits
+
+        options = {"min_length": 0, "num_beams": 1, "do_sample": False, "forced_eos_token_id": None}
         written = model.to(device()).generate(
-            **inputs, max_new_tokens=limit, min_length=0, num_beams=1, do_sample=False
+            **inputs, max_new_tokens=max(limits), logits_processor=[note_leads], **options
         )
-        texts = tokenizer.batch_decode(written, skip_special_tokens=True)
-        return [(text.strip() or phrase).encode() for text, phrase in zip(texts, phrases, strict=True)]
+        texts = []
+        for phrase, tokens, own_leads, limit in zip(phrases, written, torch.stack(leads, 1), limits, strict=True):
+            if len(phrases) > 1 and own_leads[:limit].min() < _CLOSE:
+                texts += self._compute([phrase])
+            else:
+                texts.append(
+                    (tokenizer.decode(tokens[: 1 + limit], skip_special_tokens=True).strip() or phrase).encode()
+                )
+        return texts
 
 
 def prompt_input(phrase: str, prompt: str) -> str:
@@ -103,11 +120,10 @@ class Perturbations:
     paraphrase: Paraphrase
     substitution: float
     cache: Path
-    precision: str  # Of the paraphraser.
 
     @property
     def payload(self) -> list[object]:
-        return [hub.revision(self.paraphrase.model), self.paraphrase.prompt, self.substitution, self.precision]
+        return [hub.revision(self.paraphrase.model), self.paraphrase.prompt, self.substitution]
 
     def by(self, perturbation: str) -> Callable[[str], str]:
         if perturbation == "paraphrase":
@@ -123,9 +139,9 @@ class Perturbations:
         return fill_jobs(self._paraphraser, {prompt_input(each, self.paraphrase.prompt) for each in phrases}, size=96)
 
     def _paraphraser(self) -> Paraphraser:
-        return _shared(self.paraphrase, hub.revision(self.paraphrase.model), self.cache, self.precision)
+        return _shared(self.paraphrase, hub.revision(self.paraphrase.model), self.cache)
 
 
 @functools.cache
-def _shared(settings: Paraphrase, revision: str, cache: Path, precision: str) -> Paraphraser:
-    return Paraphraser(settings, cache, precision)
+def _shared(settings: Paraphrase, revision: str, cache: Path) -> Paraphraser:
+    return Paraphraser(settings, cache)

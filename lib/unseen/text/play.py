@@ -131,9 +131,11 @@ def evaluate(
     """Score an agent on one episode of each game. Every agent, ours or a user's, on every game, is scored here.
 
     The random draws depend on `seed` and `split` alone, so that agents and perturbations are compared on the same ones.
+    The games are stepped together, unless the agent's `one_at_a_time` is true.
     """
-    names = (seed, split) if split else (seed,)
-    return play(agent, games, steps, generator("text evaluation", *names), perturb)
+    random = generator("text evaluation", *((seed, split) if split else (seed,)))
+    batches = [[game] for game in games] if getattr(agent, "one_at_a_time", False) else [games]
+    return [outcome for batch in batches for outcome in play(agent, batch, steps, random, perturb)]
 
 
 def mean_outcome(outcomes: Sequence[Outcome]) -> dict[str, float]:

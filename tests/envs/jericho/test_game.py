@@ -1,10 +1,8 @@
 import contextlib
 import importlib
 import json
-import sqlite3
 import subprocess
 
-import numpy as np
 import pytest
 
 from unseen.envs.jericho.game import Guard, JerichoGame, open_game
@@ -15,16 +13,9 @@ from unseen.errors import UnseenError
 
 
 @pytest.fixture(scope="module")
-def interpreter(story, cache):
-    with open_game(story, cache) as opened:
+def interpreter(story):
+    with open_game(story) as opened:
         yield opened
-
-
-def wander(game, steps, seed=0):
-    turns, random = [game.reset()], np.random.default_rng(seed)
-    while len(turns) < steps and not turns[-1].done:
-        turns.append(game.step(turns[-1].commands[random.integers(len(turns[-1].commands))]))
-    return turns
 
 
 @pytest.mark.slow
@@ -54,19 +45,6 @@ def test_a_replay_ends_where_the_play_did(interpreter):
     assert JerichoGame(interpreter, 0).reset(commands) == turn._replace(reward=0)
 
 
-def test_another_process_finds_every_answer_in_the_cache(story, tmp_path):
-    played, notes = [], []
-    for _ in range(2):
-        with open_game(story, tmp_path) as opened:
-            played.append(wander(JerichoGame(opened, 0), 8))
-        with sqlite3.connect(next(tmp_path.glob("actions/*/*.sqlite"))) as database:
-            notes.append(database.execute("SELECT count(*) FROM answers").fetchone()[0])
-            database.execute("""UPDATE answers SET value = replace(value, '"wait"', '"rest"')""")
-    assert notes[0] == notes[1] > 8
-    assert "wait" in played[0][0].commands
-    assert "rest" in played[1][0].commands
-
-
 def test_a_hang_or_a_crash_costs_one_episode_and_is_counted(interpreter):
     game = JerichoGame(interpreter, 0)
     first = game.reset()
@@ -91,12 +69,12 @@ def test_what_a_guarded_library_prints_stays_out_of_the_terminal(capfd):
 )
 def test_a_file_that_is_no_known_story_is_named(story, tmp_path, content, message):
     (tmp_path / "mine.z8").write_bytes(story.read_bytes() if content is None else content)
-    with pytest.raises(UnseenError, match=message), open_game(tmp_path / "mine.z8", tmp_path):
+    with pytest.raises(UnseenError, match=message), open_game(tmp_path / "mine.z8"):
         pass
 
 
-def test_zork_offers_its_known_first_moves_and_scores(zork, tmp_path):
-    with open_game(zork, tmp_path) as opened:
+def test_zork_offers_its_known_first_moves_and_scores(zork):
+    with open_game(zork) as opened:
         game = JerichoGame(opened, 0)
         assert set(game.reset().commands) >= {"open mailbox", "north", "south", "west"}
         assert "take egg" in game.reset(["north", "north", "up"]).commands
@@ -108,9 +86,9 @@ def test_zork_offers_its_known_first_moves_and_scores(zork, tmp_path):
     [(22, 23, "rezrov gate"), (85, 86, "turn nitfol for knob"), (56, 56, "open swamp with knob")],
     ids=["a spell just learned", "in a bed", "a room's own scenery"],
 )
-def test_an_effect_is_found_though_the_turn_before_is_in_the_cache(zork, tmp_path, before, after, command):
+def test_an_effect_is_found_though_the_turn_before_is_in_the_cache(zork, before, after, command):
     story = zork.with_name("enchanter.z3")
-    with contextlib.closing(Guard(Stock, story)) as stock, open_game(story, tmp_path) as opened:
+    with contextlib.closing(Guard(Stock, story)) as stock, open_game(story) as opened:
         states = stock.call("walkthrough")
         offered = [opened.advance(states[step], []).turn.commands for step in (before, after)][1]
         wanted, idle, *reached = stock.call("reached", states[after], [command, "wait", *offered])
@@ -128,10 +106,10 @@ def test_an_effect_is_found_though_the_turn_before_is_in_the_cache(zork, tmp_pat
         "custom --world-size 2 --nb-objects 4 --quest-length 3",
     ],
 )
-def test_each_command_of_a_tw_make_walkthrough_is_offered_and_wins(commands, cache, tmp_path, kind):
+def test_each_command_of_a_tw_make_walkthrough_is_offered_and_wins(commands, tmp_path, kind):
     subprocess.run(["tw-make", *kind.split(), "--seed", "1", "--output", tmp_path / "tw-mine.z8"], check=True)
     walkthrough = json.loads((tmp_path / "tw-mine.json").read_text())["metadata"]["walkthrough"]
-    with open_game(tmp_path / "tw-mine.z8", cache) as interpreter:
+    with open_game(tmp_path / "tw-mine.z8") as interpreter:
         game, other = JerichoGame(interpreter, 0), JerichoGame(interpreter, 0)
         turn = game.reset()
         for number, command in enumerate(walkthrough):

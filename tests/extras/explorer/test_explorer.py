@@ -44,7 +44,7 @@ def test_a_command_that_killed_is_avoided_in_that_room_alone():
 
 def test_episodes_too_short_to_win_do_so_by_replaying_only_their_own_commands(story, cache):
     random, sent = np.random.default_rng(0), {()}
-    with open_game(story, cache) as interpreter:
+    with open_game(story) as interpreter:
         game = JerichoGame(interpreter, 0, moves_only=True)
         returning = ReturningGame(game, exploration := Exploration(0.3, random))
         for _ in range(300):
@@ -97,7 +97,6 @@ def test_it_repeats_its_run_whatever_the_cache_holds_and_keeps_to_its_budget(smo
         return read_result(folder / "artifacts/jericho" / rows["run"].iloc[-1])["route"], rows["score"].tolist()[-10:]
 
     assert route(tmp_path / "empty", [0]) == route(tmp_path / "used", [1, 0])
-    assert not (tmp_path / "used/.cache/actions").exists()
 
 
 def test_a_route_through_a_fight_does_not_survive_reseeding(zork):
@@ -114,7 +113,7 @@ def test_a_route_through_a_fight_does_not_survive_reseeding(zork):
         "down",
     ]
     fight = [*safe, "north", "kill troll with sword", "kill troll with sword", "east"]
-    with open_game(zork, None) as interpreter:
+    with open_game(zork) as interpreter:
         assert JerichoGame(interpreter, 0, moves_only=True).reset().commands == ("north", "south", "wait", "west")
         assert reseeded_score(interpreter, safe, 0) == 35
         assert 25 < reseeded_score(interpreter, fight, 0) < 40

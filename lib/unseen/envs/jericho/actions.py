@@ -7,18 +7,15 @@ each situation, and a new state needs only a check of the few commands that did 
 import functools
 import hashlib
 import itertools
-import json
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from jericho.defines import BASIC_ACTIONS
 from jericho.util import clean, recognized, verb_usage_count
 
 from unseen.config.seeds import derive_seed
-from unseen.envs.host_cache import HostCache
 from unseen.envs.jericho.machine import NEAR, SCENERY, Machine, Objects, Scene, Snapshot
 
 
@@ -27,21 +24,17 @@ def digest(value: object) -> bytes:
 
 
 class ActionCache:
-    """The results of trial commands, kept in `folder` for every process of this machine that plays the game.
+    """The results of trial commands. It starts empty, so its answers depend only on the states that it is shown.
 
-    With no folder it starts empty, so its answers depend on nothing but the states that it is shown.
+    Runs must not share one: an answer stands for like states, so the state that asks first decides it.
     """
 
-    def __init__(self, folder: Path | None) -> None:
-        self._stored = HostCache(folder) if folder else None
+    def __init__(self) -> None:
         self._known: dict[bytes, Any] = {}
 
     def get(self, key: bytes, find: Callable[[], Any]) -> Any:
         if key not in self._known:
-            if self._stored is None:
-                self._known[key] = find()
-            else:
-                self._known[key] = json.loads(self._stored.get(key, lambda: json.dumps(find()).encode()))
+            self._known[key] = find()
         return self._known[key]
 
 
@@ -148,8 +141,8 @@ class Command(NamedTuple):
 
 
 class ValidActions:
-    def __init__(self, machine: Machine, cache: ActionCache) -> None:
-        self._machine, self._cache, self._objects = machine, cache, Objects(machine)
+    def __init__(self, machine: Machine) -> None:
+        self._machine, self._cache, self._objects = machine, ActionCache(), Objects(machine)
         templates = set(machine.env.act_gen.templates if machine.env.act_gen else _TEXTWORLD + BASIC_ACTIONS)
         templates.discard("take all")  # It is always tried, as "take" with the name "all".
         self._templates = [sorted(each for each in templates if each.count("OBJ") == gaps) for gaps in range(3)]

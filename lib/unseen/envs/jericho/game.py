@@ -5,20 +5,20 @@ import multiprocessing
 import os
 import re
 import signal
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from unseen.config.main_script import without_script
 from unseen.config.story_files import rules_of
-from unseen.envs.jericho.actions import ActionCache, ValidActions
+from unseen.envs.jericho.actions import ValidActions
 from unseen.envs.jericho.admissible import AdmissibleCommands
 from unseen.envs.jericho.machine import HaltedError, Machine, Snapshot
 from unseen.envs.text_game import Turn
 from unseen.errors import UnseenError
-from unseen.files import checksum
-from unseen.fingerprints import code_fingerprint, fingerprint
 
 
 class CrashError(Exception):
@@ -37,7 +37,8 @@ class Guard:
             context = multiprocessing.get_context("spawn")
             self._pipe, theirs = context.Pipe()
             self._process = context.Process(target=_serve, args=(theirs, self._build, self._arguments), daemon=True)
-            self._process.start()
+            with without_script():
+                self._process.start()
             theirs.close()
         try:
             self._pipe.send((method, arguments))
@@ -87,11 +88,9 @@ class Reply(NamedTuple):
 class Interpreter:
     """Shared by any number of episodes, each of which keeps its own snapshot."""
 
-    def __init__(self, story: Path, cache: Path | None) -> None:
-        """With no `cache`, the valid actions are slower to find, and do not depend on any other run."""
-        name = fingerprint(checksum(story), code_fingerprint("unseen.envs.jericho.actions"))
+    def __init__(self, story: Path) -> None:
         self.story, self._running = story, multiprocessing.get_context("spawn").RawArray("c", 256)
-        self._guard = Guard(_Server, story, cache and cache / "actions" / name, self._running)
+        self._guard = Guard(_Server, story.absolute(), self._running)
         self.seconds = 0.0
         try:
             self.max_score: int = self._guard.call("max_score")
@@ -121,8 +120,8 @@ class Interpreter:
 
 
 @contextlib.contextmanager
-def open_game(story: Path, cache: Path | None) -> Iterator[Interpreter]:
-    with contextlib.closing(Interpreter(story, cache)) as interpreter:
+def open_game(story: Path) -> Iterator[Interpreter]:
+    with contextlib.closing(Interpreter(story)) as interpreter:
         yield interpreter
 
 
@@ -160,10 +159,12 @@ class JerichoGame:
 
 
 class _Server:
-    def __init__(self, story: Path, actions: Path | None, running: Any) -> None:
+    def __init__(self, story: Path, running: Any) -> None:
         self._machine = Machine(story, running)
-        self._actions = ValidActions(self._machine, ActionCache(actions))
+        self._actions = ValidActions(self._machine)
         self._rules = next(map(AdmissibleCommands, rules_of(story)), None)
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)  # It is gone at once, so that "save" and "script" write no file, and "restore" finds none.
 
     def max_score(self) -> int:
         return self._machine.max_score

@@ -21,7 +21,7 @@ _RESEEDINGS = 20
 
 @dataclass(frozen=True, kw_only=True)
 class ExplorerRun(TextRun):
-    """It shares no valid actions and no batch of vectors with another run, and it always computes in float32."""
+    """It always computes in float32."""
 
     games: Story
     model: Model | None  # Without one, it has no network.
@@ -34,7 +34,7 @@ class ExplorerRun(TextRun):
 
     def compute(self) -> Result:
         exploration = Exploration(self.breadth, generator("returns", self.seed))
-        with open_game(self.games.path, None) as interpreter:
+        with open_game(self.games.path) as interpreter:
             games = [JerichoGame(interpreter, self.seed, moves_only=True) for _ in range(self.agent.at_once)]
             curve = list(learning_curve(self._rounds(games, exploration), games))
             curve[-1]["reseeded"] = reseeded_score(interpreter, exploration.best.commands, self.seed)

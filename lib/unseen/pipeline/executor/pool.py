@@ -17,6 +17,7 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
+from unseen.config.main_script import starting_for
 from unseen.errors import UnseenError
 from unseen.pipeline.executor.settings import Compute, Executor
 from unseen.pipeline.jobs import Job, Needs, available_cores, local_gpus, run_job, working
@@ -98,7 +99,7 @@ def _run_calls(
                 for call, heavy in list(waiting):
                     if len(running) < size and not (heavy and 2 * sum(running.values()) >= size):
                         waiting.remove((call, heavy))
-                        with _tuned_allocator():  # A worker reads it when it starts, which `submit` makes it do.
+                        with _tuned_allocator(), starting_for(call):  # `submit` starts a worker, which reads both.
                             running[pool.submit(call)] = heavy
                             if len(running) == size:
                                 pool.submit(int)  # This wakes Python 3.11's pool, which then watches its newest worker.

@@ -72,7 +72,7 @@ def find_games(workspace: Workspace) -> dict[str, Path | None]:
         elif game.lower() in PRACTICE:
             found[name] = practice_story(name, cache)
         else:
-            with open_game(path := workspace.root / Path(game).expanduser(), cache):
+            with open_game(path := workspace.root / Path(game).expanduser()):
                 found[name] = path
             if is_textworld(path) and not rules_of(path):
                 print(f"{path.stem}.json is not beside {game}, so commands such as `cook` are not offered.", flush=True)

@@ -14,7 +14,7 @@ from unseen.config.story_files import rules_of
 from unseen.envs.jericho.game import JerichoGame, open_game
 from unseen.pipeline.jobs import report_share
 from unseen.text import drift
-from unseen.text.encoders import LanguageModel, encode
+from unseen.text.encoders import encode, language_model
 from unseen.text.finetuning import Tuned
 from unseen.text.jericho.associations import Associations, Observed
 from unseen.text.perturbations import PERTURBATIONS
@@ -90,7 +90,7 @@ class RandomRun(TextRun):
                 spent += sum(each.moves for each in play(Random(), games, self.episode_steps, random, watch=collect))
                 yield spent / self.steps
 
-        with open_game(self.games.path, self.games.cache) as interpreter:
+        with open_game(self.games.path) as interpreter:
             games = [JerichoGame(interpreter, self.seed) for _ in range(self.at_once)]
             curve = list(learning_curve(rounds(games), games))
         return {"curve": curve, "phrases": sorted(seen)}
@@ -107,7 +107,7 @@ class StoryRun(TrainingRun):
 
     def compute(self) -> Result:
         curve, associations = [], Associations()
-        with open_game(self.games.path, self.games.cache) as interpreter:
+        with open_game(self.games.path) as interpreter:
             games = [JerichoGame(interpreter, self.seed) for _ in range(self.agent.at_once)]
             unused = iter(games)
             trainer = self.start(lambda: [Observed(next(unused), associations)])
@@ -132,5 +132,5 @@ class StoryRun(TrainingRun):
     @torch.no_grad()
     def _word_pairs(self, associations: Associations, tuned: Tuned) -> list[dict[str, Any]]:
         phrases = drift.in_context(list(associations.counts()), self.probe)
-        before = torch.cat(encode(LanguageModel(self.model.source), phrases, pooled=True)).numpy()
+        before = torch.cat(encode(language_model(self.model.source), phrases, pooled=True)).numpy()
         return associations.pairs(before, tuned.probe(phrases), generator("word pairs", self.seed))

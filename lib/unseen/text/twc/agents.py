@@ -1,7 +1,8 @@
 """The other agents on TextWorld Commonsense, as an experiment to sweep: the scripts, a user's own, and `unseen`."""
 
+import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Protocol
 
 from unseen.config.custom import is_agent
@@ -13,10 +14,9 @@ from unseen.text.experiments import FROM_PARAMS
 from unseen.text.hub import Model
 from unseen.text.inputs import check_encoder, model_of, precision_of
 from unseen.text.play import SCRIPTS
-from unseen.text.twc.experiment import TwcExperiment, paraphrase_jobs, perturbed_phrases
+from unseen.text.twc.experiment import TwcExperiment, games_of, paraphrase_jobs, perturbed_phrases
 from unseen.text.twc.game_set import HELD_OUT, SPLITS
-from unseen.text.twc.games import stored_games
-from unseen.text.twc.runs import AgentRun, CustomRun, ScriptRun
+from unseen.text.twc.runs import AgentRun, CustomRun, ScriptRun, TwcGames
 
 
 class ExtraAgent(Protocol):
@@ -24,6 +24,9 @@ class ExtraAgent(Protocol):
 
     @property
     def encoder(self) -> str: ...
+
+    @property
+    def generated_games(self) -> int: ...
 
     def run(self, model: Model, memory: bool, **spec: Any) -> AgentRun: ...
 
@@ -37,6 +40,7 @@ class AgentExperiment(TwcExperiment):
 
     agent: str = "unseen"  # Or `random`, `no_repeat`, a name in twc.agents, or a FILE.py:CLASS.
     memory: Flag = True  # Whether `unseen` remembers what it has tried.
+    perturbed: Flag = True  # It also plays perturbed text, which needs the paraphraser. The scripts never do.
     unseen: ExtraAgent = FROM_PARAMS
 
     sections: ClassVar[dict[str, str]] = {"unseen": ""}
@@ -72,7 +76,7 @@ class AgentExperiment(TwcExperiment):
         if self.agent in SCRIPTS:
             return ScriptRun(**self._spec(self.agent, {}, ()), baseline=self.agent)
         perturbed = ("valid", "test") if self.difficulty == twc.focus else ("test",)
-        spec = self._spec(self.agent.rpartition(":")[2].lower(), self._changes(), perturbed)
+        spec = self._spec(self.agent.rpartition(":")[2].lower(), self._changes(), perturbed if self.perturbed else ())
         spec["precision"] = precision_of(self.workspace)
         if self.agent == "unseen":
             return self.unseen.run(model_of(self.workspace, self.unseen.encoder), self.memory, **spec)
@@ -83,10 +87,18 @@ class AgentExperiment(TwcExperiment):
 
     def _commands(self) -> frozenset[str]:
         """Those of all the stored games."""
-        twc, game_set = self.workspace.params.twc, stored_games(self.workspace)
-        return frozenset(
-            command
-            for difficulty in twc.games.difficulties
-            for split in (*SPLITS, HELD_OUT)
-            for command in game_set.phrases(difficulty, split, twc.agent.phrases)[0]
+        twc = self.workspace.params.twc
+        played = [self._with_held_out(games_of(self.workspace, each)) for each in twc.games.difficulties]
+        splits = (*SPLITS, HELD_OUT)
+        return frozenset().union(*(games.commands(split, twc.agent.phrases) for games in played for split in splits))
+
+    def _spec(self, base_name: str, changes: dict[str, Any], perturbed: tuple[str, ...]) -> dict[str, Any]:
+        spec = super()._spec(base_name, changes, perturbed)
+        return spec if self.sampled else spec | {"games": self._with_held_out(spec["games"])}
+
+    def _with_held_out(self, games: TwcGames) -> TwcGames:
+        """The held-out games are dealt in turn to the difficulties."""
+        dealt: Iterator[str] = itertools.islice(
+            itertools.cycle(self.workspace.params.twc.games.difficulties), self.unseen.generated_games
         )
+        return replace(games, held_out=list(dealt).count(games.difficulty))

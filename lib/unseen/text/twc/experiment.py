@@ -207,7 +207,7 @@ class DrrnExperiment(TwcExperiment):
     def _encoding_jobs(self) -> dict[Path, Job]:
         """Encode each phrase once. Nothing learns from the phrases of the valid and test games."""
         workspace, twc, run = self.workspace, self.workspace.params.twc, self.run
-        # All the runs of an encoder ask for the same batches, so they share the jobs, and a vector's rounding.
+        # All the runs of an encoder ask for the same batches, so they share the jobs.
         if self.sampled:
             seeds = [self.seed] if self.encoder_of else {self.seed, *twc.sampled_seeds, *twc.search.seeds}
             played = [games_of(workspace, self.difficulty, seed) for seed in seeds]

@@ -10,6 +10,7 @@ from typing import Self
 from unseen.config.seeds import generator
 from unseen.envs.text_game import TextGame
 from unseen.envs.twc.catalogue import Catalogue
+from unseen.envs.twc.generator import generate_game, items
 from unseen.envs.twc.house import House, read_house
 from unseen.envs.twc.interpreter import Interpreter
 from unseen.envs.twc.simulator import Simulator
@@ -52,6 +53,15 @@ class GameSet:
                         write_text(scratch / difficulty / split / f"{number:03}.json", json.dumps(game))
         return replace(self, folder=folder, source=source, key=key, is_sampled=True)
 
+    def held_out(self, difficulty: str, count: int) -> Self:
+        """With `count` games in the split HELD_OUT, and no other. They are kept in the cache too."""
+        key = fingerprint(self.key, difficulty, count, code_fingerprint(__name__))
+        folder = self.cache / HELD_OUT / key
+        if count and not folder.exists():
+            with atomic(folder) as scratch:
+                write_generated(scratch / difficulty / HELD_OUT, count, True, trained_nouns(self.folder))
+        return replace(self, folder=folder, source="generated", key=key)
+
     def paths(self, difficulty: str, split: str) -> list[Path]:
         return sorted((self.folder / difficulty / ("train" if split == SEEN else split)).glob("*.json"))
 
@@ -67,6 +77,24 @@ class GameSet:
         """Nearly all the commands, and the other phrases, that these games can show: to encode them in batches."""
         commands, others = _surveys(self, difficulty, split, limit)
         return set(commands), set(others)
+
+
+def write_generated(folder: Path, count: int, held_out: bool, banned: set[str]) -> None:
+    """Games of our own, in a folder DIFFICULTY/SPLIT, with no object whose noun is `banned`."""
+    difficulty, split = folder.parts[-2:]
+    pool = [item for item in items(held_out) if item.noun.split()[-1] not in banned]
+    for number in range(count):
+        game = generate_game(difficulty, pool, generator("household", difficulty, split, number))
+        write_text(folder / f"{number:03}.json", json.dumps(game))
+
+
+def object_names(house: House) -> list[str]:
+    """The objects to be tidied. It is for describing games: no agent sees a house."""
+    return [house.entities[key].name for key in house.things]
+
+
+def trained_nouns(folder: Path) -> set[str]:
+    return {name.split()[-1] for path in folder.glob("*/train/*") for name in object_names(read_house(path))}
 
 
 @functools.cache

@@ -10,15 +10,13 @@ from unseen.config.seeds import generator
 from unseen.envs.downloads import UnreachableError
 from unseen.envs.twc.benchmark import BENCHMARK, OBJECTS
 from unseen.envs.twc.catalogue import Catalogue
-from unseen.envs.twc.generator import generate_game, items
-from unseen.envs.twc.house import House, read_house
 from unseen.envs.twc.interpreter import check_simulator
 from unseen.files import atomic, read_manifest, write_json, write_text
 from unseen.pipeline.executor.dispatch import run_jobs
 from unseen.pipeline.jobs import Job
 from unseen.pipeline.workspace import Workspace
 from unseen.text.inputs import cache_path
-from unseen.text.twc.game_set import HELD_OUT, OBJECTS_FOLDER, SPLITS, GameSet
+from unseen.text.twc.game_set import HELD_OUT, OBJECTS_FOLDER, SPLITS, GameSet, trained_nouns, write_generated
 
 VERSION = 1
 
@@ -40,16 +38,16 @@ def prepare_games(workspace: Workspace) -> GameSet:
         for difficulty in twc.games.difficulties:
             for split in SPLITS:
                 if source == "generated":
-                    _generate(folder / difficulty / split, twc.games.per_split, split == "test", set())
+                    write_generated(folder / difficulty / split, twc.games.per_split, split == "test", set())
                     continue
                 names = [name for name in BENCHMARK.checksums if name.startswith(f"{difficulty}/{split}/")]
                 (folder / difficulty / split).mkdir(parents=True)
                 for name in sorted(names)[: twc.games.per_split]:
                     shutil.copyfile(BENCHMARK.folder(workspace.root) / name, folder / name)
-        seen = {name.split()[-1] for path in folder.glob("*/train/*") for name in object_names(read_house(path))}
-        for place, difficulty in enumerate(twc.games.difficulties):
-            count = len(range(place, twc.unseen.generated_games, len(twc.games.difficulties)))
-            _generate(folder / difficulty / HELD_OUT, count, True, seen)
+        for difficulty in twc.games.difficulties:
+            # So that the simulator is checked on a held-out game too. They all come from one mould.
+            write_generated(folder / difficulty / HELD_OUT, 1, True, trained_nouns(folder))
+            (folder / difficulty / HELD_OUT).rename(folder / difficulty / "example")
         if source == "benchmark" and _has_objects(workspace):
             (folder / OBJECTS_FOLDER).mkdir()
             for name in OBJECTS.checksums:
@@ -59,10 +57,8 @@ def prepare_games(workspace: Workspace) -> GameSet:
             write_text(folder / twc.focus / "sampled" / "000.json", json.dumps(example))
         paths = sorted(folder.glob("*/*/*.json"))
         if twc.games.engine == "simulator":
-            # Our own games all come from one mould, so the first of each difficulty speaks for the rest.
-            compared = [path for path in paths if path.parent.name != HELD_OUT or path.stem == "000"]
             check = functools.partial(_compare, cache=cache_path(workspace), steps=twc.games.compared_steps)
-            jobs = [Job(functools.partial(check, path)) for path in compared]
+            jobs = [Job(functools.partial(check, path)) for path in paths]
             run_jobs("compare with TextWorld", jobs, workspace.executor)
         key = hashlib.blake2b(b"".join(path.read_bytes() for path in paths), digest_size=8).hexdigest()
         made = {"source": source, "key": key, "asked": _asked(workspace)}
@@ -81,7 +77,7 @@ def require_games(workspace: Workspace) -> GameSet:
 
 def _asked(workspace: Workspace) -> list[str | int]:
     twc = workspace.params.twc
-    return [twc.games.source, twc.games.per_split, twc.unseen.generated_games]
+    return [twc.games.source, twc.games.per_split]
 
 
 def _choose_source(workspace: Workspace) -> str:
@@ -104,19 +100,6 @@ def _has_objects(workspace: Workspace) -> bool:
         workspace.fall_back(reason, "twc_sampled", "games == 'benchmark'")
         return False
     return True
-
-
-def _generate(folder: Path, count: int, held_out: bool, banned: set[str]) -> None:
-    difficulty, split = folder.parts[-2:]
-    pool = [item for item in items(held_out) if item.noun.split()[-1] not in banned]
-    for number in range(count):
-        game = generate_game(difficulty, pool, generator("household", difficulty, split, number))
-        write_text(folder / f"{number:03}.json", json.dumps(game))
-
-
-def object_names(house: House) -> list[str]:
-    """The objects to be tidied. It is for describing games: no agent sees a house."""
-    return [house.entities[key].name for key in house.things]
 
 
 def _compare(path: Path, cache: Path, steps: int) -> None:

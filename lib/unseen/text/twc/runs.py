@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from unseen.config.seeds import generator
 from unseen.envs.text_game import TextGame
 from unseen.pipeline.jobs import Job
@@ -25,6 +23,7 @@ class TwcGames:
     difficulty: str
     steps: int
     evaluation_episodes: int
+    held_out: int = 0  # How many games the split of that name has.
 
     @property
     def name(self) -> str:
@@ -39,10 +38,16 @@ class TwcGames:
         return {"difficulty": self.difficulty, "games": self.game_set.source, "sampled": self.game_set.is_sampled}
 
     def open(self, split: str) -> list[TextGame]:
-        return self.game_set.open(self.difficulty, split)
+        return self._set_of(split).open(self.difficulty, split)
 
     def phrases(self, split: str, limit: int) -> set[str]:
-        return set.union(*self.game_set.phrases(self.difficulty, split, limit))
+        return set.union(*self._set_of(split).phrases(self.difficulty, split, limit))
+
+    def commands(self, split: str, limit: int) -> set[str]:
+        return self._set_of(split).phrases(self.difficulty, split, limit)[0]
+
+    def _set_of(self, split: str) -> GameSet:
+        return self.game_set.held_out(self.difficulty, self.held_out) if split == HELD_OUT else self.game_set
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,7 +79,7 @@ class AgentRun(TwcRun):
         return iter(())
 
     def compute(self) -> Result:
-        agent, splits = self.trained_agent(), SPLITS if self.games.game_set.is_sampled else (*SPLITS, HELD_OUT)
+        agent, splits = self.trained_agent(), (*SPLITS, HELD_OUT) if self.games.held_out else SPLITS
         return {"scores": [self.score(agent, *condition) for condition in self.conditions(*splits)]}
 
 
@@ -92,7 +97,6 @@ class CustomRun(AgentRun):
     episodes: int
 
     def trained_agent(self) -> Agent:
-        torch.manual_seed(self.seed)  # In case the agent has a network.
-        agent, random = CustomAgent(self.model), generator("custom text agent", self.seed)
+        agent, random = CustomAgent(self.model, self.seed), generator("custom text agent", self.seed)
         agent.train(self.games.open("train"), self.episodes, self.games.steps, random)
         return agent
