@@ -86,5 +86,5 @@ def test_a_script_with_no_guard_runs_once_or_is_told_why_not(story, tmp_path):
         "run_jobs('work', [Job(mine)], Executor(2))\n"
     )
     ran = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
-    assert (ran.stdout.count("begun"), "max 1" in ran.stdout, (tmp_path / "made").is_dir()) == (1, True, True)
+    assert (ran.stdout.count("begun"), "max 2" in ran.stdout, (tmp_path / "made").is_dir()) == (1, True, True)
     assert ran.stderr.strip().endswith('under `if __name__ == "__main__":`.')

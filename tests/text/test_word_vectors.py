@@ -41,6 +41,7 @@ def test_a_file_gives_the_same_vectors_however_it_is_saved(tmp_path, text):
         (f"{CLEAN}sock 0 1 0 0\n", "line 3 does not have 3 numbers"),
         (f"5 3\n{CLEAN}", "promises 5 words, and it has 2"),
         (f"1 3\n{CLEAN}", "promises 1 words, and it has 2"),
+        (f"{CLEAN}\nsock 0 1 0\n", "line 3 does not have 3 numbers"),
         ("", "its first line has no vector"),
         (CLEAN.replace(" ", "\t"), "single spaces"),
         ("2 3\n/c/en/apple 1 0 0\n/c/en/hat 0 1 0\n", r"words\.txt matches no word .* '/c/en/apple'"),

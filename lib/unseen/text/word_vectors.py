@@ -69,7 +69,9 @@ def _text_layout(path: Path) -> dict[str, Any]:
 
     with open_compressed(path, "rb") as file:
         header = re.fullmatch(rb"(?:\xef\xbb\xbf)?(\d+) (\d+)\s*", first := file.readline())
-        widths = [line.rstrip().count(b" ") for line in file if line.strip()]
+        widths = [line.rstrip().count(b" ") if line.strip() else None for line in file]
+    while widths and widths[-1] is None:  # Blank lines at the end do no harm.
+        widths.pop()
     if not header:
         widths.insert(0, first.rstrip().count(b" "))
     elif int(header[1]) != len(widths):
