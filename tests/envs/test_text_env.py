@@ -80,7 +80,7 @@ def test_a_script_with_no_guard_runs_once_or_is_told_why_not(story, tmp_path):
         "from unseen.pipeline.executor.settings import Executor\n"
         "from unseen.pipeline.jobs import Job\n"
         "print('begun')\n"
-        f"print('max', unseen.envs.make({str(story)!r}).reset()[1]['max_score'])\n"
+        f"print('max', unseen.evaluate_text('random', {str(story)!r}, 1, step_limit=2)['max_score'][0])\n"
         "run_jobs('work', [Job(functools.partial(os.mkdir, 'made'))], Executor(2))\n"
         "def mine(): ...\n"
         "run_jobs('work', [Job(mine)], Executor(2))\n"

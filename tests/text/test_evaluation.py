@@ -108,12 +108,10 @@ def test_a_bad_argument_is_named(twc_outside, changes, message):
         unseen.evaluate_text(**{"agent": "random", "game": GAME} | changes)
 
 
-@pytest.mark.slow
-def test_the_command_writes_the_rows_of_the_function(story, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    command = ["evaluate-text", "--agent", "random", "--game", str(story), "--episodes", "2", "--step-limit", "3"]
+def test_the_command_writes_the_rows_of_the_function(twc_outside):
+    command = ["evaluate-text", "--agent", "random", "--game", GAME, "--episodes", "2", "--step-limit", "3"]
     assert main([*command, "--out", "played.csv"]) == 0
-    pd.testing.assert_frame_equal(pd.read_csv("played.csv"), unseen.evaluate_text("random", story, 2, step_limit=3))
+    pd.testing.assert_frame_equal(pd.read_csv("played.csv"), unseen.evaluate_text("random", GAME, 2, step_limit=3))
 
 
 @pytest.mark.slow

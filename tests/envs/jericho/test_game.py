@@ -1,7 +1,9 @@
 import contextlib
 import importlib
 import json
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -13,8 +15,9 @@ from unseen.errors import UnseenError
 
 
 @pytest.fixture(scope="module")
-def interpreter(story):
-    with open_game(story) as opened:
+def interpreter(story, tmp_path_factory):
+    """Without its rules, so that valid actions are found by trials."""
+    with open_game(Path(shutil.copy(story, tmp_path_factory.mktemp("alone")))) as opened:
         yield opened
 
 

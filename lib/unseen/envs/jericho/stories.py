@@ -44,11 +44,16 @@ def check_games(games: Sequence[str], root: Path) -> None:
 
 
 def practice_story(name: str, cache: Path) -> Path:
-    """Compile a practice game. It gets a name by which Jericho knows it for one of TextWorld's."""
+    """Compile a practice game. It gets a name by which Jericho knows it for one of TextWorld's.
+
+    Its rules lie beside it, and list its commands several times as fast as trials do.
+    """
     definition = cache / "stories" / f"{name}.json"
     write_text(definition, json.dumps(generate_game("easy", items(False), generator("fiction", name))))
     compiled = compile_game(definition, cache)
-    if not (story := compiled.with_name(f"{TEXTWORLD_PREFIX}{name}.z8")).exists():
-        with atomic(story) as scratch:
-            scratch.write_bytes(compiled.read_bytes())
+    story = compiled.with_name(f"{TEXTWORLD_PREFIX}{name}.z8")
+    for suffix in (".json", ".z8"):
+        if not story.with_suffix(suffix).exists():
+            with atomic(story.with_suffix(suffix)) as scratch:
+                scratch.write_bytes(compiled.with_suffix(suffix).read_bytes())
     return story
