@@ -144,6 +144,8 @@ def mean_outcome(outcomes: Sequence[Outcome]) -> dict[str, float]:
 
 
 class Random:
+    one_at_a_time = True  # As a user's agent plays, so that both get the same draws.
+
     def start(self, random: np.random.Generator) -> None:
         self._random = random
 
@@ -156,6 +158,8 @@ class NoRepeat:
 
     It knows a state by the commands on offer, which in these games name all that can change within sight.
     """
+
+    one_at_a_time = True
 
     def start(self, random: np.random.Generator) -> None:
         self._random = random
