@@ -29,11 +29,12 @@ def family_of(task: str) -> str:
     return "Procgen" if "procgen" in task.lower() or PROCGEN + task.lower() in TASKS else "MiniHack"
 
 
-def make(task: str | os.PathLike[str], sticky: float = 0.0) -> gym.Env[Any, int]:
+def make(task: str | os.PathLike[str], sticky: float = 0.0) -> gym.Env[Any, Any]:
     """A Gymnasium environment in which `reset(seed=n)` gives level n, the same in every process.
 
     `task` is a MiniHack id, a Procgen game such as `procgen-ninja`, a task with a hidden rule such as
     `rules-goal-test-0`, or the path of a `.des` file.
+    It may also be a text game, whose actions are commands: `zork1`, a story's path, or `twc-medium-test-0`.
     With probability `sticky`, a step repeats the previous executed action instead of the chosen one.
     `reset(seed=n, options={"episode": k})` gives the same level with the k-th stream of such repeats.
     """
