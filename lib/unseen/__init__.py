@@ -13,10 +13,23 @@ if TYPE_CHECKING:
     from unseen.analysis.tables import load_table
     from unseen.api import collect, evaluate, load_agent, load_model, train
     from unseen.pipeline.runs import sweep
-    from unseen.text.api import load_encoder
+    from unseen.text.api import drift, load_encoder
+    from unseen.text.evaluation import evaluate_text
 
 __version__ = "0.3.0"
-__all__ = ["collect", "envs", "evaluate", "load_agent", "load_encoder", "load_model", "load_table", "sweep", "train"]
+__all__ = [
+    "collect",
+    "drift",
+    "envs",
+    "evaluate",
+    "evaluate_text",
+    "load_agent",
+    "load_encoder",
+    "load_model",
+    "load_table",
+    "sweep",
+    "train",
+]
 
 # The module that defines each public name.
 _HOMES = {
@@ -24,6 +37,8 @@ _HOMES = {
     "unseen.envs.make": "unseen.envs.registration",
     "unseen.evaluate": "unseen.api",
     "unseen.load_agent": "unseen.api",
+    "unseen.drift": "unseen.text.api",
+    "unseen.evaluate_text": "unseen.text.evaluation",
     "unseen.load_encoder": "unseen.text.api",
     "unseen.load_model": "unseen.api",
     "unseen.load_table": "unseen.analysis.tables",
