@@ -17,6 +17,39 @@ stages:
     outs:
       - artifacts/plan: {cache: false, persist: true}
 
+  # Each paper's method, written out in plain PyTorch. No other stage needs these two.
+  annotated_in_context:
+    cmd: unseen stage notebooks/annotated/01_in_context.ipynb
+    deps: [artifacts/plan/annotated/01_in_context.json]
+    outs:
+      - reports/notebooks/annotated/01_in_context.ipynb: {cache: false, persist: true}
+      - reports/figures/annotated_episodes.png: {cache: false, persist: true}
+      - reports/figures/annotated_episodes.svg: {cache: false, persist: true}
+      - reports/figures/annotated_masks.png: {cache: false, persist: true}
+      - reports/figures/annotated_masks.svg: {cache: false, persist: true}
+      - reports/figures/annotated_loss.png: {cache: false, persist: true}
+      - reports/figures/annotated_loss.svg: {cache: false, persist: true}
+      - reports/figures/annotated_success.png: {cache: false, persist: true}
+      - reports/figures/annotated_success.svg: {cache: false, persist: true}
+      - reports/figures/annotated_attention.png: {cache: false, persist: true}
+      - reports/figures/annotated_attention.svg: {cache: false, persist: true}
+
+  annotated_text_games:
+    cmd: unseen stage notebooks/annotated/02_text_games.ipynb
+    deps: [artifacts/plan/annotated/02_text_games.json]
+    outs:
+      - reports/notebooks/annotated/02_text_games.ipynb: {cache: false, persist: true}
+      - reports/figures/annotated_cosines.png: {cache: false, persist: true}
+      - reports/figures/annotated_cosines.svg: {cache: false, persist: true}
+      - reports/figures/annotated_scores.png: {cache: false, persist: true}
+      - reports/figures/annotated_scores.svg: {cache: false, persist: true}
+      - reports/figures/annotated_ratings.png: {cache: false, persist: true}
+      - reports/figures/annotated_ratings.svg: {cache: false, persist: true}
+      - reports/figures/annotated_drift.png: {cache: false, persist: true}
+      - reports/figures/annotated_drift.svg: {cache: false, persist: true}
+      - reports/figures/annotated_tsne.png: {cache: false, persist: true}
+      - reports/figures/annotated_tsne.svg: {cache: false, persist: true}
+
   # The headline. `dvc repro headline` runs this part alone.
   collect:
     cmd: unseen stage notebooks/in_context/01_collect.ipynb

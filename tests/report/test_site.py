@@ -118,6 +118,17 @@ def test_a_new_folder_of_notebooks_needs_only_its_stage(tmp_path, read_site):
 
 
 @pytest.mark.slow
+def test_formulas_become_mathml_and_only_a_notebook_that_asks_shows_its_code(whole, read_site):
+    pages = read_site(whole.root)
+    for name in ("annotated-01_in_context.html", "annotated-02_text_games.html"):
+        prose = re.sub(r"(?s)<pre>.*?</pre>", "", pages[name]).split("<main>")[1]
+        assert "<mfrac>" in prose and 'display="inline"' in prose and 'display="block"' in prose
+        assert "$" not in prose and "\\" not in prose  # A command that the converter does not know would stay as it is.
+        assert '<details class="code" open>' in prose
+    assert '<details class="code" open>' not in pages["in_context-08_burstiness.html"]
+
+
+@pytest.mark.slow
 def test_in_a_browser_each_page_is_offline_whole_and_no_wider_than_the_screen(whole):
     from playwright.sync_api import sync_playwright
 

@@ -1,4 +1,4 @@
-"""A page's cells as HTML: code folded away, and each figure, table and claim with its links."""
+"""A page's cells as HTML: code folded away, formulas as MathML, and each figure, table and claim with its links."""
 
 import copy
 import functools
@@ -7,8 +7,10 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
+from latex2mathml.converter import convert
 from markupsafe import Markup
 from nbconvert import HTMLExporter
+from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from nbformat import NotebookNode
 
 from unseen.analysis.claims import Claim
@@ -19,7 +21,8 @@ from unseen.report.notebooks import Page, facts_of
 # The basic template is bare HTML: the others load scripts from the web.
 _TEMPLATE = """{% extends "base.html.j2" %}
 {% block input_group %}
-<details class="code"><summary>Code</summary><pre>{{ cell.source | e }}</pre></details>
+<details class="code"{{ " open" if nb.metadata.get("unseen", {}).get("unfolded") else "" }}><summary>Code</summary>
+<pre>{{ cell.source | e }}</pre></details>
 {% endblock %}"""
 _ROOM = {"long": 40, "phrase": 18}  # A class of the style sheet -> the characters above which a cell gets it.
 
@@ -107,7 +110,22 @@ def _enlargeable(html: str) -> str:
     return re.sub(r'(<img src="[^"]*\.png" alt="[^"]*">)(?=<figcaption>)', label, html)
 
 
+class _MathRenderer(IPythonRenderer):
+    """nbconvert leaves a formula to MathJax, a script from the web. A browser shows MathML by itself."""
+
+    def inline_math(self, body: str) -> str:
+        return convert(body)
+
+    def block_math(self, body: str) -> str:
+        return f'<span class="scroll">{convert(body, display="block")}</span>'
+
+
+def _as_html(markdown: str) -> str:
+    return MarkdownWithMath(_MathRenderer(escape=False, exclude_anchor_links=True)).render(markdown)
+
+
 @functools.cache
 def _exporter(without_code: bool) -> Any:
     hidden = {f"exclude_{part}": True for part in ("anchor_links", "input_prompt", "output_prompt")}
-    return HTMLExporter(template_name="basic", raw_template=_TEMPLATE, exclude_input=without_code, **hidden)
+    options = hidden | {"filters": {"markdown2html": _as_html}}
+    return HTMLExporter(template_name="basic", raw_template=_TEMPLATE, exclude_input=without_code, **options)
