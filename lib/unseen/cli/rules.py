@@ -10,6 +10,7 @@ from unseen.config.custom import find_root
 from unseen.config.loading import load_params
 from unseen.extras.rules.evaluation import COLUMNS, RuleSpec, conditions, play_rules, summarize
 from unseen.extras.rules.task import RuleTask
+from unseen.files import require_writable
 from unseen.pipeline.progress import Progress
 from unseen.provenance import TEMPLATE
 
@@ -17,7 +18,7 @@ from unseen.provenance import TEMPLATE
 def rules(agent: str, split: str, seeds: list[int] | None, out: Path) -> None:
     """The rules, levels and demonstrations are those of the workspace's study, or of ours outside a workspace."""
     require_ours(out, COLUMNS)
-    out.parent.mkdir(parents=True, exist_ok=True)
+    require_writable(out.resolve().parent)
     params, loaded = load_params((find_root() or TEMPLATE) / "params.yaml"), api.load_agent(agent)
     evaluation, played = params.rules.evaluation, itertools.product(seeds or params.seeds, params.rules.kinds)
     specs = [RuleSpec.of(evaluation, kind, seed, split=split) for seed, kind in played]
