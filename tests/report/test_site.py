@@ -124,8 +124,8 @@ def test_formulas_become_mathml_and_only_a_notebook_that_asks_shows_its_code(who
         prose = re.sub(r"(?s)<pre>.*?</pre>", "", pages[name]).split("<main>")[1]
         assert "<mfrac>" in prose and 'display="inline"' in prose and 'display="block"' in prose
         assert "$" not in prose and "\\" not in prose  # A command that the converter does not know would stay as it is.
-        assert '<details class="code" open>' in prose
-    assert '<details class="code" open>' not in pages["in_context-08_burstiness.html"]
+        assert '<details class="code" open' in prose
+    assert '<details class="code" open' not in pages["in_context-08_burstiness.html"]
 
 
 @pytest.mark.slow
