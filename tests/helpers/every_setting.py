@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import re
 import shutil
 from typing import get_args
@@ -93,7 +94,7 @@ def others(value):
 
 
 def _remember(patch, module, name, key):
-    """Saves a minute, on two functions that every key would call again."""
+    """Saves time, on a function that every key would call again."""
     function, answers = getattr(module, name), {}
 
     def remembered(value):
@@ -151,6 +152,7 @@ def unheeded(folder, sections, patch, given):
         patch.setattr(Study, method, lambda *arguments, **options: None)
     patch.setattr(pool, "run", refuse)
     _remember(patch, stories, "find_games", lambda workspace: workspace.params.jericho.games)
+    patch.setattr(keys, "code_of", functools.cache(keys.code_of))  # No file is edited here.
     patch.setattr(keys, "run_key", checked)
     for _ in range(2):  # The first pass records the stored keys, and the second checks that they are stable.
         assert [first_new(finished.params, path) for path in notebooks] == [None] * len(notebooks)

@@ -32,7 +32,7 @@ REPLACED = {
     r"(?m)^dvc repro": "dvc repro --dry --force",
     r"--levels (\d+):\d+": lambda match: f"--levels {match[1]}:{int(match[1]) + 1}",
     r"seed=\[0, 1, 2\]": "seed=[0]",
-    r'game="detective", agent="hash", steps=2000': 'game="data/tw-mine.z8", agent="hash", steps=40',
+    r'game="detective", agent="hash", steps=2000': 'game="tw-mine", agent="hash", steps=40',
 }
 # What a page's prose says that the reader already has.
 GIVEN = {
@@ -77,6 +77,8 @@ def _run(folder, language, text, namespace):
         text = re.sub(pattern, replacement, text)
     with contextlib.chdir(folder):
         if language == "python":
+            if file := re.match(r"# (custom/\w+\.py)\n", text):
+                Path(file[1]).write_text(text)
             return exec(compile(text, "the manual", "exec"), namespace)
         if language == "yaml":
             return _merge(YAML().load(text))

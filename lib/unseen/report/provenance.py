@@ -8,6 +8,7 @@ from unseen.analysis.benchmarks import judge
 from unseen.analysis.tables import read_table
 from unseen.pipeline.costs import read_cost
 from unseen.pipeline.graph import Graph
+from unseen.pipeline.notebooks import executed_path
 from unseen.pipeline.plans import Plan, plan_path, write_plans
 from unseen.pipeline.progress import duration
 from unseen.pipeline.workspace import Workspace
@@ -21,6 +22,8 @@ class Origins:
         self.stale: dict[str, str] = {}  # A stage that DVC calls stale, and what has changed since it ran.
         for stage, changes in graph.stale().items():
             source = graph.notebooks[stage]
+            if stage not in self.runs and not executed_path(workspace, source).exists():
+                continue  # It has no result to be stale.
             if (plan := plan_path(workspace, source).relative_to(workspace.root).as_posix()) in changes:
                 named = _differences(self.runs.get(stage, {}).get("plan"), plans.get(source, {}))
                 changes = [*(named or ["its plan"]), *(each for each in changes if each != plan)]
