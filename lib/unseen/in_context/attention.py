@@ -15,6 +15,7 @@ from unseen.in_context.encoders import Memo
 from unseen.in_context.recipe import Recipe
 
 _BLOCK = 16  # Queries. With fewer, a product is too small to be fast.
+_CHUNK = 128  # Queries that skip the keys after the last of them.
 
 
 # Turns queries, keys and values, each (batch, heads, tokens, size), into (batch, queries, features).
@@ -117,14 +118,29 @@ def packed_attention(span: Span, packing: Packing, q: Tensor, k: Tensor, v: Tens
         x = x.index_select(0, packing.rows.flatten()) if spread else x
         return x.unflatten(0, (batch, -1)).transpose(1, 2)  # (batch, heads, tokens, size)
 
-    bias = None  # Padding comes last, so causality hides it. Without a bias, a GPU takes its fastest kernel.
-    if asked is not None or any(span.slopes):
-        queries = None if asked is None else packing.position[asked].view(batch, -1)
-        bias = span.bias(ages(length, length, queries, q.device), None, q.dtype)
     q, k, v = by_sequence(q, asked is None), by_sequence(k), by_sequence(v)
-    read = functional.scaled_dot_product_attention(q, k, v, bias, is_causal=bias is None)
+    queries = torch.arange(length, device=q.device)[None] if asked is None else packing.position[asked].view(batch, -1)
+    if in_chunks(q, length):
+        chunks = zip(q.split(_CHUNK, dim=2), queries.split(_CHUNK, dim=1), strict=True)
+        read = torch.cat([_causal(span, each, k, v, places, int(places.max()) + 1) for each, places in chunks], dim=2)
+    elif asked is None and not any(span.slopes):  # Padding comes last, so causality hides it.
+        read = functional.scaled_dot_product_attention(q, k, v, is_causal=True)  # A GPU's fastest kernel.
+    else:
+        read = _causal(span, q, k, v, queries, length)
     read = read.transpose(1, 2).flatten(2).flatten(0, 1)
     return (read.index_select(0, packing.tokens) if asked is None else read)[None]
+
+
+def in_chunks(x: Tensor, length: int) -> bool:
+    """The CPU's kernel computes most of a causal square and then hides half, so long sequences go a chunk at a time."""
+    return x.is_cpu and not torch.compiler.is_compiling() and length > 2 * _CHUNK
+
+
+def _causal(span: Span, q: Tensor, k: Tensor, v: Tensor, places: Tensor, keys: int) -> Tensor:
+    """The queries at `places`, (batch or 1, queries), on the first `keys`. Each one's bias is a slice of one row."""
+    by_age = span.bias(torch.arange(keys - 1, -keys, -1, device=q.device)[None, None], None, q.dtype)[0, :, 0]
+    bias = by_age.unfold(1, keys, 1)[:, keys - 1 - places].transpose(0, 1)
+    return functional.scaled_dot_product_attention(q, k[:, :, :keys], v[:, :, :keys], bias)
 
 
 def _in_blocks(span: Span, position: Tensor, q: Tensor, k: Tensor, v: Tensor) -> Tensor:

@@ -16,7 +16,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unseen.errors import UnseenError
-from unseen.in_context.attention import Attend, Cache, Packing, Span, cached_attention, packed_attention, with_past
+from unseen.in_context.attention import (
+    Attend,
+    Cache,
+    Packing,
+    Span,
+    cached_attention,
+    in_chunks,
+    packed_attention,
+    with_past,
+)
 from unseen.in_context.checkpoints import save_model
 from unseen.in_context.encoders import Memo
 from unseen.in_context.episodes import CHOICES, Episode, Fields, State
@@ -222,10 +231,10 @@ class Transformer(Policy):
         for block, attend in zip(self.blocks, earlier, strict=False):
             x = block(x, attend, None, None)
         states = packing.rows[:, each - 1 :: each]  # (batch, time): where each step's state token is in the row.
-        if wanted is None:
+        if wanted is None and not in_chunks(x, packing.rows.shape[1]):
             return self.head(self.blocks[-1](x, last, None, None, each))[0, states // each]
-        x = self.blocks[-1](x, last, None, states.gather(1, wanted).view(1, -1))
-        return self.head(x).view(*wanted.shape, -1)
+        asked = states if wanted is None else states.gather(1, wanted)
+        return self.head(self.blocks[-1](x, last, None, asked.reshape(1, -1))).view(*asked.shape, -1)
 
     def read(self, steps: Steps, cache: Cache | None) -> tuple[Tensor, list[Attend]]:
         """A row's real tokens must follow each other in the cache, with no padding between them."""

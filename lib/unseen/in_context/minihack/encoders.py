@@ -1,5 +1,7 @@
 """The encoders of a MiniHack state: the paper's convolutional one, and our linear one."""
 
+import math
+from collections.abc import Callable, Sequence
 from typing import cast
 
 import numpy as np
@@ -9,10 +11,11 @@ from torch.nn import functional
 
 from unseen.in_context.encoders import Encoder, Memo
 from unseen.in_context.episodes import Episode
-from unseen.in_context.minihack.states import CROP, FIELDS, GLYPHS, MESSAGE, STONE
+from unseen.in_context.minihack.states import CROP, FIELDS, GLYPHS, STONE
 
 _FREQUENCIES = 32
-_MOST_VIEWS = 50_000  # That are remembered in play, at 2 kB each.
+_VIEW_FEATURES = 8 * (CROP - 4) ** 2
+_MOST_VIEWS = 50_000  # That are remembered in play.
 _BLANKED = 0.3  # The share of relabelled glyphs that become rock, which also stands for what has not been seen.
 
 
@@ -47,17 +50,24 @@ class NetHackEncoder(GlyphEncoder):
         self.status = nn.Sequential(nn.Linear(29, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU())
         self.character = nn.Embedding(256, 16)
         self.message = nn.Sequential(nn.Conv1d(16, 32, 5), nn.ReLU(), nn.AdaptiveMaxPool1d(1), nn.Flatten())
-        self.join = nn.Sequential(nn.Linear(8 * (CROP - 4) ** 2 + 64, width), nn.LayerNorm(width))
+        self.join = nn.Sequential(nn.Linear(_VIEW_FEATURES + 64, width), nn.LayerNorm(width))
 
     def encode(self, inputs: dict[str, Tensor], memo: Memo | None) -> Tensor:
-        glyphs, status = inputs["glyphs"], inputs["status"]
-        view = self._recalled(glyphs, memo) if memo is not None and glyphs.is_cpu else self._convolved(glyphs)
+        """`join` is linear, so the view's share of it is computed with the view, once for each that differs."""
+        glyphs, status, (linear, norm) = inputs["glyphs"], inputs["status"], self.join
+        if memo is not None and glyphs.is_cpu:
+            view = self._recalled(glyphs, memo)
+        else:
+            view = _once_for_each(self._convolved, glyphs)
         place = status[:, :2] / torch.tensor([20.0, 5.0], device=status.device) - 2
         numbers = self.status(torch.cat([place, status.sign() * status.abs().log1p() / 4], dim=1))
-        return self.join(torch.cat([view, numbers, self._words(inputs["message"])], dim=1))
+        others = torch.cat([numbers, _once_for_each(self._words, inputs["message"])], dim=1)
+        assert isinstance(linear, nn.Linear)
+        return norm(view + functional.linear(others, linear.weight[:, _VIEW_FEATURES:], linear.bias))
 
     def _convolved(self, glyphs: Tensor) -> Tensor:
-        return self.view[1:](self._first_convolution(glyphs.int()))
+        weight = cast(nn.Linear, self.join[0]).weight[:, :_VIEW_FEATURES]
+        return functional.linear(self.view(self.glyph(glyphs.int()).permute(0, 3, 1, 2)), weight)
 
     def _recalled(self, glyphs: Tensor, memo: Memo) -> Tensor:
         """A lost agent sees the same few views again and again, so in play the CPU convolves each once."""
@@ -65,28 +75,26 @@ class NetHackEncoder(GlyphEncoder):
             memo.clear()
         keys = [view.tobytes() for view in glyphs.numpy()]
         if new := {key: row for row, key in enumerate(keys) if key not in memo}:
-            memo.update(zip(new, self._convolved(glyphs[list(new.values())]), strict=True))
+            memo.update(zip(new, _in_few_sizes(self._convolved, glyphs, list(new.values())), strict=True))
         return torch.stack([memo[key] for key in keys])
 
-    def _first_convolution(self, glyphs: Tensor) -> Tensor:
-        """A batch has few different glyphs, so the CPU folds their embeddings into the kernel, and convolves marks.
-
-        That is the same sum over fewer channels, and it needs no gradient for its input.
-        """
-        layer = cast(nn.Conv2d, self.view[0])
-        if glyphs.is_cpu and len(kinds := glyphs.flatten().bincount().nonzero()[:, 0]) <= layer.in_channels:
-            marks = (glyphs[..., None] == kinds.int()).float().permute(0, 3, 1, 2)
-            return functional.conv2d(marks, torch.einsum("oihw,ki->okhw", layer.weight, self.glyph(kinds)), layer.bias)
-        return layer(self.glyph(glyphs).permute(0, 3, 1, 2))
-
     def _words(self, message: Tensor) -> Tensor:
-        """A batch has only a handful of different messages, so the CPU encodes each once."""
-        first: np.ndarray | slice = slice(None)
-        which: np.ndarray | slice = slice(None)
-        if message.is_cpu:
-            _, first, which = np.unique(message.numpy().view(f"V{MESSAGE}"), return_index=True, return_inverse=True)
-            which = which.ravel()
-        return self.message(self.character(message[first].int()).transpose(1, 2))[which]
+        return self.message(self.character(message.int()).transpose(1, 2))
+
+
+def _once_for_each(encode: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
+    """A level's episodes share most of their views and messages, so the CPU encodes only the rows that differ."""
+    if not rows.is_cpu:
+        return encode(rows)
+    flat = rows.flatten(1).contiguous().numpy()
+    _, first, which = np.unique(flat.view(f"V{flat[0].nbytes}")[:, 0], return_index=True, return_inverse=True)
+    return _in_few_sizes(encode, rows, first).index_select(0, torch.from_numpy(which))
+
+
+def _in_few_sizes(encode: Callable[[Tensor], Tensor], rows: Tensor, chosen: Sequence[int] | np.ndarray) -> Tensor:
+    """The CPU compiles a convolution for each size of batch, so the `chosen` rows are padded to one of a few."""
+    unit = max(2 ** (len(chosen).bit_length() - 3), 4)
+    return encode(rows[np.resize(chosen, math.ceil(len(chosen) / unit) * unit)])[: len(chosen)]
 
 
 class LinearEncoder(GlyphEncoder):
