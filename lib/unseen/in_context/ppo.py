@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -29,31 +29,62 @@ from unseen.pipeline.keys import Run
 
 VERSION = 2  # Version 1 has no checksum.
 _SAVE_EVERY = 10.0  # Seconds.
-_CLIP, _VALUE, _NORM, _REWARD = 0.2, 0.5, 0.5, 10.0  # The policy's clip, the value's weight, and two more clips.
+_CLIP = 0.2  # Of the policy's ratio, and of the change in a value.
+_VALUE, _NORM, _REWARD = 0.5, 0.5, 10.0  # The value loss's weight, and the clips of a gradient and of a scaled reward.
 
 
 class ActorCritic(nn.Module):
-    """Maps a batch of rows from `packed` to logits and values."""
+    """Maps rows from `packed` to logits and values. With `lstm`, it remembers its episode."""
 
-    def __init__(self, body: nn.Module, width: int, actions: int) -> None:
+    def __init__(self, body: nn.Module, width: int, actions: int, lstm: bool = False) -> None:
         super().__init__()
         self.body, self.policy, self.value = body, nn.Linear(width, actions), nn.Linear(width, 1)
+        self.lstm, self.memory_width = nn.LSTMCell(width, width) if lstm else None, 2 * width * lstm
         nn.init.orthogonal_(self.policy.weight, 0.01)
 
-    def forward(self, seen: Tensor) -> tuple[Tensor, Tensor]:
-        x = self.body(seen)
-        return self.policy(x), self.value(x)[:, 0]
+    def forward(self, seen: Tensor, memory: Tensor, going: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The logits and values for `seen`, (steps, games, row), and the memory after it, (games, memory_width).
+
+        `going`, (steps, games), is 0 where an episode ends with that step.
+        """
+        x = self.body(seen.flatten(0, 1)).unflatten(0, going.shape)
+        if self.lstm:
+            outputs = []
+            for features, goes_on in zip(x, going[..., None], strict=True):
+                output, cell = self.lstm(features, memory.chunk(2, dim=1))
+                memory = torch.cat([output, cell], dim=1) * goes_on
+                outputs.append(output)
+            x = torch.stack(outputs)
+        return self.policy(x), self.value(x)[..., 0], memory
+
+    def step(self, seen: Tensor, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The same for one step of each game."""
+        logits, values, memory = self(seen[None], memory, memory.new_ones(1, len(seen)))
+        return logits[0], values[0], memory
 
 
 class Novelty(nn.Module):
     """A bonus for exploring, which has weights and a loss of its own."""
 
-    def bonus(self, seen: Tensor, starts: Tensor) -> Tensor:
-        """For each game's new state. `starts` marks those that begin an episode."""
+    def with_bonus(self, rewards: Tensor, seen: Tensor, starts: Tensor) -> Tensor:
+        """The rewards of the step that led to each game's new state. `starts` marks those that begin an episode."""
         raise NotImplementedError
 
-    def loss(self, seen: Tensor, after: Tensor, actions: Tensor, going: Tensor) -> Tensor:
+    def loss(self, seen: Tensor, actions: Tensor, going: Tensor) -> Tensor:
+        """Each is (steps, games, ...), and `seen` has one step more."""
         raise NotImplementedError
+
+
+class Rollout(NamedTuple):
+    """Each is (steps, games, ...)."""
+
+    seen: Tensor
+    memory: Tensor  # Before the step.
+    actions: Tensor
+    chances: Tensor  # Of the actions, as logarithms.
+    values: Tensor
+    rewards: Tensor
+    going: Tensor
 
 
 def packed(state: State) -> np.ndarray:
@@ -62,11 +93,11 @@ def packed(state: State) -> np.ndarray:
 
 
 class PpoTrainer:
-    """`network` maps observations to logits and values. `level` draws an episode's level. `novelty` adds a bonus."""
+    """`level` draws an episode's level, and `novelty` adds a bonus."""
 
     def __init__(
         self,
-        network: nn.Module,
+        network: ActorCritic,
         task: Task,
         level: Callable[[], int],
         settings: OnPolicy,
@@ -78,25 +109,28 @@ class PpoTrainer:
         self.weights = nn.ModuleList([network] if novelty is None else [network, novelty]).to(self._device)
         self.optimizer = torch.optim.Adam(self.weights.parameters(), settings.learning_rate, eps=1e-5, fused=True)
         self._seen = self._tensor([packed(task.state(env.reset(seed=level())[0])) for env in envs])
+        self._memory = torch.zeros(len(envs), network.memory_width, device=self._device)
         self._earned, self._discounted = np.zeros((2, len(envs)))
         self.spread = RunningMeanStd()  # Of the discounted return. Rewards are divided by it.
-        self._bonus(np.zeros(len(envs)))
+        self._paid(*np.zeros((2, len(envs)), np.float32))  # The first states count as seen.
 
-    def update(self) -> list[float]:
-        """Play `horizon` steps of each game, and learn from them. Returns the returns of the episodes that ended."""
-        ended: list[float] = []
+    def update(self) -> list[tuple[float, bool]]:
+        """Play `horizon` steps of each game, and learn from them. Returns each ended episode's return and success."""
+        settings, ended = self._settings, list[tuple[float, bool]]()
         with torch.no_grad():
-            played = [self._step(ended) for _ in range(self._settings.horizon)]
-            seen, actions, chances, values, rewards, going = map(torch.stack, zip(*played, strict=True))
-            last = self.network(self._seen)[1]
-        gains = advantages(rewards, torch.cat([values, last[None]]), going, self._settings)
-        states, games = torch.cat([seen.flatten(0, 1), self._seen]), len(self._envs)
-        actions, going, *targets = (each.flatten() for each in (actions, going, chances, gains, gains + values))
-        for _ in range(self._settings.epochs):
-            for rows in torch.randperm(len(actions)).to(self._device).chunk(self._settings.minibatches):
-                loss = self._loss(states[rows], actions[rows], *(each[rows] for each in targets))
+            played = Rollout(*map(torch.stack, zip(*(self._step(ended) for _ in range(settings.horizon)), strict=True)))
+            last = self.network.step(self._seen, self._memory)[1]
+        gains = advantages(played.rewards, torch.cat([played.values, last[None]]), played.going, settings)
+        states = torch.cat([played.seen, self._seen[None]])
+        span = settings.horizon if self.network.lstm else 1  # A minibatch is made of runs of so many steps.
+        for _ in range(settings.epochs):
+            for runs in torch.randperm(gains.numel() // span).to(self._device).chunk(settings.minibatches):
+                games = runs % settings.games
+                steps = runs // settings.games * span + torch.arange(span + 1, device=self._device)[:, None]
+                batch = Rollout(*(each[steps[:-1], games] for each in played))
+                loss = self._loss(batch, gains[steps[:-1], games])
                 if self._novelty is not None:
-                    loss = loss + self._novelty.loss(states[rows], states[rows + games], actions[rows], going[rows])
+                    loss = loss + self._novelty.loss(states[steps, games], batch.actions, batch.going)
                 self.optimizer.zero_grad()
                 loss.backward()
                 for part in self.weights:
@@ -108,36 +142,44 @@ class PpoTrainer:
         return torch.from_numpy(np.array(values)).to(self._device)
 
     @torch.no_grad()
-    def _bonus(self, going: np.ndarray) -> np.ndarray | float:
+    def _paid(self, rewards: np.ndarray, going: np.ndarray) -> np.ndarray:
         if self._novelty is None:
-            return 0.0
-        return self._novelty.bonus(self._seen, self._tensor(going == 0)).cpu().numpy()
+            return rewards
+        return self._novelty.with_bonus(self._tensor(rewards), self._seen, self._tensor(going == 0)).cpu().numpy()
 
-    def _step(self, ended: list[float]) -> tuple[Tensor, ...]:
-        logits, values = self.network(seen := self._seen)
+    def _step(self, ended: list[tuple[float, bool]]) -> Rollout:
+        seen, before = self._seen, self._memory
+        logits, values, memory = self.network.step(seen, before)
         policy, after = torch.distributions.Categorical(logits=logits), []
         actions, (rewards, going) = policy.sample(), np.ones((2, len(self._envs)), np.float32)
         for place, (env, action) in enumerate(zip(self._envs, actions.tolist(), strict=True)):
-            observation, reward, terminated, truncated, _ = env.step(action)
+            observation, reward, terminated, truncated, info = env.step(action)
             rewards[place] = float(reward)
             if terminated or truncated:
-                ended.append(float(self._earned[place] + rewards[place]))
+                ended.append((float(self._earned[place] + rewards[place]), bool(info["success"])))
                 observation, going[place] = env.reset(seed=self._level())[0], 0
             after.append(packed(self._task.state(observation)))
         self._seen, self._earned = self._tensor(after), (self._earned + rewards) * going
-        paid = rewards + self._bonus(going)
+        self._memory, paid = memory * self._tensor(going)[:, None], self._paid(rewards, going)
         self._discounted = self._settings.discount * self._discounted + paid
         self.spread.update(self._discounted)
         self._discounted *= going
         scaled = self._tensor((paid / np.sqrt(self.spread.var + 1e-8)).clip(-_REWARD, _REWARD).astype(np.float32))
-        return seen, actions, policy.log_prob(actions), values, scaled, self._tensor(going)
+        return Rollout(seen, before, actions, policy.log_prob(actions), values, scaled, self._tensor(going))
 
-    def _loss(self, seen: Tensor, actions: Tensor, chances: Tensor, gains: Tensor, returns: Tensor) -> Tensor:
-        logits, values = self.network(seen)
+    def _loss(self, batch: Rollout, gains: Tensor) -> Tensor:
+        logits, values, _ = self.network(batch.seen, batch.memory[0], batch.going)
+        error = value_loss(values, batch.values, batch.values + gains)
         policy, gains = torch.distributions.Categorical(logits=logits), (gains - gains.mean()) / (gains.std() + 1e-8)
-        ratio = (policy.log_prob(actions) - chances).exp()
+        ratio = (policy.log_prob(batch.actions) - batch.chances).exp()
         gained = torch.minimum(ratio * gains, ratio.clamp(1 - _CLIP, 1 + _CLIP) * gains)
-        return (_VALUE * (values - returns).square() / 2 - gained - self._settings.entropy * policy.entropy()).mean()
+        return (_VALUE * error - gained - self._settings.entropy * policy.entropy()).mean()
+
+
+def value_loss(values: Tensor, before: Tensor, returns: Tensor) -> Tensor:
+    """Clipped, as in Cobbe et al. (2020): a value gains nothing by moving far from what it was `before`."""
+    clipped = before + (values - before).clamp(-_CLIP, _CLIP)
+    return torch.maximum((values - returns).square(), (clipped - returns).square()) / 2
 
 
 def advantages(rewards: Tensor, values: Tensor, going: Tensor, settings: OnPolicy) -> Tensor:
@@ -155,6 +197,7 @@ class ExpertRun(Run):
     task: Task
     levels: range
     settings: OnPolicy
+    seed: int = 0
 
     needs = "gpu"
     name: ClassVar[str]  # Of the method.
@@ -166,8 +209,8 @@ class ExpertRun(Run):
         return None
 
     def trainer(self) -> PpoTrainer:
-        torch.manual_seed(derive_seed("expert", self.task.name))
-        rng, levels, novelty = generator("expert", self.task.name), self.levels, self.novelty()
+        torch.manual_seed(derive_seed("expert", self.task.name, self.seed))
+        rng, levels, novelty = generator("expert", self.task.name, self.seed), self.levels, self.novelty()
         return PpoTrainer(self.network(), self.task, lambda: levels[rng.integers(len(levels))], self.settings, novelty)
 
     def write(self, out: Path, key: str) -> None:
@@ -175,23 +218,34 @@ class ExpertRun(Run):
         settings, trainer = self.settings, self.trainer()
         state, spread, saved = out.with_name(f".{out.name}.{key}.resume"), trainer.spread, time.monotonic()
         updates = math.ceil(settings.steps / settings.games / settings.horizon)
-        curve: list[float | None] = []
+        curve: list[list[float]] = []  # For each update: the episodes that ended, their returns and their successes.
         if kept := load_progress(state, trainer.weights, [trainer.optimizer]):
             curve, (spread.mean, spread.var, spread.count) = kept
         while len(curve) < updates:
             ended = trainer.update()
-            curve.append(float(np.mean(ended)) if ended else None)
+            curve.append([len(ended), sum(earned for earned, _ in ended), sum(won for _, won in ended)])
             if time.monotonic() - saved > _SAVE_EVERY:
                 progress = [curve, [float(spread.mean), float(spread.var), spread.count]]
                 save_progress(state, trainer.weights, [trainer.optimizer], progress)
                 saved = time.monotonic()
             report_share(len(curve) / updates)
-        config = {"format": "unseen-expert", "version": VERSION, "key": key, "task": self.task.name, "returns": curve}
+        config = {"format": "unseen-expert", "version": VERSION, "key": key, "task": self.task.name}
+        config["returns"] = [earned / count if count else None for count, earned, _ in curve]
+        config["episodes"], _, config["successes"] = zip(*curve, strict=True)
         write_weights(out, trainer.network, config | {"settings": asdict(settings)})
         state.unlink(missing_ok=True)
 
     def is_stored(self, out: Path, key: str) -> bool:
         return has_key(out / "config.json", "expert", VERSION, key)
+
+
+def success_curve(folder: Path, points: int) -> list[dict[str, float]]:
+    """Of a stored expert's training: at each point, the share of the episodes since the last that succeeded."""
+    config = read_manifest(folder / "config.json", "expert", VERSION, episodes=list[int], successes=list[int])
+    ended, won = np.array(config["episodes"]), np.array(config["successes"])
+    each = config["settings"]["games"] * config["settings"]["horizon"]
+    spans = np.array_split(np.arange(len(ended)), min(points, len(ended)))
+    return [{"steps": (span[-1] + 1) * each, "success": won[span].sum() / max(ended[span].sum(), 1)} for span in spans]
 
 
 @dataclass(frozen=True)
@@ -217,11 +271,13 @@ class LearnedExpert:
 class _Sampling(Advisor):
     def __init__(self, network: ActorCritic, task: Task, rng: np.random.Generator) -> None:
         self._network, self._task, self._rng = network, task, rng
+        self._memory = torch.zeros(1, network.memory_width)
 
     @torch.inference_mode()
     def act(self, observation: Any) -> int:
-        logits = self._network(torch.from_numpy(packed(self._task.state(observation)))[None])[0][0].numpy()
-        return int((logits + self._rng.gumbel(size=len(logits))).argmax())
+        seen = torch.from_numpy(packed(self._task.state(observation)))[None]
+        (logits,), _, self._memory = self._network.step(seen, self._memory)
+        return int((logits.numpy() + self._rng.gumbel(size=len(logits))).argmax())
 
 
 @functools.lru_cache(maxsize=1)

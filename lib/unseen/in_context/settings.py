@@ -9,6 +9,7 @@ from unseen.config.fields import (
     DISTINCT,
     Amount,
     Count,
+    Flag,
     Levels,
     Natural,
     Probability,
@@ -18,6 +19,8 @@ from unseen.config.fields import (
     settings,
 )
 from unseen.config.seeds import SPLIT_SIZE
+
+LONGEST_DETOUR = 4
 
 Model = Annotated[Literal["transformer", "paper", "unseen"], ANY_CASE]  # The last is a hand-designed extra.
 Models = Annotated[tuple[Model, ...], DISTINCT]
@@ -31,6 +34,7 @@ class Data:
     detour_episodes: Natural
     sticky: Probability
     expert: Annotated[Literal["planner", "e3b"], ANY_CASE]
+    longest_detour: Count = LONGEST_DETOUR
 
 
 @settings
@@ -74,3 +78,4 @@ class E3b(OnPolicy):
     width: Count
     bonus: Amount
     ridge: Rate
+    lstm: Flag = False

@@ -23,12 +23,16 @@ class E3bRun(ExpertRun):
     name = "E3B"
 
     def network(self) -> ActorCritic:
-        width = self.settings.width
-        body = nn.Sequential(PackedEncoder(self.settings.glyph_width, width), nn.Linear(width, width), nn.ReLU())
-        return ActorCritic(body, width, len(MOVES))
+        return ActorCritic(_embedding(self.settings), self.settings.width, len(MOVES), self.settings.lstm)
 
-    def novelty(self) -> Novelty:
-        return EllipticalBonus(self.settings, device())
+    def novelty(self) -> Novelty | None:
+        """With no bonus it is plain PPO."""
+        return EllipticalBonus(self.settings, device()) if self.settings.bonus else None
+
+
+def _embedding(settings: E3b) -> nn.Module:
+    width = settings.width
+    return nn.Sequential(PackedEncoder(settings.glyph_width, width), nn.Linear(width, width), nn.ReLU())
 
 
 class PackedEncoder(nn.Module):
@@ -52,29 +56,34 @@ class Ellipses:
 
     def add(self, features: Tensor, starts: Tensor) -> Tensor:
         """fᵀ C⁻¹ f for each game, and then C takes f in, by Sherman and Morrison's formula. `starts` empty it first."""
-        inverses = torch.where(starts[:, None, None], self._empty, self._inverses)
-        turned = (inverses @ features[..., None])[..., 0]
+        self._inverses[starts] = self._empty
+        turned = (self._inverses * features[:, None]).sum(2)
         distances = (turned * features).sum(1)
-        self._inverses = inverses - turned[..., None] * turned[:, None] / (1 + distances[:, None, None])
+        self._inverses.addcmul_(turned[..., None], turned[:, None] / (1 + distances[:, None, None]), value=-1)
         return distances
 
 
 class EllipticalBonus(Novelty):
     """Its features learn to name the action between two states, and so keep only what the player can change."""
 
+    moments: Tensor  # The count of all bonuses so far, their sum, and the sum of their squares.
+
     def __init__(self, settings: E3b, device: torch.device) -> None:
         super().__init__()
         width, self._weight = settings.width, settings.bonus
-        self.features = PackedEncoder(settings.glyph_width, width)
+        self.features = _embedding(settings)
         self.inverse = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, len(MOVES)))
+        self.register_buffer("moments", torch.zeros(3, dtype=torch.float64))
         self._ellipses = Ellipses(settings.games, width, settings.ridge, device)
-        self._most = 1 / settings.ridge
 
-    def bonus(self, seen: Tensor, starts: Tensor) -> Tensor:
-        """Features have length 1, so a state like none before earns the whole weight. A first state earns nothing."""
-        distances = self._ellipses.add(functional.normalize(self.features(seen)), starts)
-        return self._weight * distances / self._most * ~starts
+    def with_bonus(self, rewards: Tensor, seen: Tensor, starts: Tensor) -> Tensor:
+        """A bonus counts in running standard deviations, and the sum is clipped to ±1. A first state earns nothing."""
+        bonuses = self._ellipses.add(self.features(seen), starts) * ~starts
+        self.moments += torch.stack([torch.ones_like(bonuses), bonuses, bonuses.square()]).sum(1)
+        _, mean, square = self.moments / self.moments[0]
+        return (rewards + self._weight * bonuses / (square - mean.square()).clamp(min=1e-12).sqrt()).clamp(-1, 1)
 
-    def loss(self, seen: Tensor, after: Tensor, actions: Tensor, going: Tensor) -> Tensor:
-        guessed = self.inverse(torch.cat([self.features(seen), self.features(after)], dim=1))
-        return (functional.cross_entropy(guessed, actions, reduction="none") * going).mean()
+    def loss(self, seen: Tensor, actions: Tensor, going: Tensor) -> Tensor:
+        features = self.features(seen.flatten(0, 1)).unflatten(0, seen.shape[:2])
+        guessed = self.inverse(torch.cat([features[:-1], features[1:]], dim=2)).flatten(0, 1)
+        return (functional.cross_entropy(guessed, actions.flatten(), reduction="none") * going.flatten()).mean()

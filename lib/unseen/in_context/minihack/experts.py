@@ -13,7 +13,7 @@ from unseen.pipeline.workspace import Workspace
 def with_experts(workspace: Workspace, data: Data, names: Iterable[str], folder: Path) -> dict[str, MiniHackTask]:
     """Each task with the expert that `data` asks for. An E3B agent that is missing is trained into `folder`."""
     if data.expert == "planner":
-        return {name: MiniHackTask(name) for name in names}
+        return {name: MiniHackTask(name, longest_detour=data.longest_detour) for name in names}
     from unseen.in_context.minihack.e3b import E3bRun  # These need torch.
     from unseen.in_context.ppo import LearnedExpert
 

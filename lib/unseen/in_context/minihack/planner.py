@@ -38,7 +38,6 @@ _CUES = {
 
 
 _DETOUR_RATE = 0.12  # The chance that a detour starts at a step.
-_LONGEST_DETOUR = 4
 
 _routes = functools.lru_cache(maxsize=256)(Routes)  # The episodes of a level uncover the same maps.
 
@@ -125,21 +124,28 @@ class Planner(Advisor):
 
 
 class StrayingPlanner(Planner):
-    """At times it takes a few safe moves at random. Half of these detours are retraced, as from a dead end."""
+    """At times it turns off its route, for up to `longest` safe moves at random. Half of these detours are retraced.
 
-    def __init__(self, level: int, rng: np.random.Generator) -> None:
+    A detour turns back only at a dead end, so in a maze it follows a side corridor, as a lost agent does.
+    """
+
+    def __init__(self, level: int, rng: np.random.Generator, longest: int) -> None:
         super().__init__(level)
-        self._rng, self._straying, self._retraces = rng, 0, False
+        self._rng, self._longest, self._straying, self._retraces = rng, longest, 0, False
         self._way_back: list[int] = []
+        self._avoided = 0  # The advice at a detour's first move, and then the way that it came.
 
     def instead_of(self, advice: int) -> int:
         rng = self._rng
         if not self._straying and not self._way_back and rng.random() < _DETOUR_RATE:
-            self._straying, self._retraces = int(rng.integers(1, _LONGEST_DETOUR + 1)), rng.random() < 0.5
+            self._straying, self._retraces = int(rng.integers(1, self._longest + 1)), rng.random() < 0.5
+            self._avoided = advice
         if not self._straying:
             return self._way_back.pop() if self._way_back else advice
         self._straying -= 1
-        action = int(rng.choice(self.safe_moves() or [advice]))
+        safe = self.safe_moves() or [advice]
+        action = int(rng.choice([move for move in safe if move != self._avoided] or safe))
+        self._avoided = opposite(action)
         if self._retraces:
             self._way_back.append(opposite(action))
         return action

@@ -16,8 +16,8 @@ from unseen.in_context.demonstrations import OTHER_WAYS
 from unseen.in_context.episodes import Episode, State
 from unseen.in_context.minihack.planner import Planner, StrayingPlanner
 from unseen.in_context.minihack.states import CROP, FIELDS, MOVES, state_of
+from unseen.in_context.settings import LONGEST_DETOUR
 from unseen.in_context.task import Advisor, Task
-from unseen.in_context.user_agent import AgentExpert, UserAgent
 
 _COMPASS_KEYS = tuple(b"kljhunby")  # N, E, S, W, NE, SE, SW, NW.
 _BESIDE = slice(CROP // 2 - 1, CROP // 2 + 2)
@@ -31,6 +31,8 @@ _BEYOND_WALKING = re.compile(
 @dataclass(frozen=True)
 class MiniHackTask(Task):
     """`name` is a MiniHack id, or the path of a `.des` file."""
+
+    longest_detour: int = LONGEST_DETOUR  # Of the planner, in moves.
 
     fields = FIELDS
     moves = len(MOVES)
@@ -53,10 +55,10 @@ class MiniHackTask(Task):
         return Planner(seed)
 
     def straying_planner(self, env: gym.Env, seed: int, rng: np.random.Generator) -> Advisor:
-        if isinstance(self.expert, UserAgent | AgentExpert):
+        if self.expert:
             return super().straying_planner(env, seed, rng)
         self._require_walking()
-        return StrayingPlanner(seed, rng)
+        return StrayingPlanner(seed, rng, self.longest_detour)
 
     def require_expert(self) -> None:
         if self.expert is None:
