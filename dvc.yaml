@@ -209,6 +209,51 @@ stages:
       - reports/notebooks/in_context/17_results.ipynb: {cache: false, persist: true}
       - reports/tables/ablations.csv: {cache: false, persist: true}
 
+  # The paper's own recipe and experts. `dvc repro scaling` runs this part alone. It shares the ablations' store of runs.
+  scaling_curves:
+    cmd: unseen stage notebooks/in_context/21_scaling.ipynb
+    deps: [artifacts/plan/in_context/21_scaling.json]
+    outs:
+      - reports/notebooks/in_context/21_scaling.ipynb: {cache: false, persist: true}
+      - reports/tables/scaling.csv: {cache: false, persist: true}
+      - reports/figures/scaling.png: {cache: false, persist: true}
+      - reports/figures/scaling.svg: {cache: false, persist: true}
+
+  scaling_switches:
+    cmd: unseen stage notebooks/in_context/22_switches.ipynb
+    deps: [artifacts/plan/in_context/22_switches.json, reports/tables/scaling.csv]
+    outs:
+      - reports/notebooks/in_context/22_switches.ipynb: {cache: false, persist: true}
+      - reports/tables/scaling_switches.csv: {cache: false, persist: true}
+      - reports/figures/scaling_switches.png: {cache: false, persist: true}
+      - reports/figures/scaling_switches.svg: {cache: false, persist: true}
+
+  e3b:
+    cmd: unseen stage notebooks/in_context/23_e3b.ipynb
+    deps: [artifacts/plan/in_context/23_e3b.json]
+    outs:
+      - reports/notebooks/in_context/23_e3b.ipynb: {cache: false, persist: true}
+      - reports/tables/e3b.csv: {cache: false, persist: true}
+      - reports/tables/e3b_students.csv: {cache: false, persist: true}
+      - reports/figures/e3b.png: {cache: false, persist: true}
+      - reports/figures/e3b.svg: {cache: false, persist: true}
+
+  scaling:
+    cmd: unseen stage notebooks/in_context/24_paper_claims.ipynb
+    deps:
+      - artifacts/plan/in_context/24_paper_claims.json
+      - reports/notebooks/in_context/21_scaling.ipynb
+      - reports/tables/scaling_switches.csv
+      - reports/tables/e3b.csv
+    outs:
+      - reports/notebooks/in_context/24_paper_claims.ipynb: {cache: false, persist: true}
+      - reports/tables/scaling_known_tasks.csv: {cache: false, persist: true}
+      - reports/tables/scaling_modes.csv: {cache: false, persist: true}
+      - reports/figures/scaling_known_tasks.png: {cache: false, persist: true}
+      - reports/figures/scaling_known_tasks.svg: {cache: false, persist: true}
+      - reports/figures/scaling_modes.png: {cache: false, persist: true}
+      - reports/figures/scaling_modes.svg: {cache: false, persist: true}
+
   # Procgen. `dvc repro procgen` runs this part alone.
   procgen_collect:
     cmd: unseen stage notebooks/in_context/18_procgen_games.ipynb

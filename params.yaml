@@ -23,18 +23,19 @@ compute:                        # where the work runs; only device and precision
     options: []                 # more for sbatch, such as --partition=gpu
 
 e3b:                            # the paper's MiniHack experts, for `expert: e3b`; keys as in procgen.experts.ppo
-  steps: 50e6
+  steps: 360000
   games: 64
-  horizon: 128
+  horizon: 16
   epochs: 2
   minibatches: 4
-  learning_rate: 3e-4
+  learning_rate: 1.5e-3
   discount: 0.99
-  trace: 0.95
+  trace: 0.9
   entropy: 0.005
-  glyph_width: 64
-  width: 256                    # of the policy, and of the features that the bonus compares
-  bonus: 0.02                   # what a state earns that is like none before in its episode
+  glyph_width: 8
+  width: 64                     # of the policy, and of the features that the bonus compares
+  lstm: true                    # whether the policy remembers its episode [false]
+  bonus: 0.04                   # the weight of the bonus, once it is divided by its running deviation; 0 is plain PPO
   ridge: 0.1
 
 headline:                       # claim A1: learn a new task from one demonstration
@@ -44,7 +45,8 @@ headline:                       # claim A1: learn a new task from one demonstrat
     episodes: 2                 # for each level; failures are dropped
     detour_episodes: 2          # more for each level, in which the expert strays; `paper` does not read them
     sticky: 0.1                 # the chance that the game repeats the previous action
-    expert: planner             # or the paper's `e3b`; detours and test demonstrations stay the planner's
+    expert: planner             # or the paper's `e3b`; test demonstrations stay the planner's
+    longest_detour: 4           # the most moves for which the planner leaves its route [4]
 
   paper:                        # the paper's recipe, and its control `single`; it also takes the switches below
     layers: 2
@@ -135,7 +137,7 @@ headline:                       # claim A1: learn a new task from one demonstrat
   models: {}                    # your own, trained as `transformer` is, such as {gru: "custom/gru_model.py:GruModel"}
   dataset: ""                   # the folder of a dataset of your own, to train on in place of collecting one
 
-minihack:                       # claims A2 and A4 to A11: the whole MiniHack study
+minihack:                       # claims A2 and A4 to A10: the whole MiniHack study
   data:                         # keys as in headline.data
     tasks:
       - MiniHack-MultiRoom-N6-v0
@@ -150,35 +152,36 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
       - MiniHack-SimpleCrossingS9N2-v0
       - MiniHack-River-Narrow-v0
       - MiniHack-HideNSeek-v0
-    levels: 480
-    episodes: 3
+    levels: 1200
+    episodes: 2
     detour_episodes: 2
     sticky: 0.2
     expert: planner
+    longest_detour: 10
     tries: 3                    # at each episode, before it is dropped
     surveyed_levels: 15         # for each seed and task, on which the expert's success is measured
 
-  also_trained: [paper]         # beside `transformer`; `unseen` has a stage in the part `extras`, and may be listed here too
+  also_trained: []              # `paper` or `unseen`, beside `transformer`; each has its own run, in `scaling` and `extras`
 
   transformer:                  # it decides the claims, and on single episodes it is BC; keys as in headline.transformer
     layers: 2
     width: 64
     heads: 2
-    glyph_width: 3
+    glyph_width: 4
     dropout: 0.0
     context: 16384              # holds seven demonstrations of every test task
-    memory: 1000
+    memory: 32
     temperature: 1.0
-    episodes_per_sequence: 3
-    burstiness: 1.0
+    episodes_per_sequence: 2
+    burstiness: 0.8             # in the other sequences the demonstration is of another level, so it learns to look where it goes
     batch: 4
-    steps: 1000
+    steps: 2000
     learning_rate: 3e-3
     final_learning_rate: 1e-4
     reward_tokens: false
     encoder: linear
-    view: 4
-    coordinates: 0.7
+    view: 1
+    coordinates: 1.1
     episode_embedding: true
     positions: alibi
     slopes: []
@@ -188,11 +191,11 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
     loss: last_episode
     muon_rate: 0.02
     permuted_actions: 0.5
-    permuted_until: 0.5
+    permuted_until: 0.3
     relabelled_glyphs: 0.0
     one_level: true
-    random_length: true
-    wrong_actions: 0.5
+    random_length: false
+    wrong_actions: 0.25
     replays: 0.4
     detours: 0.9
 
@@ -249,17 +252,22 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
     step_limit: 200             # for the tasks below; Memento's own is 5,000, and the expert needs under 100
     limited_tasks: [MiniHack-Memento-F2-v0, MiniHack-Memento-F4-v0, MiniHack-Memento-Short-F2-v0]
 
-  curves:                       # claims A2 and A11
+  curves:                       # claim A2
     shots: [0, 1, 3, 7]         # demonstrations in the context; the training tasks get 0 and 1
     training_levels: 6          # new levels of each training task, for each seed
     training_episodes: 1
     snapshots: 12               # checkpoints along the training of `transformer`, which show when it learns
+    untouched_tasks:            # of families that were not in view while the recipe was tuned; do not tune on them
+      - MiniHack-Corridor-R5-v0
+      - MiniHack-ExploreMaze-Hard-v0
+      - MiniHack-ClosedDoor-v0
+      - MiniHack-Room-Dark-15x15-v0
 
   ablations:                    # each changes one thing in the model's settings above, or in its data
     model: transformer          # or `paper`, or `unseen`; `recipe` and `architecture` have their own
-    steps: 800                  # updates, in place of the model's own
+    steps: 500                  # updates, in place of the model's own; more would leave no headroom
     context: 4096               # likewise
-    episodes_per_sequence: 3    # likewise
+    episodes_per_sequence: 2    # likewise
     tasks:                      # played with one demonstration, and with none
       - MiniHack-Labyrinth-Small-v0
       - MiniHack-MazeWalk-15x15-v0
@@ -267,15 +275,15 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
       - MiniHack-Memento-F2-v0
       - MiniHack-Memento-F4-v0
     zero_shot_levels: 4         # in place of evaluation.levels; with no demonstration, episodes are long
-    more_seeds: [5, 6, 7, 8, 9]  # for reward tokens: to rule a difference out takes a narrow interval
-    # For task_diversity, in place of `seeds`, which gave too wide an interval; [] takes those.
-    diversity_seeds: [10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29]
+    more_seeds: [5, 6, 7, 8, 9]  # for stickiness and reward tokens, which need a narrow interval
+    diversity_seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]  # for task_diversity, in place of `seeds`; [] takes those
     burstiness: [0.0, 0.6, 1.0]
     stochasticity:              # trained without detours, at each stickiness, and played at each
       tasks: [MiniHack-MultiRoom-N6-v0]
-      levels: 200
+      levels: 400
       sticky: [0.0, 0.1]
-    dataset_size: [12, 48, 144, 480, 1440]  # levels, split evenly among the tasks
+      switches: {steps: 1200, relabelled_glyphs: 0.3, wrong_actions: 0.0}  # of the model, at each stickiness
+    dataset_size: [48, 120, 360, 1200]  # levels, split evenly among the tasks
     model_size:
       layers: [2, 2, 2, 2]
       width: [8, 24, 64, 128]
@@ -297,7 +305,7 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
     recipe:                     # the switches that each step takes from `transformer`, starting at `paper`; a last step takes the rest
       - [encoder, glyph_width, view, coordinates, heads, mlp_ratio]
       - [positions, slopes, local_layers, window, memory]
-      - [loss, episode_embedding, random_length, muon_rate, learning_rate]
+      - [loss, episode_embedding, muon_rate, learning_rate]
       - [permuted_actions, permuted_until]
       - [wrong_actions]
     architecture_steps: 250     # updates of unseen, which starts out nearly able to copy; 0 takes `steps`
@@ -339,6 +347,53 @@ minihack:                       # claims A2 and A4 to A11: the whole MiniHack st
     off_path: 4                 # the most steps from the demonstrated path at which the agent starts
     wrong_actions: 0.2          # the share of a flawed demonstration's actions that are shown wrongly
     sticky: 0.4
+
+scaling:                        # claim A11: the paper's own recipe and experts, given time
+  seeds: [0, 1, 2]              # in place of `seeds`, since its runs are long
+  few_tasks: [MiniHack-MultiRoom-N6-v0]  # each recipe trains on these, and on all of minihack.data.tasks
+  levels: 6000                  # for `paper`, split evenly among the tasks; `transformer` trains as in `minihack`
+  episodes: 3                   # for each level, at evaluation.sticky
+
+  paper:                        # keys as in headline.paper
+    layers: 2
+    width: 64
+    heads: 2
+    glyph_width: 8
+    dropout: 0.0
+    context: 2048
+    memory: 64
+    temperature: 1.0
+    episodes_per_sequence: 8
+    one_level: true
+    burstiness: 1.0
+    batch: 3
+    steps: 8000
+    learning_rate: 6e-3
+    final_learning_rate: 1e-4
+    reward_tokens: false
+  snapshots: 5                  # that play: the last weights, those after half of the updates, after a quarter, and so on
+
+  evaluation:                   # keys as in minihack.evaluation; the trend is fitted on the first task
+    tasks: [MiniHack-Labyrinth-Small-v0, MiniHack-MazeWalk-15x15-v0, MiniHack-MultiRoom-N6-v0]
+    split: test
+    levels: 16
+    episodes: 1
+    sticky: 0.1
+    step_limit: 200
+    limited_tasks: [MiniHack-MazeWalk-15x15-v0]
+  training_levels: 32           # new levels of each training task, for each seed, on which A11 is judged
+
+  switch_steps: 1200            # the updates of `paper` with each of these switches alone, and with none
+  switches:
+    - {coordinates: 1.1}
+    - {muon_rate: 0.02}
+    - {permuted_actions: 0.5, permuted_until: 0.5}
+    - {relabelled_glyphs: 0.5}
+
+  experts:                      # E3B beside PPO with no bonus; both have the settings `e3b`, and train on minihack.data.levels
+    task: MiniHack-MultiRoom-N4-v0
+    levels: 100                 # that each then plays
+    demonstrated_levels: 240    # on which the ablations' model trains: with E3B's demonstrations, and with the planner's
 
 procgen:                        # claim A3: new games, from pixels
   experts:
@@ -666,6 +721,7 @@ profiles:
   smoke:                        # every stage runs, and no number means anything
     seeds: [0, 1]
     workers: 1                  # starting a worker takes longer than any of its jobs
+    e3b: {steps: 32, games: 2, horizon: 8, epochs: 1, minibatches: 2, glyph_width: 2, width: 8}
     headline:
       data: {levels: 8, detour_episodes: 1}
       paper: {layers: 1, width: 16, heads: 2, batch: 2, steps: 10}
@@ -678,6 +734,7 @@ profiles:
         levels: 8
         detour_episodes: 1
         surveyed_levels: 1
+      also_trained: [paper]
       transformer: {width: 16, batch: 2, steps: 4}
       paper: {layers: 1, width: 16, heads: 2, context: 512, episodes_per_sequence: 3, batch: 2, steps: 4}
       unseen: {width: 16, heads: 2, batch: 2, steps: 4}
@@ -688,7 +745,7 @@ profiles:
         step_limit: 20
         limited_tasks:
           [MiniHack-MazeWalk-15x15-v0, MiniHack-Memento-F2-v0, MiniHack-MultiRoom-N6-v0, MiniHack-MazeWalk-9x9-v0]
-      curves: {shots: [0, 1, 3], training_levels: 1, snapshots: 2}
+      curves: {shots: [0, 1, 3], training_levels: 1, snapshots: 2, untouched_tasks: [MiniHack-Room-Dark-5x5-v0]}
       ablations:
         steps: 4
         zero_shot_levels: 1
@@ -696,7 +753,7 @@ profiles:
         diversity_seeds: []
         tasks: [MiniHack-MazeWalk-15x15-v0]
         burstiness: [0.0, 1.0]
-        stochasticity: {levels: 3, sticky: [0.0, 0.3]}
+        stochasticity: {levels: 3, sticky: [0.0, 0.3], switches: {steps: 4}}
         dataset_size: [4, 8]
         model_size: {layers: [1, 2], width: [16, 16], heads: [2, 2]}
         task_diversity: [[MiniHack-MultiRoom-N6-v0]]
@@ -705,6 +762,17 @@ profiles:
         architecture: [map_bias, detours]
       failure_modes: {tasks: [MiniHack-MazeWalk-15x15-v0, MiniHack-Memento-F2-v0, MiniHack-LavaCrossingS9N2-v0], episodes: 1}
       lookup: {levels: 1}
+    scaling:
+      seeds: [0, 1]
+      levels: 4
+      episodes: 2
+      paper: {layers: 1, width: 16, episodes_per_sequence: 3, batch: 2, steps: 4}
+      snapshots: 2
+      evaluation: {tasks: [MiniHack-MazeWalk-15x15-v0], levels: 1, step_limit: 20}
+      training_levels: 1
+      switch_steps: 2
+      switches: [{coordinates: 1.1}]
+      experts: {task: MiniHack-Room-Random-5x5-v0, levels: 2, demonstrated_levels: 4}
     procgen:
       experts: {surveyed_levels: 1}
       data: {tasks: [procgen-maze, procgen-miner], levels: 3, episodes: 2}
@@ -750,8 +818,9 @@ profiles:
       unseen: {steps: 30, episode_steps: 5, other_seeds: 0}
   paper:                        # the paper's sizes; `steps` is 25 epochs
     compute: {device: auto, compile: true, tokens_at_once: 16384, loaders: 4, ranks: 0, scheduler: auto}
+    e3b: {steps: 50e6, horizon: 80, learning_rate: 1e-4, trace: 0.95, glyph_width: 64, width: 1024, bonus: 1.0}
     headline:
-      data: {levels: 100000, episodes: 5}
+      data: {levels: 100000, episodes: 5, expert: e3b}
       paper:
         layers: 12
         width: 768
@@ -766,7 +835,8 @@ profiles:
       transformer: {layers: 4, width: 128, heads: 4, batch: 64, steps: 20000, learning_rate: 1e-3, muon_rate: 0.005}
       unseen: {layers: 4, width: 128, batch: 64, steps: 20000, learning_rate: 1e-3, final_learning_rate: 1e-5}
     minihack:
-      data: {levels: 100000, episodes: 5, surveyed_levels: 100}
+      data: {levels: 100000, episodes: 5, expert: e3b, surveyed_levels: 100}
+      also_trained: [paper]
       transformer:
         layers: 12
         width: 768
@@ -797,14 +867,33 @@ profiles:
       curves: {shots: [0, 1, 2, 3, 4, 5, 6, 7], training_levels: 20, training_episodes: 5}
       ablations:
         steps: 65000
+        episodes_per_sequence: 3
         zero_shot_levels: 20
         more_seeds: []
         diversity_seeds: []
         architecture_steps: 0
-        stochasticity: {levels: 100000}
+        stochasticity: {levels: 100000, switches: {steps: 65000}}
         dataset_size: [2000, 10000, 30000, 100000]
         model_size: {layers: [4, 6, 8, 12, 12], width: [128, 256, 512, 768, 1024], heads: [4, 8, 8, 12, 16]}
       failure_modes: {episodes: 5}
+    scaling:                    # the paper's smallest shape
+      levels: 100000
+      episodes: 5
+      paper:
+        layers: 4
+        width: 128
+        heads: 4
+        glyph_width: 64
+        memory: 128
+        dropout: 0.2
+        batch: 64
+        steps: 24500
+        learning_rate: 1e-4
+        final_learning_rate: 1e-6
+      snapshots: 8
+      evaluation: {levels: 20, episodes: 5, limited_tasks: []}
+      switch_steps: 3500
+      experts: {demonstrated_levels: 100000}
     procgen:                    # the paper's largest shape; `steps` is 100 epochs
       experts: {kind: ppo, surveyed_levels: 100}
       data: {levels: 10000}

@@ -12,6 +12,7 @@ from unseen.extras.route_follower.settings import Components, RouteFollowerSetti
 from unseen.extras.rules.settings import Rules
 from unseen.extras.tidier.settings import TidierSettings
 from unseen.in_context.minihack import settings as minihack
+from unseen.in_context.minihack.settings import Scaling
 from unseen.in_context.procgen import settings as procgen
 from unseen.in_context.settings import E3b
 from unseen.pipeline.executor.settings import Compute
@@ -81,6 +82,7 @@ class Params:
     e3b: E3b
     headline: Headline
     minihack: MiniHack
+    scaling: Scaling
     procgen: Procgen
     twc: Twc
     jericho: Jericho

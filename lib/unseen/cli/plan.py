@@ -2,7 +2,7 @@
 
 from unseen.envs.jericho.stories import check_games
 from unseen.in_context.minihack.headline import check_headline
-from unseen.in_context.minihack.study import check_minihack
+from unseen.in_context.minihack.study import check_minihack, check_scaling
 from unseen.in_context.procgen.study import check_procgen
 from unseen.pipeline.plans import write_plans
 from unseen.pipeline.workspace import Workspace
@@ -14,6 +14,7 @@ def plan() -> None:
     workspace = Workspace.open_current()
     check_headline(workspace.params.headline)
     check_minihack(workspace.params.minihack)
+    check_scaling(workspace.params.minihack, workspace.params.scaling)
     check_procgen(workspace.params.procgen)
     check_custom(workspace.params.twc)
     check_games(workspace.params.jericho.games, workspace.root)

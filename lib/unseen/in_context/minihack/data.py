@@ -35,10 +35,14 @@ def roles(study: "MiniHack") -> dict[str, str]:
     return found
 
 
+def experts_path(workspace: Workspace) -> Path:
+    return workspace.artifacts / "e3b" / "minihack"
+
+
 def training_tasks(workspace: Workspace, data: "MiniHackData", names: Iterable[str]) -> dict[str, MiniHackTask]:
     """Each with its expert. An E3B agent trains on the study's levels, however many of them a run uses."""
     data = replace(data, levels=workspace.params.minihack.data.levels)
-    return with_experts(workspace, data, names, workspace.artifacts / "e3b" / "minihack")
+    return with_experts(workspace, data, names, experts_path(workspace))
 
 
 def collection(data: "MiniHackData", task: MiniHackTask, levels: int) -> Collection:

@@ -30,6 +30,7 @@ from unseen.in_context.decoding import TrainedModel
 from unseen.in_context.episodes import Episode
 from unseen.in_context.evaluation import EvaluationRun, summarize
 from unseen.in_context.minihack.data import collection, training_tasks
+from unseen.in_context.minihack.recipe import GlyphRecipe
 from unseen.in_context.minihack.scripts import SCRIPTS
 from unseen.in_context.minihack.settings import MiniHackData, MiniHackEvaluation
 from unseen.in_context.minihack.study import check_minihack, dataset_path, evaluation_spec, stage_path
@@ -69,12 +70,13 @@ class Experiment(BaseExperiment):
     shots: Natural = 1
     seed: Seed = 0
     on_training_tasks: Flag = False  # Whether it plays new levels of those, in place of the evaluation's tasks.
+    snapshots: tuple[int, ...] = field(default=(), kw_only=True)  # The updates after which it keeps a checkpoint too.
     measure: Callable[["Experiment"], float] = field(default=parameter_count, compare=False, repr=False)
     _measured: dict[Any, float] = field(default_factory=dict, compare=False, repr=False)  # Its copies share it.
 
     sections: ClassVar[dict[str, str]] = {"model": "", "data": "train_", "evaluation": "test_"}
-    fixed = ("measure", "_measured", "train_surveyed_levels")
-    columns = (
+    fixed = ("measure", "_measured", "snapshots", "train_surveyed_levels")
+    columns: ClassVar[tuple[str, ...]] = (
         *("seed", "agent", "task", "shots", "return", "success", "steps", "split", "sticky", "levels", "episodes"),
         *("distinct_maps", "skipped_levels", "not_run", "measured", "updates", "fingerprint"),
     )
@@ -115,7 +117,12 @@ class Experiment(BaseExperiment):
 
     def without(self, *augmentations: str) -> Self:
         """With these shares of the recipe at 0, where the model has them."""
-        return self.replace(**{name: 0.0 for name in augmentations if hasattr(self.model, name)})
+        return self.switched(**dict.fromkeys(augmentations, 0.0))
+
+    def switched(self, **switches: Any) -> Self:
+        """As `replace`, but a hand-designed model is spared the switches that only a recipe has."""
+        lacking = {each.name for each in dataclasses.fields(GlyphRecipe) if not hasattr(self.model, each.name)}
+        return self.replace(**{name: value for name, value in switches.items() if name not in lacking})
 
     @property
     def zero_and_one_shot(self) -> dict[int, dict[str, int]]:
@@ -159,7 +166,7 @@ class Experiment(BaseExperiment):
     @property
     def training(self) -> TrainingRun:
         data = TrainingSet(tuple(self._datasets), self.data.levels // len(self.data.tasks))
-        return TrainingRun(self.agent, self.model, self.seed, data, precision=self._precision)
+        return TrainingRun(self.agent, self.model, self.seed, data, snapshots=self.snapshots, precision=self._precision)
 
     @functools.cached_property
     def checkpoint(self) -> Path:

@@ -1,4 +1,4 @@
-"""The sections `headline` and `minihack` of params.yaml."""
+"""The sections `headline`, `minihack` and `scaling` of params.yaml."""
 
 from dataclasses import field
 from typing import Annotated, Any, Self
@@ -16,6 +16,7 @@ from unseen.config.fields import (
     Probabilities,
     Probability,
     Seed,
+    Seeds,
     Sources,
     Tasks,
     require_rising,
@@ -63,6 +64,7 @@ class Curves:
     training_levels: Levels
     training_episodes: Count
     snapshots: Annotated[Count, Field(le=100)]
+    untouched_tasks: Annotated[tuple[str, ...], DISTINCT] = ()
 
     @model_validator(mode="after")
     def _has_the_baselines_shots(self) -> Self:
@@ -76,6 +78,7 @@ class Stochasticity:
     tasks: Tasks
     levels: Annotated[Count, Field(le=SPLIT_SIZE)]
     sticky: Probabilities
+    switches: dict[str, Any] = field(default_factory=dict)
 
 
 @settings
@@ -149,3 +152,25 @@ class MiniHack:
     def ablated(self) -> ModelSettings:
         """Of the model from which the ablations start."""
         return getattr(self, self.ablations.model)
+
+
+@settings
+class LearnedExperts:
+    task: str
+    levels: Levels
+    demonstrated_levels: Annotated[Count, Field(le=SPLIT_SIZE)]
+
+
+@settings
+class Scaling:
+    seeds: Seeds
+    few_tasks: Tasks
+    levels: Annotated[Count, Field(le=SPLIT_SIZE)]
+    episodes: Annotated[Count, Field(ge=2)]
+    paper: GlyphRecipe
+    snapshots: Annotated[Count, Field(ge=2, le=20)]
+    evaluation: MiniHackEvaluation
+    training_levels: Levels
+    switch_steps: Count
+    switches: Annotated[tuple[Annotated[dict[str, Any], Field(min_length=1)], ...], Field(min_length=1)]
+    experts: LearnedExperts

@@ -5,8 +5,9 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from unseen.config.loading import replace_settings
 from unseen.envs.tasks import short_name
-from unseen.errors import UnseenError, suggest
+from unseen.errors import UnseenError, about_key, suggest
 from unseen.in_context.dataset import TrainingSet
 from unseen.in_context.evaluation import EvaluationSpec
 from unseen.in_context.minihack.task import MiniHackTask
@@ -14,7 +15,7 @@ from unseen.in_context.task_lists import check_tasks
 from unseen.pipeline.workspace import Workspace
 
 if TYPE_CHECKING:
-    from unseen.in_context.minihack.settings import MiniHack, MiniHackEvaluation
+    from unseen.in_context.minihack.settings import MiniHack, MiniHackEvaluation, Scaling
 
 ABLATIONS = ("burstiness", "stochasticity", "dataset_size", "model_size", "task_diversity", "reward_tokens", "recipe")
 
@@ -60,12 +61,18 @@ def check_minihack(study: "MiniHack") -> None:
     check_tasks(
         MiniHackTask,
         trained,
-        {"minihack.evaluation.tasks": study.evaluation.tasks, "minihack.ablations.tasks": ablations.tasks},
+        {
+            "minihack.evaluation.tasks": study.evaluation.tasks,
+            "minihack.ablations.tasks": ablations.tasks,
+            "minihack.curves.untouched_tasks": study.curves.untouched_tasks,
+        },
         {
             "minihack.failure_modes.tasks": study.failure_modes.tasks,
             "minihack.evaluation.limited_tasks": study.evaluation.limited_tasks,
         },
     )
+    if both := set(study.curves.untouched_tasks) & set(study.evaluation.tasks):
+        raise UnseenError(f"params.yaml: minihack.curves.untouched_tasks: {min(both)} is a test task too.")
     sizes = [len(tasks) for tasks in (*ablations.task_diversity, study.data.tasks)]
     if sizes != sorted(set(sizes)):
         raise UnseenError(
@@ -98,3 +105,21 @@ def check_minihack(study: "MiniHack") -> None:
                 "is listed twice." if count > 1 else f"is no key of minihack.transformer. {suggest(name, switches)}"
             )
             raise UnseenError(f"params.yaml: minihack.ablations.recipe: '{name}' {problem}")
+
+
+def check_scaling(study: "MiniHack", scaling: "Scaling") -> None:
+    """Likewise, for the section `scaling`."""
+    trained = {"scaling.few_tasks": scaling.few_tasks, "scaling.experts.task": [scaling.experts.task]}
+    played = {f"scaling.evaluation.{key}": getattr(scaling.evaluation, key) for key in ("tasks", "limited_tasks")}
+    check_tasks(MiniHackTask, trained, {"minihack.ablations.tasks": study.ablations.tasks}, played)
+    if len(scaling.few_tasks) >= (many := len(study.data.tasks)):
+        raise UnseenError(f"params.yaml: scaling.few_tasks: should have fewer than the {many} of minihack.data.tasks.")
+    if scaling.evaluation.tasks[0] in (*scaling.few_tasks, *study.data.tasks):
+        raise UnseenError("params.yaml: scaling.evaluation.tasks: the first should be one that no model trains on.")
+    if scaling.levels < (least := many * scaling.paper.levels_needed):
+        raise UnseenError(f"params.yaml: scaling.levels: should be at least {least}, to fill a sequence in each task.")
+    if len({next(iter(each)) for each in scaling.switches}) < len(scaling.switches):
+        raise UnseenError("params.yaml: scaling.switches: each is named by its first key, so those must differ.")
+    with about_key("scaling.switches"):
+        for switches in scaling.switches:
+            replace_settings(scaling.paper, **switches | {"steps": scaling.switch_steps})
