@@ -425,8 +425,8 @@ procgen:                        # claim A3: new games, from pixels
       - procgen-maze
       - procgen-miner
       - procgen-starpilot
-    levels: 16                  # of each game
-    episodes: 5                 # for each level; those that earn nothing are dropped
+    levels: 32                  # of each game
+    episodes: 3                 # for each level; those that earn nothing are dropped
     sticky: 0.2
     step_limit: 200             # where an episode is cut
 
@@ -896,7 +896,7 @@ profiles:
       experts: {demonstrated_levels: 100000}
     procgen:                    # the paper's largest shape; `steps` is 100 epochs
       experts: {kind: ppo, surveyed_levels: 100}
-      data: {levels: 10000}
+      data: {levels: 10000, episodes: 5}
       transformer:
         layers: 18
         width: 1024
