@@ -430,9 +430,9 @@ procgen:                        # claim A3: new games, from pixels
     sticky: 0.2
     step_limit: 200             # where an episode is cut
 
-  also_trained: [paper]         # as minihack.also_trained
+  also_trained: []              # `paper` or `unseen`, beside `transformer`; `paper` takes longer than all the rest
 
-  transformer:                  # it decides the claim, and on single episodes it is BC; keys as in headline.transformer
+  transformer:                  # it decides the claim; keys as in headline.transformer
     layers: 2
     width: 128
     heads: 2
@@ -464,6 +464,13 @@ procgen:                        # claim A3: new games, from pixels
     replays: 0.6
     scrambled_replays: true     # whether a replay holds random actions, so that only copying predicts them [false]
 
+  bc:                           # behavioural cloning is `transformer` on single episodes, with what it needs to learn a policy
+    encoder: convolutions
+    permuted_actions: 0.0
+    recoloured_frames: 0.0
+    excerpt: 12
+    batch: 32
+
   paper:                        # the paper's recipe; keys as in headline.paper
     layers: 2
     width: 64
@@ -477,8 +484,8 @@ procgen:                        # claim A3: new games, from pixels
     episodes_per_sequence: 5
     one_level: true
     burstiness: 1.0
-    batch: 2
-    steps: 250
+    batch: 4
+    steps: 800
     learning_rate: 2e-3
     final_learning_rate: 1e-4
     reward_tokens: false
@@ -510,6 +517,7 @@ procgen:                        # claim A3: new games, from pixels
     step_limit: 1000            # of demonstrations too; only bigfish, bossfight and plunder allow more
     shots: [0, 1, 2, 4]         # the training games get the first and the last
     training_levels: 2          # new levels of each training game, for each seed
+    control_levels: 20          # likewise, on which only BC and random play are compared, to show that BC has learned
 
 rules:                          # past both papers: infer a hidden rule from demonstrations of other levels
   kinds: [controls, goal, hazard, cue]
@@ -776,10 +784,12 @@ profiles:
     procgen:
       experts: {surveyed_levels: 1}
       data: {tasks: [procgen-maze, procgen-miner], levels: 3, episodes: 2}
+      also_trained: [paper]
       transformer: {width: 16, steps: 4}
-      paper: {layers: 1, width: 16, heads: 2, channels: 2, episodes_per_sequence: 2, steps: 4}
+      bc: {channels: 2, batch: 2}
+      paper: {layers: 1, width: 16, heads: 2, channels: 2, episodes_per_sequence: 2, batch: 2, steps: 4}
       unseen: {layers: 1, width: 16, channels: 2, episodes_per_sequence: 2, steps: 4}
-      evaluation: {tasks: [procgen-jumper], levels: 2, step_limit: 20, shots: [0, 1, 2], training_levels: 1}
+      evaluation: {tasks: [procgen-jumper], levels: 2, step_limit: 20, shots: [0, 1, 2], training_levels: 1, control_levels: 2}
     rules:
       kinds: [goal, hazard]
       data: {rules: 3, episodes: 12}
@@ -897,6 +907,8 @@ profiles:
     procgen:                    # the paper's largest shape; `steps` is 100 epochs
       experts: {kind: ppo, surveyed_levels: 100}
       data: {levels: 10000, episodes: 5}
+      also_trained: [paper]
+      bc: {channels: 32, excerpt: 0, batch: 64}
       transformer:
         layers: 18
         width: 1024
@@ -920,7 +932,7 @@ profiles:
         learning_rate: 1e-4
         final_learning_rate: 1e-6
       unseen: {layers: 4, width: 128, heads: 4, channels: 32, neighbours: 20, batch: 64, steps: 20000, learning_rate: 1e-3}
-      evaluation: {levels: 100, episodes: 5, step_limit: 6000, shots: [0, 1, 2, 3, 4], training_levels: 100}
+      evaluation: {levels: 100, episodes: 5, step_limit: 6000, shots: [0, 1, 2, 3, 4], training_levels: 100, control_levels: 100}
     rules:                      # no paper has this part; these are our larger sizes
       data: {rules: 1920, episodes: 122880}
       transformer: {layers: 5, width: 128, glyph_width: 48, batch: 64, steps: 20000, learning_rate: 1e-3, muon_rate: 0.005}

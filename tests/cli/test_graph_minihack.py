@@ -30,7 +30,7 @@ from unseen.in_context.training import TrainingRun
 
 pytestmark = pytest.mark.graph
 TRAIN = ["unseen", "stage", "notebooks/in_context/02_train.ipynb"]
-PARTS = ("headline", "minihack", "procgen", "rules")
+PARTS = ("headline", "minihack", "scaling", "procgen", "rules")
 
 
 def run(folder, *command):
@@ -145,7 +145,7 @@ def test_the_study_has_every_agent_ablation_and_verdict(finished):
     assert (
         len(curves.drop_duplicates(["seed", "agent", "task", "shots"]))
         == len(curves)
-        == 2 * 2 * ((5 * 3 + 4) + (5 * 2 + 4))
+        == 2 * (2 * (5 * 3 + 4) + 3 * (5 * 2 + 4))
     )
     assert curves.groupby("agent")["shots"].max().to_dict() == (
         dict.fromkeys(["transformer", "paper", "homing", "hashmap", "nearest"], 3)
@@ -157,17 +157,31 @@ def test_the_study_has_every_agent_ablation_and_verdict(finished):
     assert tuple(ablations["ablation"].unique()) == ABLATIONS
     assert (len(modes), modes["cluster"].nunique()) == (2 * 3 * 2, 3)
     claims = pd.read_csv(finished / "reports/claims.csv", index_col="id")
-    judged = claims.loc[[f"A{number}" for number in range(2, 12) if number != 9]]
+    judged = claims.loc[[f"A{number}" for number in range(2, 11) if number != 9]]
     assert set(zip(judged["verdict"], judged["model"], strict=True)) == {("inconclusive", "transformer")}
+    assert claims.loc["A11", ["verdict", "model"]].tolist() == ["inconclusive", "paper"]
     assert claims.loc["A9", "verdict"] == "not run"  # Three tasks have no four clusters.
     assert set(ablations.query("agent == 'transformer'").groupby("ablation")["shots"].nunique()) == {2}
     assert claims.loc["B2", ["verdict", "reason"]].tolist() == ["not run", "Run `dvc repro twc`."]
+
+
+def test_scaling_has_every_snapshot_and_both_experts(finished):
+    curves, experts = (pd.read_csv(finished / f"reports/tables/{name}.csv") for name in ("scaling", "e3b"))
+    conditions = ["seed", "recipe", "training_tasks", "updates", "shots"]
+    assert curves[conditions].nunique().tolist() == [2] * 5
+    assert len(curves.drop_duplicates(conditions).dropna(subset="success")) == len(curves) == 2**5
+    alone, shown = (curves.query(f"shots == {shots}") for shots in (0, 1))
+    assert shown["accuracy_gain"].tolist() == pytest.approx(shown["accuracy"].to_numpy() - alone["accuracy"].to_numpy())
+    assert experts.groupby("agent")["steps"].max().to_dict() == {"e3b": 32, "ppo": 32, "expert": 0, "random": 0}
+    teachers = {Dataset(path).origin["expert"] for path in finished.glob("artifacts/minihack/shared/data/Room-*")}
+    assert teachers == {"E3B", "frontier planner"}
 
 
 def test_procgen_has_every_agent_and_no_frame_of_its_test_game_is_trained_on(finished):
     table = pd.read_csv(finished / "reports/tables/procgen.csv")
     played = table.dropna(subset="return").drop_duplicates(["seed", "agent", "task", "shots", "role"])
     assert played.groupby(["role", "sticky"]).size().to_dict() == {
+        ("control", 0.2): 2 * 2 * 2,
         ("stickier", 0.3): 2 * (3 * 3 + 4),
         ("test", 0.2): 2 * (4 * 3 + 4),
         ("training", 0.2): 2 * 2 * (4 * 2 + 4),
@@ -239,6 +253,9 @@ def test_every_setting_changes_a_run(finished, with_extras, monkeypatch):
         "minihack.ablations.more_seeds": [2],
         "minihack.ablations.diversity_seeds": [2, 3],
         "minihack.ablations.recipe": [["wrong_actions"]],
+        "minihack.ablations.stochasticity.switches": {"steps": 5},
+        "procgen.bc": {"permuted_actions": 0.0},
+        "scaling.switches": [{"muon_rate": 0.02}],
     }
     assert unheeded(finished, ("seeds", "e3b", *PARTS), monkeypatch, given) == {}
 

@@ -53,6 +53,7 @@ ONLY_WITH = {
     "minihack.ablations.episodes_per_sequence": {"minihack.ablations.dataset_size": [6, 8]},
     "headline.paper.slopes": {"headline.paper.positions": "alibi"},
     "minihack.paper.slopes": {"minihack.paper.positions": "alibi"},
+    "scaling.paper.slopes": {"scaling.paper.positions": "alibi"},
     "procgen.paper.recoloured_frames": {"procgen.paper.encoder": "projection"},
     "procgen.transformer.encoder": {"procgen.transformer.recoloured_frames": 0.0},
     "procgen.paper.slopes": {"procgen.paper.positions": "alibi"},

@@ -45,6 +45,23 @@ def test_reading_in_chunks_through_the_cache_equals_reading_at_once(model, datas
     torch.testing.assert_close(torch.cat(parts, 1)[steps.valid], model(steps)[steps.valid], atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize("slopes", [(0.0, 0.0), (0.05, 0.0)])
+def test_long_sequences_attend_in_chunks_as_they_would_at_once(slopes):
+    torch.manual_seed(0)
+    span, lengths, (q, k, v) = Span(slopes, 0), [300, 170], torch.randn(3, 1, 2, 470, 4)
+    packing, expected = Packing.of(torch.arange(300) < torch.tensor(lengths)[:, None], 1), []
+    for query, key, value in zip(*(each[0].split(lengths, dim=1) for each in (q, k, v)), strict=True):
+        age = torch.arange(key.shape[1])[:, None] - torch.arange(key.shape[1])
+        logits = query @ key.mT / 2 - torch.tensor(slopes)[:, None, None] * age
+        expected.append((logits.masked_fill(age < 0, -math.inf).softmax(2) @ value).transpose(0, 1).flatten(1))
+    torch.testing.assert_close(packed_attention(span, packing, q, k, v, None)[0], torch.cat(expected))
+
+
+def test_a_long_batch_scores_as_it_does_through_the_cache(model, dataset):
+    steps = Steps.of_sequences([filled([dataset[0], dataset[1]], 150), [dataset[3]]])
+    torch.testing.assert_close(model(steps)[steps.valid], model(steps, Cache())[steps.valid], atol=1e-4, rtol=0)
+
+
 def test_scoring_some_steps_gives_what_scoring_all_gives(model, dataset):
     steps, wanted = Steps.of_sequences([[dataset[0], dataset[1]], [dataset[3]]]), torch.tensor([[50, 2], [0, 9]])
     expected = model(steps)[torch.arange(2)[:, None], wanted]

@@ -51,6 +51,8 @@ def ablation(name, success, **common):
         ("10_dataset_size", {"9": 0.95, "99": 0.96}, ["inconclusive"]),  # No headroom.
         ("11_model_size", {"1x8": 0.9, "1x16": np.nan}, ["not run"]),
         ("12_task_diversity", {"1": 0.99, "4": 0.91}, ["contradicted"]),  # Clear of 0, even near the ceiling.
+        ("12_task_diversity", {"1": 0.5, "4": 0.9, "8": 0.8, "12": 0.81}, ["reproduced", "reproduced"]),
+        ("12_task_diversity", {"1": 0.5, "8": 0.52, "12": 0.9}, ["not reproduced", "contradicted"]),  # No plateau.
         ("13_reward_tokens", {"without": 0.7, "with": 0.72}, ["reproduced"]),
         ("13_reward_tokens", {"without": 0.97, "with": 0.97}, ["inconclusive"]),
         ("13_reward_tokens", {"without": 0.9, "with": 0.5}, ["contradicted"]),
@@ -111,14 +113,14 @@ def test_the_moment_of_learning_is_where_a_curve_is_halfway(run_notebook):
 
 def curves(tasks=1, **means):
     """Return and success are equal. `unseen_7=0.5` sets one number of shots."""
-    means = {"unseen": 0.95, "transformer": 0.85, "homing": 0.75, "hashmap": 0.7, "expert": 1.0} | means
+    means = {"unseen": 0.95, "transformer": 0.85, "homing": 0.75, "hashmap": 0.7, "expert": 1.0, "bc0": 0.2} | means
     return pd.DataFrame(
         COMMON
         | {"seed": seed, "agent": agent, "shots": shots, "role": role, "task": f"{role} {number}", "step_limit": None}
         | dict.fromkeys(("return", "success"), means.get(f"{agent}_{shots}", means.get(agent, 0.1)) + noise)
         for agent in ("unseen", "transformer", "paper", "homing", "hashmap", *FIXED_SHOTS)
         for shots in ([FIXED_SHOTS[agent]] if agent in FIXED_SHOTS else [0, 1, 7])
-        for role in ("test", "training")
+        for role in ("test", "untouched", "training")
         for number in range(tasks)
         for seed, noise in enumerate(NOISE)
     )
@@ -129,12 +131,13 @@ def curves(tasks=1, **means):
     ("means", "expected"),
     [
         ({}, ["reproduced"] * 3),
-        ({"bc1": 0.9, "transformer_0": 0.2}, ["reproduced", "contradicted", "contradicted"]),
-        ({"transformer": 0.3}, ["inconclusive"] * 3),
+        ({"bc1": 0.9, "hashmap": 0.88}, ["reproduced", "contradicted", "contradicted"]),
+        ({"transformer": 0.3, "hashmap": 0.2}, ["inconclusive"] * 3),
+        ({"random": 0.2}, ["inconclusive", "inconclusive", "reproduced"]),  # Cloning has learned nothing.
         ({"transformer_1": np.nan}, ["not run"] * 3),
     ],
 )
-def test_the_transformer_decides_the_claims_on_demonstrations(run_notebook, means, expected):
+def test_the_transformer_must_beat_every_baseline(run_notebook, means, expected):
     namespace = run_notebook("in_context/07_curves", {"minihack": curves(**means)})
     assert verdicts(namespace) == expected
     assert namespace["study"].claims[0].reason.endswith(": reproduced.")  # By `unseen`.
@@ -153,9 +156,10 @@ def test_a_mean_with_a_task_missing_is_not_run_and_not_drawn():
 @pytest.mark.parametrize(
     ("means", "expert", "missed"),
     [
-        ({}, 1.0, []),
-        ({}, 0.8, ["expert"]),
-        ({"transformer": 0.7}, 1.0, ["transformer: mean success of 0.8", "transformer: mean success no less"]),
+        ({"transformer": 0.93}, 1.0, []),
+        ({"transformer": 0.93}, 0.8, ["expert"]),
+        ({"transformer": 0.9, "hashmap": 0.95}, 1.0, ["transformer: mean success of", "transformer: mean success no"]),
+        ({"transformer": 0.8}, 1.0, ["transformer: mean success of 0.92", "transformer: success of 0.85"]),
     ],
 )
 def test_each_target_can_be_missed(run_notebook, means, expert, missed):
@@ -195,6 +199,12 @@ def test_two_groups_that_split_the_papers_pairs_contradict_both_parts(run_notebo
     table = levels(list(zip(map(list, zip(*PAIRS, strict=True)), [(0.9, 0.9), (0.1, -0.9)], strict=True)))
     assert cluster(run_notebook, table)[1] == ["contradicted"] * 2
     assert cluster(run_notebook, table.assign(success=0.4))[1] == ["inconclusive"] * 2
+
+
+def test_four_tight_clusters_that_leave_a_mode_empty_are_not_the_four_modes(run_notebook):
+    table = levels(list(zip(PAIRS, [(0.9, 0.9), (0.6, 0.7), (0.9, -0.1), (0.1, -0.9)], strict=True)), 0.005)
+    claim = run_notebook("in_context/15_failure_modes", {"failure_modes": table})["study"].claims[0]
+    assert (claim.verdict, claim.effect.mean) == ("contradicted", pytest.approx(-0.1, abs=0.01))
 
 
 def test_two_centres_of_one_mode_are_numbered_from_the_higher_return(run_notebook):

@@ -8,18 +8,19 @@ from unseen.envs.procgen import wheel
 GAMES, TRAIN, CURVES = (f"in_context/{name}" for name in ("18_procgen_games", "19_procgen_train", "20_procgen"))
 
 
-def with_returns(**returns):
+def with_returns(bc_at_home=0.2, **returns):
     """A table of ninja and maze, with a normalized return for each agent. Any other agent gets 0."""
     curves = product(("transformer", "unseen", "paper", "retrieval", "nearest", "hashmap"), (0, 4))
     players = [*curves, ("bc0", 0), ("bc1", 1), ("random", 0), ("expert", 0)]
     games = [("procgen-ninja", "test", 0.2), ("procgen-ninja", "stickier", 0.3), ("procgen-maze", "training", 0.2)]
+    controls = product([("procgen-maze", "control", 0.2)], [("bc0", 0), ("random", 0)], range(3))
     rows = pd.DataFrame(
-        [(*game, *player, seed) for game, player, seed in product(games, players, range(3))],
+        [(*game, *player, seed) for game, player, seed in (*product(games, players, range(3)), *controls)],
         columns=["task", "role", "sticky", "agent", "shots", "seed"],
     )
-    rows["return"] = rows["normalized_return"] = (
-        rows["agent"].map(lambda agent: returns.get(agent, 0)) + rows["seed"] / 100
-    )
+    means = rows["agent"].map(lambda agent: float(returns.get(agent, 0)))
+    means[(rows["role"] == "control") & (rows["agent"] == "bc0")] = bc_at_home
+    rows["return"] = rows["normalized_return"] = means + rows["seed"] / 100
     return {"procgen": rows.assign(split="test", step_limit=1000, expert="planner", not_run="", levels=2, episodes=2)}
 
 
@@ -37,6 +38,12 @@ def test_the_transformer_must_be_ahead_of_both_kinds_of_cloning(run_notebook, mo
     # Against our `nearest`, and against the published 0.31 and 0.62 on ninja.
     assert names["targets"]["met"].tolist()[1:] == ["no", "yes" if model > 0.31 else "no", "no"]
     assert "`nearest`" in claims[0].reason and "`transformer` is behind it" in claims[0].reason
+
+
+@pytest.mark.slow
+def test_cloning_that_plays_its_training_games_at_chance_is_no_control(run_notebook):
+    claim = run_notebook(CURVES, with_returns(bc_at_home=0.0, transformer=0.5))["claim"]
+    assert (claim.verdict, "it is no control" in claim.reason) == ("inconclusive", True)
 
 
 @pytest.mark.slow

@@ -1,13 +1,16 @@
 import hashlib
+import itertools
 
+import numpy as np
 import pytest
 
 from unseen.in_context.demonstrations import record
+from unseen.in_context.minihack.planner import StrayingPlanner
 from unseen.in_context.minihack.routes import Routes, pushes
 from unseen.in_context.minihack.task import MiniHackTask
 from unseen.in_context.minihack.terrain import BLOCKED, BOULDER, FLOOR, HEIGHT, LAVA, WATER, WIDTH
 
-EAST, WEST, SOUTH_EAST = 1, 3, 5
+EAST, SOUTH, WEST, SOUTH_EAST = 1, 2, 3, 5
 
 
 def drawn(*rows):
@@ -24,6 +27,19 @@ def drawn(*rows):
 def test_it_avoids_a_step_whose_repeat_would_end_in_lava(beyond, moves):
     cells, places = drawn(f"@>{beyond}", "#.#")
     assert Routes(cells, [places[">"]]).first_moves(places["@"]) == moves
+
+
+@pytest.mark.parametrize("longest", [1, 6])
+def test_a_detour_leaves_the_route_and_goes_onward_for_no_longer_than_asked(longest):
+    planner, lengths = StrayingPlanner(0, np.random.default_rng(0), longest), set()
+    planner.safe_moves = lambda: [EAST, SOUTH, WEST]
+    for _ in range(3000):
+        if (first := planner.instead_of(EAST)) != EAST:
+            moves = [first, *(planner.instead_of(EAST) for _ in range(planner._straying))]
+            assert all({one, two} != {EAST, WEST} for one, two in itertools.pairwise(moves))
+            lengths.add(len(moves))
+            planner._way_back.clear()
+    assert lengths == set(range(1, longest + 1))
 
 
 def test_it_walks_around_feared_cells_and_knows_when_there_is_no_way():
@@ -66,14 +82,14 @@ def test_it_solves_tasks_that_take_more_than_walking(name, least):
 @pytest.mark.parametrize(
     ("name", "digest"),
     [
-        ("MultiRoom-N6-LavaMonsters", "23ef5bb6"),
-        ("CorridorBattle-Dark", "536f7c3d"),
-        ("River-Narrow", "daf0caa7"),
-        ("Memento-F4", "8c02763e"),
+        ("MultiRoom-N6-LavaMonsters", "f5d4bad8"),
+        ("CorridorBattle-Dark", "4006c402"),
+        ("River-Narrow", "2127fdc1"),
+        ("Memento-F4", "9b638b6e"),
     ],
 )
 def test_it_demonstrates_as_in_the_first_release(name, digest):
     task = MiniHackTask(f"MiniHack-{name}-v0")
     with task.make(0.2) as env:
-        labels = [record(task, env, level, 0, detours=level > 1).steps["label"].tobytes() for level in range(4)]
+        labels = [record(task, env, level, 0).steps["label"].tobytes() for level in range(4)]
     assert hashlib.sha256(b"".join(labels)).hexdigest()[:8] == digest

@@ -1,6 +1,6 @@
 """The section `procgen` of params.yaml."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -33,6 +33,7 @@ class ProcgenEvaluation(Evaluation):
     shots: Annotated[tuple[Natural, ...], RISING]
     training_levels: Levels
     stickier: Probability
+    control_levels: Levels
 
 
 @settings
@@ -42,6 +43,7 @@ class Procgen:
     paper: PixelRecipe
     evaluation: ProcgenEvaluation
     transformer: PixelRecipe
+    bc: dict[str, Any]
     also_trained: Models
 
     @property

@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from unseen.config.loading import replace_settings
 from unseen.envs.procgen.wheel import why_not
 from unseen.envs.tasks import short_name
+from unseen.errors import about_key
 from unseen.in_context.evaluation import EvaluationSpec
+from unseen.in_context.procgen.recipe import PixelRecipe
 from unseen.in_context.procgen.task import ProcgenTask
 from unseen.in_context.task import Expert
 from unseen.in_context.task_lists import check_tasks
@@ -43,6 +46,13 @@ def roles(procgen: "Procgen") -> dict[str, str]:
 def check_procgen(procgen: "Procgen") -> None:
     lists = {"procgen.data.tasks": procgen.data.tasks}, {"procgen.evaluation.tasks": procgen.evaluation.tasks}
     check_tasks(ProcgenTask, *lists)
+    cloning(procgen)
+
+
+def cloning(procgen: "Procgen") -> PixelRecipe:
+    """The settings of behavioural cloning."""
+    with about_key("procgen.bc"):
+        return replace_settings(procgen.transformer, **procgen.bc)
 
 
 def why_not_run(workspace: Workspace, *stages: str) -> str:
@@ -74,12 +84,16 @@ def game_experts(workspace: Workspace) -> dict[str, Expert | None]:
 
 
 def evaluation_spec(workspace: Workspace, task: str, expert: Expert | None, role: str, seed: int) -> EvaluationSpec:
-    """What every agent of a seed plays in a game. `role` is `test`, `training` or `stickier`."""
-    procgen, is_trained = workspace.params.procgen, role == "training"
+    """What every agent of a seed plays in a game. `role` is `test`, `training`, `stickier` or `control`."""
+    procgen, is_trained = workspace.params.procgen, role in ("training", "control")
     rules = procgen.evaluation
+    game = ProcgenTask(task, expert, rules.step_limit, procgen.data.levels if is_trained else 0)
+    if role == "control":
+        plain = {"levels": rules.control_levels, "step_limit": rules.step_limit, "demonstrations": 0}
+        return EvaluationSpec.of(rules, game, seed, **plain)
     return EvaluationSpec.of(
         rules,
-        ProcgenTask(task, expert, rules.step_limit, procgen.data.levels if is_trained else 0),
+        game,
         seed,
         levels=rules.training_levels if is_trained else rules.levels,
         sticky=rules.stickier if role == "stickier" else rules.sticky,
