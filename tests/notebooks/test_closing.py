@@ -5,7 +5,7 @@ import pytest
 
 from unseen.analysis.tables import read_table
 
-NO_TABLES = dict.fromkeys(["headline", "minihack", "procgen", "rules", "twc", "jericho_transfer"])
+NO_TABLES = dict.fromkeys(["headline", "minihack", "scaling", "procgen", "rules", "twc", "jericho_transfer"])
 
 
 def only(root, **changes):
@@ -28,7 +28,18 @@ def test_the_headline_alone_is_enough(run_notebook, root):
     assert effects.mean() == pytest.approx(means["transformer"] - means["transformer_single"])
     assert set(ran["factors"]["measured in"]) == {"success on Labyrinth-Small, with transformer"}
     assert "with our training recipe, and " in ran["findings"]["learning"]
-    assert list(ran["not_run"]) == ["MiniHack", "Procgen", "Hidden rules", "TextWorld Commonsense", "Zork"]
+    parts = ["MiniHack", "The paper's recipe", "Procgen", "Hidden rules", "TextWorld Commonsense", "Zork"]
+    assert list(ran["not_run"]) == parts
+
+
+def test_the_recipes_are_compared_at_their_ends_on_new_tasks(run_notebook, root):
+    def made_up(table):
+        last = table["updates"] == table["recipe"].map({"paper": 8000, "transformer": 2000})
+        counts = last & ~table["trained_on"] & (table["training_tasks"] == 12) & (table["shots"] == 1)
+        return table.assign(success=counts * table["recipe"].map({"paper": 0.75, "transformer": 0.25}))
+
+    ran = run_notebook("99_closing", only(root, scaling=made_up))
+    assert (ran["long"].tolist(), ran["short"].tolist(), ran["lesson"]) == ([0.75] * 3, [0.25] * 3, "beats")
 
 
 def test_each_effect_is_paired_by_seed_and_a_users_regularizer_has_one(run_notebook, root):
@@ -51,6 +62,7 @@ def test_a_part_that_could_not_run_gives_its_reason(run_notebook, root):
     assert ran["not_run"] == {
         "One demonstration": "Run `dvc repro headline`.",
         "MiniHack": "Run `dvc repro minihack`.",
+        "The paper's recipe": "Run `dvc repro scaling`.",
         "Procgen": "No engine.",
         "Hidden rules": "Run `dvc repro rules`.",
         "TextWorld Commonsense": "Run `dvc repro twc`.",
