@@ -286,13 +286,13 @@ def test_prose_and_plots_retrain_nothing(finished, repro):
 def test_a_point_added_by_hand_trains_alone_in_a_clone_that_has_only_the_tables(finished, tmp_path):
     for name in ("params.yaml", "notebooks", "custom", "reports/tables"):
         (shutil.copytree if (finished / name).is_dir() else shutil.copyfile)(finished / name, tmp_path / name)
-    run(tmp_path, "papermill", "notebooks/in_context/10_dataset_size.ipynb", "mine.ipynb", "-p", "levels", "[4, 8, 16]")
+    run(tmp_path, "papermill", "notebooks/in_context/10_dataset_size.ipynb", "mine.ipynb", "-p", "levels", "[4, 6, 8]")
     scratch = tmp_path / "scratch/dataset_size/artifacts"
     trained = [read_config(path)["origin"] for path in scratch.glob("minihack/shared/*/checkpoint")]
-    assert sorted((each["seed"], each["dataset"]["levels"]) for each in trained) == [(0, 8), (1, 8)]
+    assert sorted((each["seed"], each["dataset"]["levels"]) for each in trained) == [(0, 3), (1, 3)]
     mine, stored = (pd.read_csv(top / "parts/ablations/dataset_size.csv") for top in (scratch, finished / "artifacts"))
-    assert set(mine["setting"]) == {"4", "8", "16", "baseline"}
-    pd.testing.assert_frame_equal(mine[mine["setting"] != "16"].reset_index(drop=True), stored, check_like=True)
+    assert set(mine["setting"]) == {"4", "6", "8", "baseline"}
+    pd.testing.assert_frame_equal(mine[mine["setting"] != "6"].reset_index(drop=True), stored, check_like=True)
 
 
 def test_a_mistake_in_params_stops_the_first_stage_and_deletes_nothing(finished, repro):

@@ -53,6 +53,8 @@ ONLY_WITH = {
     "minihack.ablations.episodes_per_sequence": {"minihack.ablations.dataset_size": [6, 8]},
     "headline.paper.slopes": {"headline.paper.positions": "alibi"},
     "minihack.paper.slopes": {"minihack.paper.positions": "alibi"},
+    "scaling.paper.burstiness": {"scaling.levels": 8},
+    "scaling.paper.one_level": {"scaling.levels": 8},
     "scaling.paper.slopes": {"scaling.paper.positions": "alibi"},
     "procgen.paper.recoloured_frames": {"procgen.paper.encoder": "projection"},
     "procgen.transformer.encoder": {"procgen.transformer.recoloured_frames": 0.0},
@@ -177,4 +179,5 @@ def unheeded(folder, sections, patch, given):
                 break
         else:
             missed[key] = "no other value is valid"
+    stored.clear()  # A module that a notebook first imported keeps `checked`, which must refuse nothing from now on.
     return missed
