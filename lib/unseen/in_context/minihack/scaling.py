@@ -48,7 +48,8 @@ class LearningCurve(Experiment):
     def finished(self) -> Experiment:
         """The same training, as an experiment that plays the first task with the last weights."""
         own = {each.name: getattr(self, each.name) for each in fields(self)}
-        return Experiment(**own | {"evaluation": replace(self.evaluation, tasks=self.evaluation.tasks[:1])})
+        own["evaluation"] = replace(self.evaluation, tasks=self.evaluation.tasks[:1])
+        return Experiment(**own)
 
     def check(self) -> None:
         """Only its first task must be new to it."""
