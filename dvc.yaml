@@ -390,6 +390,7 @@ stages:
       - reports/figures/twc_rewording.svg: {cache: false, persist: true}
       - reports/tables/twc_rewording.csv: {cache: false, persist: true}
       - reports/tables/twc_samples.csv: {cache: false, persist: true}
+      - reports/tables/twc_meaning.csv: {cache: false, persist: true}
 
   twc_fixed:
     cmd: unseen stage notebooks/text/03_fixed.ipynb

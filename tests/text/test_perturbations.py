@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from unseen.envs.text_game import Turn
 from unseen.text import perturbations
-from unseen.text.perturbations import Paraphraser, Perturbations, substitute, substitutes
+from unseen.text.perturbations import Paraphraser, Perturbations
 from unseen.text.play import NoRepeat, Random, View, phrases_of, play
 from unseen.text.twc import experiment
 
@@ -31,25 +31,33 @@ def test_any_text_has_a_phrase(text):
     assert 1 <= len(phrases_of(text, 2)) <= 2
 
 
-def test_substitutes_are_wordnets_synonyms_and_hypernyms():
-    assert substitutes("sofa") == ["couch", "lounge", "seat"]
-    assert "shut" in substitutes("close", verb=True)
-    assert substitutes("in") == substitutes("qwzx") == []
-
-
-def test_substitution_has_its_rate_and_always_changes_a_word():
-    phrases = [f"{number} sofa sofa sofa sofa on the sofa sofa sofa sofa" for number in range(300)]
-    assert np.mean([substitute(phrase, 0.5).count("sofa") for phrase in phrases]) == pytest.approx(4, abs=0.3)
-    assert {substitute(phrase, 0.0).count("sofa") for phrase in phrases} == {7}
-    assert all(" on the " in substitute(phrase, 1.0) for phrase in phrases)
-
-
 def test_the_paraphraser_changes_most_commands_and_keeps_their_things(smoke, tmp_path):
     perturb = Paraphraser(smoke.twc.paraphrase, tmp_path)
     things = ["red onion", "patio chair", "scarf", "towel"]
     pairs = [(thing, f"{verb} {thing}") for thing in things for verb in ("drop", "examine")]
-    assert np.mean([perturb(command).lower().strip(" .") != command for _, command in pairs]) > 0.7
-    assert np.mean([thing in perturb(command) for thing, command in pairs]) > 0.7
+    assert np.mean([perturb(command).lower().strip(" .") != command for _, command in pairs]) >= 0.5
+    assert all(thing in perturb(command) for thing, command in pairs)
+
+
+@pytest.mark.parametrize(
+    ("phrase", "written", "kept"),
+    [
+        ("take teapot from wardrobe", "A woman takes a teapot from her wardrobe.", True),
+        ("insert towel into shower", "A man is putting the towel in a shower.", True),
+        ("put hat on sofa", "Place the hat onto the couch.", True),
+        ("take clean brown shirt", "A man is taking a dirty brown shirt.", False),
+        ("insert cup into cutlery drawer", "A woman inserts a cup into a drawer.", False),
+        ("put pan on plate", "A man puts a plate on a pan.", False),
+        ("put pan on stove", "A man puts a pan in a stove.", False),
+        ("open door", "A man is not opening the door.", False),
+        ("open door", "A man is closing the door.", False),
+        ("On the bed is", "A woman is sleeping on a bed.", False),
+    ],
+)
+def test_a_paraphrase_that_says_something_else_is_dropped(smoke, tmp_path, phrase, written, kept):
+    perturb = Paraphraser(smoke.twc.paraphrase, tmp_path)
+    perturb.memo = SimpleNamespace(get=lambda phrases: [written.encode()])
+    assert perturb(phrase) == (written if kept else phrase)
 
 
 @pytest.mark.slow
@@ -61,7 +69,7 @@ def test_a_paraphrase_is_the_same_alone_and_beside_a_longer_phrase(smoke, tmp_pa
     phrases = ["a hat", "a wet hoodie on the line"]
     batched, alone = (Paraphraser(settings, tmp_path / name) for name in ("batched", "alone"))
     batched.memo.fill(phrases)
-    assert list(map(batched, phrases)) == list(map(alone, phrases))
+    assert batched.memo.get(phrases) == [alone.memo.get([each])[0] for each in phrases]
 
 
 def test_the_notebook_measures_change_and_keeps_game_text_from_being_a_formula(run_notebook, monkeypatch):

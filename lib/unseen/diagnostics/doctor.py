@@ -113,7 +113,7 @@ def _jericho() -> str:
 
 
 def _wordnet() -> str:
-    from unseen.text.perturbations import substitutes
+    from unseen.text.substitution import substitutes
 
     return f"a sofa is also a {substitutes('sofa')[0]}"
 

@@ -17,8 +17,9 @@ from unseen.errors import UnseenError, suggest
 from unseen.pipeline.workspace import Workspace
 from unseen.text.custom import CustomAgent
 from unseen.text.inputs import current_workspace, perturbations_of
-from unseen.text.perturbations import PERTURBATIONS, substitute
+from unseen.text.perturbations import PERTURBATIONS
 from unseen.text.play import SCRIPTS, Agent, Perturb, evaluate
+from unseen.text.substitution import substitute
 
 COLUMNS = ("agent", "game", "perturbation", "seed", "episode", "score", "max_score", "moves", "transcript")
 

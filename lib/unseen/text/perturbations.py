@@ -10,14 +10,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from unseen.config.seeds import generator
 from unseen.fingerprints import code_fingerprint, fingerprint
 from unseen.pipeline.devices import device
 from unseen.pipeline.jobs import Job
 from unseen.text import hub
+from unseen.text.meaning import keeps_meaning
 from unseen.text.memo import Memo, fill_jobs
 from unseen.text.settings import Paraphrase
-from unseen.text.wordnet import wordnet
+from unseen.text.substitution import substitute
 
 PERTURBATIONS = ("paraphrase", "substitution")
 _CLOSE = 1e-3  # Between two logits. A batch's rounding moves one by far less, so it cannot overturn a wider lead.
@@ -29,7 +29,10 @@ def _load(source: str, revision: str) -> tuple[Any, Any]:
 
 
 class Paraphraser:
-    """Greedy decoding, always in float32. A phrase gets the paraphrase that it would get alone."""
+    """Greedy decoding, always in float32. A phrase gets the paraphrase that it would get alone.
+
+    If that says something else, the phrase stays as it is.
+    """
 
     def __init__(self, settings: Paraphrase, cache: Path) -> None:
         self._settings, self._revision = settings, hub.revision(settings.model)
@@ -39,7 +42,8 @@ class Paraphraser:
 
     def __call__(self, phrase: str) -> str:
         if phrase not in self._known:
-            self._known[phrase] = self.memo.get([prompt_input(phrase, self._settings.prompt)])[0].decode()
+            written = self.memo.get([prompt_input(phrase, self._settings.prompt)])[0].decode()
+            self._known[phrase] = written if keeps_meaning(phrase, written) else phrase
         return self._known[phrase]
 
     @torch.no_grad()
@@ -78,41 +82,6 @@ def prompt_input(phrase: str, prompt: str) -> str:
 def _bare(phrase: str) -> str:
     """Without articles and "you". Given a whole sentence, Flan-T5 copies it."""
     return " ".join(re.sub(r"\b(?:an?|the|you)\b", "", phrase.lower()).split()) or phrase
-
-
-_WORD = re.compile(r"([A-Za-z]+(?:['-][A-Za-z]+)*)")
-# WordNet would take "in" for an inch, and "are" for a unit of area.
-_GRAMMAR = (
-    "a an the some you your it its i me we is are was be been has have had do does can could will would not no "
-    "and or but if so as that this there here what well just on in into from of to at by with for up out over"
-)
-
-
-@functools.lru_cache(maxsize=100_000)
-def substitute(phrase: str, rate: float) -> str:
-    """Each word that has a substitute is replaced with chance `rate`, and at least one is. Same phrase, same result."""
-    parts, random = _WORD.split(phrase), generator("substitution", phrase)
-    verb = 3 if parts[1:2] == ["You"] else 1 if phrase[:1].islower() else None  # In "You put", or in a command.
-    options = {place: substitutes(parts[place].lower(), place == verb) for place in range(1, len(parts), 2)}
-    draws = {place: random.random() for place, words in options.items() if words}
-    for place, draw in draws.items():
-        if draw < rate or draw == min(draws.values()):
-            parts[place] = options[place][random.integers(len(options[place]))]
-    return "".join(parts)
-
-
-@functools.cache
-def substitutes(word: str, verb: bool = False) -> list[str]:
-    """The synonyms and hypernyms of the word's commonest sense, as a verb if so asked, and else not as one."""
-    if word in _GRAMMAR.split():
-        return []
-    senses = [found[0] for part in ("v" if verb else "na") if (found := wordnet().synsets(word, part))]
-    if not senses:
-        return []
-    own = {word, *(wordnet().morphy(word, sense.pos().replace("s", "a")) for sense in senses)}
-    sense = max(senses, key=lambda each: sum(lemma.count() for lemma in each.lemmas() if lemma.name() in own))
-    names = {name.replace("_", " ").lower() for each in (sense, *sense.hypernyms()) for name in each.lemma_names()}
-    return sorted(names - own)
 
 
 @dataclass(frozen=True)

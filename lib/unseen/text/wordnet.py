@@ -10,6 +10,11 @@ from typing import Any
 
 from unseen.errors import UnseenError
 
+# Kinds of sense, by the number of their lexicographer's file.
+_THINGS = {6: "noun.artifact", 13: "noun.food", 17: "noun.object", 27: "noun.substance"}
+_ACTIONS = {35: "verb.contact", 39: "verb.perception", 34: "verb.consumption", 38: "verb.motion"}  # Likeliest first.
+THINGS, ACTIONS = tuple(_THINGS.values()), tuple(_ACTIONS.values())
+
 
 def _folders() -> list[Path]:
     named = os.environ.get("WNSEARCHDIR")
@@ -22,11 +27,12 @@ def wordnet() -> Any:
     from nltk.corpus.reader.wordnet import WordNetCorpusReader
 
     class DebianReader(WordNetCorpusReader):
-        """Debian's package lacks two files that NLTK opens at the start, and that we have no use for."""
+        """Debian's package lacks two files that NLTK opens at the start. We need only a few names of the first."""
 
         def open(self, file: str) -> Any:
             if file == "lexnames":
-                return io.StringIO("".join(f"{number} file{number} 0\n" for number in range(45)))
+                names = _THINGS | _ACTIONS
+                return io.StringIO("".join(f"{number} {names.get(number, 'other')} 0\n" for number in range(45)))
             return super().open(file)
 
         def map_wn(self, version: str = "wordnet") -> None:
