@@ -81,6 +81,8 @@ def test_the_notebook_measures_change_and_keeps_game_text_from_being_a_formula(r
     found = run_notebook("text/02_reword", recompute=True)
     assert found["shares"][["phrases_changed", "words_changed"]].to_numpy().tolist() == [[0, 0], [0.5, 0.25]]
     assert set(found["samples"]["original"]) == {"take hat", "'=1+1"}
+    assert found["drawn"][["perturbation", "reworded"]].to_numpy().tolist() == [["substitution", "grab hat"]]
+    assert found["drawn"]["keeps_meaning"].isna().all()  # No label is assumed.
 
 
 def test_whole_texts_are_the_games_own_unless_they_are_perturbed():

@@ -7,6 +7,7 @@ from pathlib import Path
 from unseen.text.wordnet import wordnet
 
 # Model-labelled: whether each of the default profile's sampled rewordings names the same action, things and places.
+# The phrases are TextWorld Commonsense's (Murugesan et al. 2021), under Apache-2.0.
 LABELS = Path(__file__).with_name("meaning_labels.csv")
 
 # Who acts makes no difference in a game with one player.
