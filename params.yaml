@@ -276,7 +276,8 @@ minihack:                       # claims A2 and A4 to A10: the whole MiniHack st
       - MiniHack-Memento-F4-v0
     zero_shot_levels: 4         # in place of evaluation.levels; with no demonstration, episodes are long
     more_seeds: [5, 6, 7, 8, 9]  # for stickiness and reward tokens, which need a narrow interval
-    diversity_seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]  # for task_diversity, in place of `seeds`; [] takes those
+    # For task_diversity, in place of `seeds`; [] takes those. Seeds 0 to 9 gave too wide an interval, and were its pilot.
+    diversity_seeds: [30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51]
     burstiness: [0.0, 0.6, 1.0]
     stochasticity:              # trained without detours, at each stickiness, and played at each
       tasks: [MiniHack-MultiRoom-N6-v0]
