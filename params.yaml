@@ -467,6 +467,7 @@ procgen:                        # claim A3: new games, from pixels
 
   bc:                           # behavioural cloning is `transformer` on single episodes, with what it needs to learn a policy
     encoder: convolutions
+    channels: 16
     permuted_actions: 0.0
     recoloured_frames: 0.0
     excerpt: 12
