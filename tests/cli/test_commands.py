@@ -176,7 +176,7 @@ def test_bench_scales_the_levels_tenfold(monkeypatch):
     monkeypatch.setattr(scaling, "run_jobs", lambda label, jobs: jobs[0].run())
     assert unseen("bench collect_scaling memory_scaling --out scale.csv") == 0
     table = pd.read_csv("scale.csv")
-    assert (sizes, table["unit"].tolist()) == ([100, 10], ["levels a second", "MB"])
+    assert (sizes, table["unit"].tolist()) == ([80, 8], ["levels a second", "MB"])
     assert (table[["ours", "peer"]] > 0).all(axis=None)
 
 

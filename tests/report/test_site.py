@@ -69,7 +69,7 @@ def test_the_front_page_links_each_claim_to_its_notebook_and_offers_them_for_dow
     assert len(pd.read_csv(whole.reports / "site/downloads/claims.csv")) == 18
     assert 'href="in_context-08_burstiness.html"' in pages["index.html"].split('id="A4"')[1].split("</tr>")[0]
     assert 'href="in_context-08_burstiness.html#ablation_burstiness"' in pages["figures.html"]
-    assert pages["departures.html"].count("<section") == 5
+    assert pages["departures.html"].count("<section") == 7
     assert not any('<img src="http' in text or '<img src="://' in text for text in pages.values())
 
 

@@ -55,8 +55,8 @@ def test_replace_reaches_the_model_the_data_and_the_evaluation(base):
         ({"dropout": 1.5}, "dropout: should be less than 1"),
         ({"width": 15}, "must be a multiple of heads"),
         ({"train_tasks": ["MiniHack-MazeWalk-15x15-v0"]}, "so it is not unseen"),
-        ({"train_levels": 5, "burstiness": 0.5}, "train_levels should be at least 6"),
-        ({"train_levels": 1}, "train_levels should be at least 2"),
+        ({"train_levels": 3}, "train_levels should be at least 4"),
+        ({"train_levels": 1, "burstiness": 1.0}, "train_levels should be at least 2"),
         ({"agent": "hashmpa"}, "Did you mean 'hashmap'?"),
         ({"seed": 1000}, "seed: should be less than 1000"),
         ({"shots": -1}, "shots: should be greater than or equal to 0"),
@@ -162,9 +162,9 @@ def test_a_measure_that_does_not_rise_fails():
         ("failure_modes.tasks", ("Labirinth-Small",), f"Did you mean '{LABYRINTH}'?"),
         ("ablations.recipe", (("encodre",),), "Did you mean 'encoder'?"),
         ("ablations.recipe", (("view",), ("view",)), "'view' is listed twice"),
-        ("ablations.dataset_size", (1, 8), "dataset_size: should be at least 2"),
+        ("ablations.dataset_size", (1, 8), "dataset_size: should be at least 4"),
         ("ablations.dataset_size", (4, 5), "the same number of levels"),
-        ("data.levels", 5, "data.levels: should be at least 6"),
+        ("data.levels", 3, "data.levels: should be at least 4"),
     ],
 )
 def test_settings_that_disagree_are_named(smoke, key, value, message):
