@@ -35,6 +35,9 @@ def test_the_paraphraser_changes_most_commands_and_keeps_their_things(smoke, tmp
     perturb = Paraphraser(smoke.twc.paraphrase, tmp_path)
     things = ["red onion", "patio chair", "scarf", "towel"]
     pairs = [(thing, f"{verb} {thing}") for thing in things for verb in ("drop", "examine")]
+    written = {command: perturb.memo.get([command])[0].decode() for _, command in pairs}  # Before any is dropped.
+    assert np.mean([written[command].lower().strip(" .") != command for _, command in pairs]) > 0.7
+    assert np.mean([thing in written[command] for thing, command in pairs]) > 0.7
     assert np.mean([perturb(command).lower().strip(" .") != command for _, command in pairs]) >= 0.5
     assert all(thing in perturb(command) for thing, command in pairs)
 

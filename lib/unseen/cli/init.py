@@ -116,7 +116,7 @@ def _assign(document: Any, settings: dict[str, Any]) -> None:
 
 def _changes(base: dict[str, Any], other: dict[str, Any]) -> dict[str, Any]:
     return {
-        key: _changes(base.get(key, {}), value) if isinstance(value, dict) else value
+        key: _changes(base[key], value) if isinstance(value, dict) else value
         for key, value in other.items()
-        if key not in base or value != base[key]
+        if value != base[key]
     }

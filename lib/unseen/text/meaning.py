@@ -11,10 +11,11 @@ from unseen.text.wordnet import wordnet
 LABELS = Path(__file__).with_name("meaning_labels.csv")
 
 # Who acts makes no difference in a game with one player.
-_EMPTY = (
+_EMPTY_WORDS = (
     "a an the some of is are was were be been being has have had to there that it its and "
     "you your i my he his she her they their man woman person someone boy girl"
 )
+_EMPTY = frozenset(_EMPTY_WORDS.split())
 _ALIKE = {"into": "in", "inside": "in", "onto": "on", "upon": "on", "off": "from", "out": "from", "insert": "put"}
 
 
@@ -25,7 +26,7 @@ def keeps_meaning(phrase: str, paraphrase: str) -> bool:
 
 
 def _content(text: str) -> list[str]:
-    return [word for word in re.findall(r"\w+", text.lower()) if word not in _EMPTY.split()]
+    return [word for word in re.findall(r"\w+", text.lower()) if word not in _EMPTY]
 
 
 @functools.cache
