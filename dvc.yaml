@@ -436,6 +436,8 @@ stages:
       - reports/vectors/twc.safetensors: {cache: false, persist: true}
       - reports/figures/degeneration.png: {cache: false, persist: true}
       - reports/figures/degeneration.svg: {cache: false, persist: true}
+      - reports/figures/degeneration_updates.png: {cache: false, persist: true}
+      - reports/figures/degeneration_updates.svg: {cache: false, persist: true}
       - reports/figures/degeneration_tsne.png: {cache: false, persist: true}
       - reports/figures/degeneration_tsne.svg: {cache: false, persist: true}
 
@@ -481,6 +483,7 @@ stages:
       - reports/notebooks/text/08_stories.ipynb: {cache: false, persist: true}
       - reports/tables/jericho.csv: {cache: false, persist: true}
       - reports/tables/jericho_training.csv: {cache: false, persist: true}
+      - reports/tables/jericho_checks.csv: {cache: false, persist: true}
       - reports/figures/jericho_learning.png: {cache: false, persist: true}
       - reports/figures/jericho_learning.svg: {cache: false, persist: true}
       - reports/figures/jericho_other_games.png: {cache: false, persist: true}
@@ -514,6 +517,8 @@ stages:
       - reports/tables/jericho_degeneration.csv: {cache: false, persist: true}
       - reports/tables/jericho_pairs.csv: {cache: false, persist: true}
       - reports/vectors/jericho.safetensors: {cache: false, persist: true}
+      - reports/figures/jericho_updates.png: {cache: false, persist: true}
+      - reports/figures/jericho_updates.svg: {cache: false, persist: true}
       - reports/figures/jericho_tsne.png: {cache: false, persist: true}
       - reports/figures/jericho_tsne.svg: {cache: false, persist: true}
       - reports/figures/jericho_ranks.png: {cache: false, persist: true}

@@ -598,9 +598,11 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     episodes: 50                # in place of twc.episodes
     at_once: 5                  # in place of agent.at_once
     more_seeds: [5, 6, 7]       # for fixed encoders, beside twc.seeds
-  search:                       # for the agent's learning rate, the same for each encoder and algorithm, frozen or tuned
-    factors: [0.4, 1, 2.5]      # on agent.learning_rate, or on checks.actor_critic_rate; [] leaves the search out
-    seeds: [100]                # whose sampled games it plays; no verdict uses them
+  search:                       # for each frozen encoder, one setting after another; [] leaves a setting as it is
+    factors: [0.4, 1, 2.5]      # on agent.learning_rate, or on checks.actor_critic_rate
+    discounts: [0.3, 0.5, 0.9]
+    temperatures: [0.02, 0.05, 0.1]
+    seeds: [100, 101, 102]      # whose sampled games it plays; no verdict uses them
 
   models:                       # name: `hash`, `words:` and a GloVe file or a model, or a Hugging Face name or folder
     hash: hash
@@ -611,18 +613,20 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     xlnet: xlnet/xlnet-base-cased
     minilm: sentence-transformers/all-MiniLM-L6-v2
   encoders: [hash, simple, albert, roberta, mpnet, minilm]  # those that play, fixed
-  reworded: [hash, simple, roberta]  # those that also play reworded text, as do twc.finetuning.encoders
+  reworded: [hash, simple, albert, roberta, mpnet]  # those that also play reworded text, as do twc.finetuning.encoders
 
   agent:                        # the paper's agent
     algorithm: td               # or `actor_critic`
-    reader: mean                # how token vectors become one: `mean`, or the paper's `gru`
+    reader: mean                # how token vectors become one: `mean`; the paper's `gru`; or `phrase_gru`, on each phrase
+    memory: true                # whether it knows of each command what brought it up, and if it was tried [false]
+    blank: false                # a control: it reads nothing of the observation, the room or the inventory [false]
     phrases: 200                # the most that are read of the observation, and of the room's description
     width: 64
     at_once: 10                 # episodes stepped together; td updates once a step
     learning_rate: 1e-3
-    discount: 0.9
+    discount: 0.5
     clip: 5.0                   # the largest norm of a gradient
-    temperature: 0.1            # td: of the softmax over commands; 0 is greedy
+    temperature: 0.05           # td: of the softmax over commands; 0 is greedy
     batch: 64                   # td: transitions
     replay: 10000               # td: transitions kept; half of a batch comes from the best episodes
     target_every: 50            # td: updates between copies to the target network
@@ -631,20 +635,21 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
 
   finetuning:                   # by the agent's own loss, in bursts spread over its training
     encoders: [minilm]          # at every difficulty, and on sampled games; the first also gets the arms below
-    once: [roberta, albert]     # on the stored games at the focus alone, in fewer bursts
-    once_seeds: 3               # how many of the seeds below those get
+    once: [roberta]             # the paper's large ones, on the stored games at the focus alone
+    once_seeds: 5               # how many of the seeds below those get
     seeds: [0, 1, 2, 3, 4]
     learning_rate: 1e-4
     bursts: 3
-    once_bursts: 2
+    once_bursts: 6
     updates: 15                 # in a burst; the games' text is encoded afresh after so many
-    batch: 8
+    once_updates: 50            # 0 takes `updates`
+    batch: 4
     continuous_batch: 2         # of one more arm, tuned at every update of the agent; 0 leaves it out
     continuous_refresh: 25      # its `updates`
     sweep: [1e-5, 1e-3]         # other learning rates
-    lora_rank: 8                # a cure; 0 leaves it out
+    lora_rank: 0                # a cure, such as 8; 0 leaves it out
     lora_learning_rate: 1e-3
-    anchor: 1.0                 # a cure: the weight of a penalty on moving from the pretrained vectors; 0 leaves it out
+    anchor: 0.0                 # a cure, such as 1: the weight of a penalty on moving from the pretrained vectors
     regularizers: {}            # your own, each one more arm, such as {cosine: "custom/cosine_regularizer.py:Cosine"}
 
   unseen:                       # the tidier, our hand-designed agent
@@ -658,29 +663,31 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
   paraphrase:                   # a stand-in; the paper's is eugenesiow/bart-paraphrase, with the prompt "{text}"
     model: google/flan-t5-base
     prompt: "Write a sentence with these words: {words}"  # {words} is the phrase without its articles
-  probe: "{word}"               # the phrase whose vector stands for a word in measures of drift
+  probe: "the {word}"           # stands for a word in measures of drift; RoBERTa's vector of a bare one shows its tokens
   substitution: 0.5             # the chance that a word gives way to a synonym or a hypernym
   agents: {}                    # your own, to play beside ours, such as {overlap: "custom/word_overlap.py:WordOverlap"}
 
   checks:                       # what might explain a gap to the paper's tables
-    encoder: roberta            # the one that is trained with GRUs
+    encoder: roberta            # the language model that `gru` and `blank` train
     seeds: [0, 1, 2]
-    actor_critic: [easy, medium, hard]  # where every encoder is also trained by actor-critic
+    actor_critic: [medium]      # where every encoder is also trained by actor-critic
     actor_critic_rate: 1e-3     # in place of agent.learning_rate
     actor_critic_clip: 5.0      # in place of agent.clip
-    gru: []                     # where `encoder` is also trained with GRUs, which is slow
-    temperatures: [0.0, 1.0]    # at which every fixed encoder also plays
+    gru: [medium]               # where `encoder`, hash and simple are also trained with GRUs, and no memory
+    blank: [medium, hard]       # where `encoder` is also trained with a blank state, with no memory, and with both
+    temperatures: [0.0]         # at which every fixed encoder also plays
 
 jericho:                        # claims B5 and B7, and the Zork halves of B1, B4 and B6
-  # Every agent plays the first. A game is one of these five, the path of another story that Jericho supports, or
+  # Every agent plays the first. A game is one of the paper's five, the path of another story that Jericho supports, or
   # `practice` or `practice2`, which are ours.
   games: [zork1, detective, pentari, inhumane, enchanter]
-  more_seeds: [5, 6]            # for the paper's agent, beside `seeds`
-  steps: 5000                   # commands in a run on the first game, over all episodes
-  other_steps: 2400             # on each of the others, and in random play
+  unplayed: [inhumane, enchanter]  # not by the paper's agent: the published DRRN stays at 0 and 20 points there
+  more_seeds: [5, 6, 7]         # for frozen encoders on the first game, beside `seeds`
+  steps: 20000                  # commands in a run on the first game, over all episodes
+  other_steps: 10000            # on each of the others, and in random play
   episode_steps: 100            # the most in an episode
-  encoders: [hash, simple]      # names in twc.models that play the first game, fixed, beside the two below
-  perturbed_episodes: 4         # of each kind of text, for `hash` and `probed` after training; 0 leaves them out
+  encoders: [hash, simple]      # names in twc.models that play the first game, fixed, beside `probed`
+  perturbed_episodes: 8         # of each kind of text, for `hash` and `probed` after training; 0 leaves them out
 
   agent:                        # the paper's agent; keys as in twc.agent
     algorithm: td
@@ -688,33 +695,35 @@ jericho:                        # claims B5 and B7, and the Zork halves of B1, B
     phrases: 200
     width: 64
     at_once: 8
-    learning_rate: 2e-3
+    learning_rate: 5e-4
     discount: 0.9
     clip: 5.0
-    temperature: 1.0
+    temperature: 0.5
     batch: 64
     replay: 10000
     target_every: 20
     horizon: 20
     entropy: 0.01
 
-  compared:                     # plays every game, fixed and fine-tuned; keys as in twc.finetuning
-    encoder: minilm
+  compared:                     # plays the other games, fixed and fine-tuned; keys as in twc.finetuning
+    encoder: albert
     learning_rate: 1e-4
-    bursts: 2
-    updates: 15
-    batch: 8
+    bursts: 4
+    updates: 20
+    batch: 4
 
   probed:                       # plays the first game both ways; it is then drawn by t-SNE, and tried on twc.focus
     encoder: roberta
     learning_rate: 1e-4
-    bursts: 2
-    updates: 15
-    batch: 8
-  also_tuned: [albert]          # they play the first game both ways too, with the settings of `probed`
-  also_seeds: 3                 # how many of `seeds` those get
+    bursts: 6
+    updates: 50
+    batch: 4
+  also_tuned: []                # they play the first game both ways too, with the settings of `probed`
+  gru: [hash, simple, roberta]  # they also play the first game, fixed, with the reader `phrase_gru`
+  blank: [hash]                 # and these with a blank state
+  also_seeds: 3                 # how many of `seeds` the last three lists get
   tsne_seeds: 5
-  probe: "the {word}"           # as twc.probe; RoBERTa's vector of a bare word mostly reflects its tokenization
+  probe: "the {word}"           # as twc.probe
   words: [bloody axe, kitchen, egg, chicken, nest]  # their vectors are recorded during fine-tuning, with the probe vocabulary's
 
   unseen:                       # the explorer, our hand-designed agent; it also plays the first game with no network
@@ -809,22 +818,24 @@ profiles:
       encoders: [hash, simple, minilm]
       reworded: [hash]
       sampled: {games: 1, episodes: 2, at_once: 1, more_seeds: []}
-      search: {factors: [1]}
+      search: {factors: [1], discounts: [], temperatures: [], seeds: [100]}
       agent: {width: 16, at_once: 2, batch: 8}
-      finetuning: {once: [], seeds: [0], bursts: 1, updates: 2, batch: 2, continuous_batch: 0, sweep: [1e-3]}
+      finetuning:
+        {once: [], seeds: [0], bursts: 1, updates: 2, batch: 2, continuous_batch: 0, sweep: [1e-3], lora_rank: 8, anchor: 1.0}
       unseen: {encoder: minilm, episodes: 10, generated_games: 4}
       paraphrase: {model: google/flan-t5-small}
-      checks: {encoder: minilm, seeds: [0], actor_critic: [easy], gru: [easy]}
+      checks: {encoder: minilm, seeds: [0], actor_critic: [easy], gru: [easy], blank: [easy]}
     jericho:
       games: [practice, practice2]
       more_seeds: []
       steps: 30
       other_steps: 20
       perturbed_episodes: 1
-      also_tuned: []
+      gru: [hash]
+      blank: []
       episode_steps: 5
       agent: {width: 16, at_once: 2, batch: 8}
-      compared: {bursts: 1, updates: 2, batch: 2}
+      compared: {encoder: minilm, bursts: 1, updates: 2, batch: 2}
       probed: {encoder: minilm, bursts: 1, updates: 2, batch: 2}
       tsne_seeds: 2
       unseen: {steps: 30, episode_steps: 5, other_seeds: 0}
@@ -948,25 +959,31 @@ profiles:
       reworded: [hash, simple, albert, roberta, mpnet, xlnet]
       agent:
         reader: gru
+        memory: false
         width: 128
         at_once: 1
         learning_rate: 1e-4
+        discount: 0.9
         temperature: 1.0
         target_every: 100
         horizon: 20
         entropy: 1e-4
-      finetuning: {encoders: [albert, roberta], once: [], bursts: 99, updates: 50, batch: 64, continuous_batch: 64}
+      finetuning:
+        {encoders: [albert, roberta], once: [], bursts: 99, updates: 50, batch: 64, continuous_batch: 64, lora_rank: 8, anchor: 1.0}
+      search: {discounts: [], temperatures: []}
       sampled: {games: 20, episodes: 100, at_once: 1, more_seeds: []}
       paraphrase: {model: eugenesiow/bart-paraphrase, prompt: "{text}"}
-      probe: "the {word}"
-      checks: {actor_critic_rate: 3e-5, actor_critic_clip: 40.0}
+      checks: {actor_critic: [easy, medium, hard], actor_critic_rate: 3e-5, actor_critic_clip: 40.0, gru: [], blank: []}
     jericho:                    # the paper's 100,000 steps are each taken in 8 episodes at once
+      unplayed: []
       steps: 800000
       other_steps: 800000
       more_seeds: []
       perturbed_episodes: 100
+      also_tuned: [albert]
+      gru: []
       also_seeds: 5
-      agent: {reader: gru, width: 128, learning_rate: 1e-4, target_every: 100}
-      compared: {encoder: albert, bursts: 1000, updates: 100, batch: 64}
+      agent: {reader: gru, width: 128, learning_rate: 1e-4, temperature: 1.0, target_every: 100}
+      compared: {bursts: 1000, updates: 100, batch: 64}
       probed: {bursts: 1000, updates: 100, batch: 64}
       unseen: {steps: 800000, other_seeds: 5}

@@ -66,12 +66,15 @@ def test_the_text_tables_have_every_agent_and_say_that_the_games_are_ours(finish
     assert claims[["B1", "B2", "B3", "B4", "B6"]].tolist() == ["inconclusive", "not run", *["inconclusive"] * 3]
 
 
-def test_every_encoder_and_control_is_searched_on_other_games_than_it_is_scored_on(finished):
+def test_every_encoder_is_searched_on_other_games_and_its_tuned_arms_and_controls_share_its_settings(finished):
     search, sampled = (pd.read_csv(finished / f"reports/tables/twc_{name}.csv") for name in ("search", "sampled"))
     assert (set(search["seed"]), set(sampled["seed"])) == ({100}, {0})
     assert set(search.query("variant == 'actor_critic'")["agent"]) == {"hash", "simple", "minilm", "mine"}
-    assert {"minilm_rotated", "minilm_retrained"} <= set(search["agent"])
-    assert set(search.query("tuning == 'finetuned'")["agent"]) == {"minilm"}  # A remedy takes this arm's rate.
+    results = [*finished.glob("artifacts/twc/*/minilm-*/*/*/result.json")]
+    results += finished.glob("artifacts/twc/finetuned/*/*/*/result.json")
+    agents = [json.loads(path.read_text())["settings"]["agent"] for path in results]
+    assert len(agents) > 8 and len({(each["learning_rate"], each["discount"]) for each in agents}) == 1
+    assert set(sampled["variant"]) == {"none", "actor_critic", "gru", "blank", "no_memory", "blank_no_memory"}
     turned = sampled.query("variant == 'none'").groupby(["agent", "tuning"])["turned"].first()
     assert turned["minilm_rotated", "fixed"] == turned["minilm", "finetuned"] > turned["minilm", "fixed"] == 0
 
@@ -137,6 +140,8 @@ def test_every_setting_changes_a_run(finished, minilm, monkeypatch):
         "twc.models": {"hash": "hash", "simple": "hash", "minilm": minilm, "mine": "hash"},
         "twc.paraphrase.model": minilm,
         "twc.checks.gru": [],
+        "twc.checks.blank": [],
+        "jericho.unplayed": ["tw-copy"],
         "twc.sampled.more_seeds": [1],
         "jericho.more_seeds": [1],
         "jericho.also_tuned": ["albert"],

@@ -43,7 +43,7 @@ ONLY_WITH = {
     "headline.unseen.": {"headline.also_trained": ["unseen"]},
     "rules.unseen.": {"rules.also_trained": ["unseen"]},
     "procgen.experts.ppo.": {"procgen.experts.kind": "ppo"},
-    "twc.finetuning.once_bursts": {
+    "twc.finetuning.once_": {
         "twc.finetuning.encoders": [],
         "twc.finetuning.once": ["minilm"],
         "twc.finetuning.regularizers": {},

@@ -1,5 +1,8 @@
+import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 
 from unseen import sweep
@@ -65,3 +68,20 @@ def test_each_value_of_a_swept_setting_gets_a_run_of_its_own(smoke, story, tmp_p
     ends = sweep(base.replace(steps=2), episode_steps=[1, 2]).query("share == 1")
     assert ends["steps"].tolist() == [2, 4]
     assert ends["run"].nunique() == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("fixture", "steps"), [("story", 12), ("zork", 200)])
+def test_rows_are_equal_with_one_worker_or_two_and_an_empty_or_a_full_cache(smoke, request, tmp_path, fixture, steps):
+    alone = Path(shutil.copy(request.getfixturevalue(fixture), tmp_path))  # With no rules, trials find its commands.
+
+    def rows(folder, workers, seeds):
+        shutil.rmtree(tmp_path / folder / "artifacts", ignore_errors=True)
+        workspace = Workspace(tmp_path / folder, replace_settings(smoke, workers=workers))
+        base = JerichoExperiment(workspace, {"mine": alone}, smoke.jericho, "mine", 0, "hash")
+        return sweep(base.replace(steps=steps, episode_steps=steps // 4), seed=seeds).set_index("seed").loc[[0, 1]]
+
+    empty = rows("one", 1, [0, 1])
+    assert list(tmp_path.glob("one/.cache/valid_actions/*/*.sqlite"))
+    for other in (rows("one", 1, [1, 0]), rows("two", 2, [1, 0]), rows("two", 2, [0, 1])):
+        pd.testing.assert_frame_equal(other, empty)

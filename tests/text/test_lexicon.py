@@ -15,7 +15,7 @@ def view(open_games):
 
 
 def inputs(lexicon, view, live=None):
-    return lexicon.inputs([np.concatenate(lexicon.state(view))], live)[0]
+    return lexicon.inputs([np.concatenate(lexicon.state(view)[:2])], live)[0]
 
 
 def shifted(phrases):

@@ -6,16 +6,19 @@ import torch
 
 from unseen.config.loading import load_params
 from unseen.diagnostics.bench_text import plain_trainer
+from unseen.envs.text_game import Turn
 from unseen.envs.twc.interpreter import Interpreter
 from unseen.pipeline.executor.settings import Compute
 from unseen.pipeline.jobs import working
-from unseen.text.drrn import Network
-from unseen.text.encoders import Frozen, _frozen_encoder
+from unseen.text.drrn import Drrn, GruReader, Network
+from unseen.text.encoders import Frozen, _frozen_encoder, hashed
 from unseen.text.finetuning import Tuned, Tuning
 from unseen.text.hub import revision
 from unseen.text.lexicon import Lexicon, State
 from unseen.text.play import Random, View, mean_outcome, play
 from unseen.text.training import ActorCritic, Replay, TemporalDifference, Trainer, Transition
+
+GRUS = ("gru", "phrase_gru")
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +55,9 @@ def test_fast_training_gives_the_transitions_of_plain_textworld_and_a_plain_enco
     assert fast == plain
 
 
-@pytest.mark.parametrize("change", [{}, {"algorithm": "actor_critic"}, {"reader": "gru", "width": 32, "phrases": 2}])
+@pytest.mark.parametrize(
+    "change", [{}, {"algorithm": "actor_critic"}, *({"reader": each, "width": 32, "phrases": 2} for each in GRUS)]
+)
 def test_the_agent_learns_its_games(agent, open_games, cache, change):
     settings = replace(agent, learning_rate=2e-3, **change)
     trainer = Trainer(lambda: open_games("easy", [1, 6]), settings, 0, Frozen("hash", settings.reader == "mean", cache))
@@ -75,12 +80,12 @@ def parts(open_games, cache):
     view = View(open_games("medium", [0])[0].reset())
     lexicon = Lexicon(Frozen("hash", True, cache), True, 2, [view])
     state = lexicon.state(view)
-    return Network(lexicon, 8), lexicon, state, State(state.texts, state.commands[:0])
+    return Network(lexicon, 8, memory=True), lexicon, state, state.only(len(state.commands))
 
 
 def test_a_commands_rating_does_not_depend_on_its_batch(parts):
     network, lexicon, state, _ = parts
-    ratings, _ = network(lexicon, [State(state.texts, state.commands[[3, 1]]), state])
+    ratings, _ = network(lexicon, [State(state.texts, *(each[[3, 1]] for each in state[1:])), state])
     torch.testing.assert_close(ratings[0, :2], ratings[1, [3, 1]])
     assert ratings[0, 2:].isneginf().all()
 
@@ -91,17 +96,70 @@ def test_the_td_target_is_the_reward_plus_the_discounted_best_rating(agent, part
     objective = TemporalDifference(network, lexicon, agent, 1)
     objective.record({0: Transition(state, 2, 0.5, end if ends else state)})
     ratings = network(lexicon, [state])[0][0].detach()
-    error = ratings[2] - 0.5 - (0 if ends else 0.9 * ratings.max())
+    error = ratings[2] - 0.5 - (0 if ends else agent.discount * ratings.max())
     assert objective.loss(np.random.default_rng(0)).item() == pytest.approx(error.item() ** 2 / 2, rel=1e-4)
 
 
 def test_the_critics_returns_are_discounted_and_stop_at_the_end(agent, parts):
     network, lexicon, state, end = parts
-    objective = ActorCritic(network, lexicon, replace(agent, horizon=2), 2)
+    objective = ActorCritic(network, lexicon, replace(agent, horizon=2, discount=0.9), 2)
     assert not objective.record({0: Transition(state, 0, 0, state), 1: Transition(state, 1, 1, end)})
     assert objective.record({0: Transition(state, 2, 1, state)})
     last = 1 + 0.9 * network(lexicon, [state])[1].item()
     assert {each.choice: value for each, value in objective._batch} == pytest.approx({0: 0.9 * last, 1: 1, 2: last})
+
+
+@pytest.mark.parametrize("by_phrase", [False, True])
+def test_a_gru_reads_each_text_as_it_would_alone(by_phrase):
+    torch.manual_seed(0)
+    reader, tokens = GruReader(3, 4, by_phrase), {name: torch.randn(len(name), 3) for name in ("a", "bbb", "cc")}
+    texts = [("a",), ("cc", "bbb", "a"), ("bbb",)]
+
+    def alone(*phrases):
+        return reader.gru(torch.cat([tokens[each] for each in phrases]))[1][0]
+
+    expected = [sum(map(alone, text)) / len(text) if by_phrase else alone(*text) for text in texts]
+    torch.testing.assert_close(reader(texts, tokens), torch.stack(expected))
+
+
+def test_the_agent_remembers_what_it_tried_and_what_brought_a_command_up_for_one_episode(parts):
+    network, lexicon, *_ = parts
+    player = Drrn(network, lexicon, 0)
+    player.choose = lambda views, ratings: [0]
+    first = View(Turn("Hello.", "A hall.", "Nothing.", ("open box", "wait"), 0, False))
+    second = View(Turn("You find a key.", "A hall.", "Nothing.", ("wait", "take key", "open box"), 0, False))
+    hello, found = (lexicon.state(each).texts[0] for each in (first, second))
+    player.start(np.random.default_rng(0))
+    player.act({0: first})
+    (state,) = player.read({0: second})
+    assert (state.causes.tolist(), state.tried.tolist()) == ([hello, found, hello], [False, False, True])
+    player.start(np.random.default_rng(0))
+    (state,) = player.read({0: second})
+    assert (set(state.causes), state.tried.any()) == ({found}, False)
+
+
+class Signpost:
+    """The same two commands are always on offer, and only the room tells which of them scores."""
+
+    max_score = 1
+
+    def __init__(self, way):
+        self._way = way
+
+    def reset(self):
+        self.score = 0
+        return Turn("You arrive.", f"A sign points {self._way}.", "Nothing.", ("left", "right"), 0, False)
+
+    def step(self, command):
+        self.score = int(command == self._way)
+        return Turn("The end.", "", "", (), self.score, True)
+
+
+@pytest.mark.parametrize(("blank", "least", "most"), [(False, 0.95, 1), (True, 0.25, 0.75)])
+def test_the_agent_reads_the_state_and_a_blank_one_cannot(agent, blank, least, most):
+    trainer = Trainer(lambda: [Signpost("left"), Signpost("right")], replace(agent, blank=blank), 0, hashed)
+    *_, before, last = trainer.rounds(600, 1)
+    assert least <= mean_outcome(before + last)["score"] <= most
 
 
 def test_half_of_a_batch_is_from_each_games_best_episodes():

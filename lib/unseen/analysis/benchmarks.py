@@ -14,7 +14,8 @@ _TARGETS = {
     "collect_scaling": (0.8, math.inf),
     "memory_scaling": (0, 1.2),
     "twc_finetuning": (2, math.inf),
-    "jericho": (20, math.inf),
+    "jericho_cold": (20, math.inf),
+    "jericho_warm": (20, math.inf),
     "jericho_coverage": (0.99, math.inf),
 }
 

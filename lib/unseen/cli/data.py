@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from unseen.envs.downloads import data_root
-from unseen.envs.jericho.stories import STORIES
+from unseen.envs.jericho.stories import HELD_OUT, STORIES
 from unseen.envs.procgen import wheel
 from unseen.envs.twc.benchmark import BENCHMARK, OBJECTS
 
-PINNED = {each.name: each for each in (BENCHMARK, OBJECTS, STORIES)}
+PINNED = {each.name: each for each in (BENCHMARK, OBJECTS, STORIES, HELD_OUT)}
 
 
 def data(name: str, source: Path | None) -> None:

@@ -82,7 +82,7 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "name",
         type=str.lower,
-        choices=["twc", "twc-objects", "jericho", "procgen"],
+        choices=["twc", "twc-objects", "jericho", "jericho-held-out", "procgen"],
         help="twc is TextWorld Commonsense",
     )
     add("--from", dest="source", type=Path, metavar="DIR", help="a folder that has the games, at any depth")

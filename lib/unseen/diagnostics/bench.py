@@ -14,10 +14,10 @@ from unseen.config.custom import find_root
 from unseen.config.loading import load_params
 from unseen.config.seeds import generator
 from unseen.diagnostics import bench_in_context as in_context
-from unseen.diagnostics.bench_text import action_rates, coverage, engine_rates, finetuning_rates, training_rates
+from unseen.diagnostics.bench_text import coverage, engine_rates, finetuning_rates, step_times, training_rates
 from unseen.envs.downloads import Pinned
 from unseen.envs.jericho.stock import has_tagger
-from unseen.envs.jericho.stories import FILES, STORIES
+from unseen.envs.jericho.stories import FILES, HELD_OUT, STORIES
 from unseen.envs.twc.benchmark import BENCHMARK
 from unseen.envs.twc.generator import generate_game, items
 from unseen.errors import UnseenError, suggest
@@ -30,7 +30,7 @@ from unseen.text.batching import rounds_to_bfloat16
 from unseen.text.inputs import cache_path
 
 _NO_STORIES = not_run("`unseen data jericho` gets the stories")
-_action_rates = functools.cache(action_rates)
+_step_times = functools.cache(step_times)
 
 
 def bench(names: list[str], out: Path | None) -> None:
@@ -53,7 +53,12 @@ def bench(names: list[str], out: Path | None) -> None:
         "twc_engine": functools.partial(_twc, engine_rates),
         "twc_finetuning": _finetuning,
         **{f"jericho_{cache}": functools.partial(_valid_actions, cache) for cache in ("cold", "warm")},
-        **{f"jericho_coverage_{game}": functools.partial(_coverage, game) for game in FILES},
+        "jericho_step": _step,
+        **{
+            f"jericho_coverage_{Path(name).stem}": functools.partial(_coverage, stories, name)
+            for stories in (STORIES, HELD_OUT)
+            for name in stories.checksums
+        },
     }
     chosen, rows = [] if names else list(known), {}
     for name in names:
@@ -110,13 +115,24 @@ def _finetuning(params: Params, scratch: Path) -> Row:
 def _valid_actions(cache: str, params: Params, scratch: Path) -> Row:
     if not (folder := _imported(STORIES)):
         return _NO_STORIES
-    return Row(*_action_rates(folder / FILES["zork1"], params.jericho)[cache], "states a second", "zork1", _nouns())
+    times = _step_times(folder / FILES["zork1"], params.jericho)[cache]
+    return Row(1 / times.actions, 1 / times.stock, "states a second", "zork1", _nouns())
 
 
-def _coverage(game: str, params: Params, scratch: Path) -> Row:
+def _step(params: Params, scratch: Path) -> Row:
     if not (folder := _imported(STORIES)):
         return _NO_STORIES
-    reached, total, hung = coverage(folder / FILES[game], cache_path(Workspace.open()) / "stock")
+    cold, warm = _step_times(folder / FILES["zork1"], params.jericho).values()
+    note = f"a second run, with the first one's answers; {1000 * warm.actions:.2f} ms of it goes on valid actions"
+    note += f"; the first takes {1000 * cold.whole:.2f} ms; the peer is the same agent with stock's valid actions"
+    return Row(1000 * warm.whole, 1000 * (warm.whole - warm.actions + warm.stock), "ms a step", "zork1", note)
+
+
+def _coverage(stories: Pinned, name: str, params: Params, scratch: Path) -> Row:
+    if not (folder := _imported(stories)):
+        return not_run(f"`unseen data {stories.name}` gets the stories")
+    game = Path(name).stem
+    reached, total, hung = coverage(folder / name, cache_path(Workspace.open()) / "stock")
     return Row(reached, total, "next states", game, _nouns() + f"; it hangs at {hung} steps, left out" * bool(hung))
 
 

@@ -8,12 +8,12 @@ import time
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 
 from unseen.config.seeds import generator
 from unseen.envs.host_cache import HostCache
-from unseen.envs.jericho.actions import digest
 from unseen.envs.jericho.game import CrashError, Guard, JerichoGame, open_game
 from unseen.envs.jericho.game import Interpreter as StoryInterpreter
 from unseen.envs.jericho.machine import Snapshot
@@ -120,40 +120,46 @@ def _rate(build: Callable[[], Trainer], episodes: int, steps: int) -> float:
 _SAMPLE = 100  # States of a run, evenly spaced, on which stock Jericho is timed. All would take most of an hour.
 
 
-def action_rates(story: Path, settings: Jericho) -> dict[str, tuple[float, float]]:
-    """States a second, ours and stock, over Hash's training: in a new interpreter, then in it with another seed."""
+class StepTimes(NamedTuple):
+    """Seconds a step."""
+
+    whole: float
+    actions: float  # The part of it that went on valid actions.
+    stock: float  # What stock Jericho's would take.
+
+
+def step_times(story: Path, settings: Jericho) -> dict[str, StepTimes]:
+    """Over Hash's training: in a new interpreter, then in it with another seed."""
     torch.set_num_threads(1)
-    rates = {}
+    times = {}
     with open_game(story) as interpreter, contextlib.closing(Guard(Stock, story)) as stock:
         for seed, name in enumerate(("cold", "warm")):
-            ours, sample = _train(interpreter, settings, seed)
+            whole, actions, sample = _train(interpreter, settings, seed)
             seconds = []
             for snapshot in sample:
                 with contextlib.suppress(CrashError):
                     seconds.append(stock.call("valid", snapshot)[1])
-            rates[name] = ours, len(seconds) / sum(seconds)
-    return rates
+            times[name] = StepTimes(whole, actions, sum(seconds) / len(seconds))
+    return times
 
 
 def coverage(story: Path, kept: Path) -> tuple[int, int, int]:
     """Along the walkthrough: stock's next states that ours reach, all of them, and the steps where stock hangs.
 
-    Stock's actions take up to half an hour, and stay in the folder `kept`. Ours start from an empty cache.
+    Stock's actions take up to a quarter of an hour, and stay in the folder `kept`. Ours start from an empty cache.
     """
     reached = total = hung = 0
     answers = HostCache(kept / fingerprint(checksum(story), version("jericho"), has_tagger()))
     with open_game(story) as interpreter, contextlib.closing(Guard(Stock, story)) as stock:
         for step, snapshot in enumerate(stock.call("walkthrough")):
             reply = interpreter.advance(snapshot, [])
-            stored = answers.get(digest(step), functools.partial(_stock_states, stock, snapshot))
+            stored = answers.get(str(step).encode(), functools.partial(_stock_states, stock, snapshot))
             if (theirs := json.loads(stored)) is None:
                 hung += 1
                 continue
-            total += len(states := set(theirs))
+            total += len(wanted := set(theirs))
             with contextlib.suppress(CrashError):
-                reached += len(
-                    states.intersection(stock.call("reached", snapshot, reply.turn.commands if reply else ()))
-                )
+                reached += len(wanted & set(stock.call("reached", snapshot, reply.turn.commands if reply else ())))
     return reached, total, hung
 
 
@@ -165,7 +171,7 @@ def _stock_states(stock: Guard, snapshot: Snapshot) -> bytes:
         return b"null"
 
 
-def _train(interpreter: StoryInterpreter, settings: Jericho, seed: int) -> tuple[float, list[Snapshot]]:
+def _train(interpreter: StoryInterpreter, settings: Jericho, seed: int) -> tuple[float, float, list[Snapshot]]:
     sample: list[Snapshot] = []
     steps, gap = 0, max(settings.steps // _SAMPLE, 1) | 1  # Odd, so that it falls on each episode in turn.
 
@@ -177,6 +183,7 @@ def _train(interpreter: StoryInterpreter, settings: Jericho, seed: int) -> tuple
             return super().step(command)
 
     before, trainer = interpreter.seconds, Trainer(lambda: [Sampled(interpreter, seed)], settings.agent, seed, hashed)
+    start = time.perf_counter()
     for _ in trainer.until(settings.steps, settings.episode_steps):
         pass
-    return steps / (interpreter.seconds - before), sample
+    return (time.perf_counter() - start) / steps, (interpreter.seconds - before) / steps, sample

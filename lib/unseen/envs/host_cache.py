@@ -24,7 +24,7 @@ class HostCache:
             self._ask("CREATE TABLE IF NOT EXISTS answers (key BLOB PRIMARY KEY, value BLOB)")
 
     def get(self, key: bytes, compute: Callable[[], bytes]) -> bytes:
-        """The first answer that any process stores stands, so that a run repeated on this cache is the same run."""
+        """`compute` must give the same value in any process, so that no result depends on what the cache holds."""
         while not (stored := self._ask("SELECT value FROM answers WHERE key = ?", key)):
             self._ask("INSERT OR IGNORE INTO answers VALUES (?, ?)", key, compute())
         return stored[0][0]

@@ -24,7 +24,7 @@ from unseen.text.word_vectors import WordVectors
 
 _HASH_WIDTH = 256
 _MAX_TOKENS = 128
-_WORTH_ROUNDING = 100  # Tokens. For fewer, rounding the weights takes longer than it saves.
+_WORTH_ROUNDING = 40  # Tokens. For fewer, rounding the weights takes longer than it saves.
 
 
 class Encoder(Protocol):

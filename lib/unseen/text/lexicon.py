@@ -1,7 +1,7 @@
 """The texts that an agent has read, and their standardized vectors."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,25 +14,37 @@ from unseen.pipeline.devices import device
 from unseen.text.encoders import Encoder
 from unseen.text.play import Text, View
 
+_BLANK: list[Text] = [("Nothing",)] * 3
+
 
 class State(NamedTuple):
     texts: np.ndarray  # The numbers of the observation, the description and the inventory.
     commands: np.ndarray
+    # What the agent remembers of each command, in this episode:
+    causes: np.ndarray  # The number of the observation with which it came on offer.
+    tried: np.ndarray  # Whether it has been sent.
+
+    def only(self, choice: int) -> "State":
+        one = slice(choice, choice + 1)
+        return State(self.texts, self.commands[one], self.causes[one], self.tried[one])
 
 
 class Lexicon:
     """Keeps each text's input until it is given another encoder, or the same one with new weights."""
 
-    def __init__(self, encoder: Encoder, pooled: bool, limit: int, sample: Sequence[View]) -> None:
+    def __init__(self, encoder: Encoder, pooled: bool, limit: int, sample: Sequence[View], blank: bool = False) -> None:
         """`sample` sets the mean and the spread that inputs are standardized by.
 
-        Without that, the vectors of RoBERTa are so alike that a small network cannot tell them apart.
+        Without that, the vectors of RoBERTa are so alike that a small network cannot tell them apart. If it is
+        `blank`, every state reads the same, and only the commands are left.
         """
         self.pooled, self._limit, self.device = pooled, limit, device()
         self._texts: list[Text] = []
         self._numbers: dict[Text | str, int] = {}  # A command is its own key.
+        self._blank = False
         for view in sample:
             self.state(view)
+        self._blank = blank
         self._sample = self.phrases
         self._rotation: Tensor | None = None
         self.keeps = True  # The benchmark's peer turns it off.
@@ -87,38 +99,44 @@ class Lexicon:
         return torch.from_numpy(values).to(self.device)
 
     def state(self, view: View) -> State:
-        keys: list[Text | str] = [*view.texts(self._limit), *view.commands]
+        """As at the start of an episode."""
+        keys: list[Text | str] = [*(_BLANK if self._blank else view.texts(self._limit)), *view.commands]
         if None in (found := list(map(self._numbers.get, keys))):
             for key in keys:
                 if self._numbers.setdefault(key, len(self._texts)) == len(self._texts):
                     self._texts.append((key,) if isinstance(key, str) else key)
             found = list(map(self._numbers.get, keys))
         numbers = np.array(found)
-        return State(numbers[:3], numbers[3:])
+        return State(
+            numbers[:3], numbers[3:], np.full(len(view.commands), numbers[0]), np.zeros(len(view.commands), bool)
+        )
 
-    def inputs(
-        self, groups: Sequence[np.ndarray], live: np.random.Generator | None = None
-    ) -> Sequence[Tensor | list[Tensor]]:
-        """For each group of numbers, (texts, width) if pooled, and otherwise a (tokens, width) for each text.
+    def inputs(self, groups: Sequence[np.ndarray], live: np.random.Generator | None = None) -> Sequence[Tensor]:
+        """If pooled: for each group of numbers, (texts, width), the mean of each text's phrases.
 
-        `live` inputs come straight from the encoder, with its gradients. If pooled, that is so of one random phrase of
-        each text, since a room's description has dozens.
+        If `live`, one random phrase of each text comes straight from the encoder, with its gradients. A room's
+        description has dozens.
         """
         numbers = np.concatenate(groups)
         if not self.keeps:
             self._forget()
-        if self.pooled and not live:
-            self._fill(numbers)
-            return self._table.index_select(0, self.tensor(numbers)).split([len(group) for group in groups])
-        wanted = self._phrases_of(numbers)
-        phrases = self.expect(wanted)
         if live:
-            texts = map(self._texts.__getitem__, numbers.tolist())
-            drawn = sorted({text[live.integers(len(text))] for text in texts}) if self.pooled else wanted
-            phrases = {each: phrases[each] for each in wanted} | self._live(drawn)
-        if self.pooled:
-            return self._means(numbers, wanted, phrases).split([len(group) for group in groups])
-        return [[torch.cat([phrases[each] for each in self._texts[number]]) for number in group] for group in groups]
+            texts = [self._texts[number] for number in numbers.tolist()]
+            drawn = sorted({text[live.integers(len(text))] for text in texts})
+            means = self._means(texts, self.expect(set().union(*texts)) | self._live(drawn))
+        else:
+            self._fill(numbers)
+            means = self._table.index_select(0, self.tensor(numbers))
+        return means.split([len(group) for group in groups])
+
+    def tokens(
+        self, groups: Sequence[np.ndarray], live: np.random.Generator | None = None
+    ) -> tuple[list[list[Text]], dict[str, Tensor]]:
+        """The texts of each group, and (tokens, width) for their phrases. If `live`, all have gradients."""
+        texts = [[self._texts[number] for number in group.tolist()] for group in groups]
+        phrases = sorted({phrase for group in texts for text in group for phrase in text})
+        known = self.expect(phrases)
+        return texts, self._live(phrases) if live else known
 
     @torch.no_grad()
     def expect(self, phrases: Iterable[str]) -> dict[str, Tensor]:
@@ -144,17 +162,21 @@ class Lexicon:
         if len(self._filled) < len(self._texts):
             self._table = torch.cat([self._table, self._table.new_empty(len(self._texts), self.width)])
             self._filled = np.concatenate([self._filled, np.zeros(len(self._texts), bool)])
-        if len(new := numbers[~self._filled[numbers]]):
-            wanted = self._phrases_of(new := np.unique(new))
-            self._table[self.tensor(new)] = self._means(new, wanted, self.expect(wanted))
+        if not self._filled[numbers].all():
+            new = np.unique(numbers[~self._filled[numbers]])
+            texts = [self._texts[number] for number in new.tolist()]
+            self._table[self.tensor(new)] = self._means(texts, self.expect(set().union(*texts)))
             self._filled[new] = True
 
-    def _phrases_of(self, numbers: np.ndarray) -> list[str]:
-        return sorted(set().union(*map(self._texts.__getitem__, numbers.tolist())))
+    def _means(self, texts: Sequence[Text], inputs: dict[str, Tensor]) -> Tensor:
+        return phrase_means(texts, lambda phrases: torch.cat([inputs[each] for each in phrases]))
 
-    def _means(self, numbers: np.ndarray, wanted: list[str], phrases: dict[str, Tensor]) -> Tensor:
-        """Of each text's phrases, which are all `wanted`."""
-        texts, rows = [self._texts[each] for each in numbers.tolist()], {each: row for row, each in enumerate(wanted)}
-        picks = self.tensor(np.array([rows[phrase] for text in texts for phrase in text]))
-        starts = self.tensor(np.cumsum([0, *map(len, texts[:-1])]))
-        return functional.embedding_bag(picks, torch.cat([phrases[each] for each in wanted]), starts)
+
+def phrase_means(texts: Sequence[Text], vectors_of: Callable[[list[str]], Tensor]) -> Tensor:
+    """For each text, the mean of its phrases' vectors. Each phrase is asked for once."""
+    rows: dict[str, int] = {}
+    picks = np.array([rows.setdefault(phrase, len(rows)) for text in texts for phrase in text])
+    vectors, starts = vectors_of(list(rows)), np.cumsum([0, *map(len, texts[:-1])])
+    return functional.embedding_bag(
+        vectors.new_tensor(picks, dtype=torch.long), vectors, vectors.new_tensor(starts, dtype=torch.long)
+    )

@@ -20,6 +20,7 @@ from unseen.text.settings import Paraphrase
 from unseen.text.substitution import substitute
 
 PERTURBATIONS = ("paraphrase", "substitution")
+_BATCH = 96
 _CLOSE = 1e-3  # Between two logits. A batch's rounding moves one by far less, so it cannot overturn a wider lead.
 
 
@@ -105,7 +106,15 @@ class Perturbations:
 
     def jobs(self, phrases: Iterable[str]) -> dict[Path, Job]:
         """They paraphrase each phrase once, and keep it on disk."""
-        return fill_jobs(self._paraphraser, {prompt_input(each, self.paraphrase.prompt) for each in phrases}, size=96)
+        return fill_jobs(self._paraphraser, {prompt_input(each, self.paraphrase.prompt) for each in phrases}, _BATCH)
+
+    def prepare(self, phrases: Iterable[str]) -> None:
+        """Paraphrase these in batches now, in this process."""
+        memo = self._paraphraser().memo
+        missing = memo.missing({prompt_input(each, self.paraphrase.prompt) for each in phrases})
+        missing.sort(key=lambda phrase: (len(phrase), phrase))
+        for start in range(0, len(missing), _BATCH):
+            memo.fill(missing[start : start + _BATCH])
 
     def _paraphraser(self) -> Paraphraser:
         return _shared(self.paraphrase, hub.revision(self.paraphrase.model), self.cache)

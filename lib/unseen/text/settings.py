@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, model_validator
 
-from unseen.config.fields import ANY_CASE, Amount, Count, Probability, Rate, Source, settings
+from unseen.config.fields import ANY_CASE, Amount, Count, Flag, Probability, Rate, Source, settings
 
 HASH, WORDS = "hash", "words:"  # The sources of an encoder that is not a language model.
 
@@ -25,7 +25,7 @@ Probe = Annotated[str, AfterValidator(_has_a_word)]
 @settings
 class TextAgent:
     algorithm: Annotated[Literal["td", "actor_critic"], ANY_CASE]
-    reader: Annotated[Literal["mean", "gru"], ANY_CASE]
+    reader: Annotated[Literal["mean", "gru", "phrase_gru"], ANY_CASE]
     phrases: Count
     width: Count
     at_once: Count
@@ -38,6 +38,8 @@ class TextAgent:
     target_every: Count
     horizon: Count
     entropy: Amount
+    memory: Flag = False
+    blank: Flag = False
 
     @property
     def pooled(self) -> bool:

@@ -92,7 +92,7 @@ class TemporalDifference:
             with torch.no_grad():
                 ratings, _ = self._target(self._lexicon, [batch[row].after for row in going])
             targets[going] += self._settings.discount * ratings.amax(1)
-        taken = [State(each.state.texts, each.state.commands[each.choice : each.choice + 1]) for each in batch]
+        taken = [each.state.only(each.choice) for each in batch]
         live = random if live_batch else None
         return functional.huber_loss(self._network(self._lexicon, taken, live)[0][:, 0], targets)
 
@@ -159,10 +159,10 @@ class Trainer:
         self._copies = [open_games() for _ in range(settings.at_once)]
         self._random = generator("text training", seed)
         first = [View(game.reset()) for game in self._copies[0]]
-        lexicon = Lexicon(pretrained, settings.pooled, settings.phrases, first)
+        lexicon = Lexicon(pretrained, settings.pooled, settings.phrases, first, settings.blank)
         lexicon.expect(phrases)
         torch.manual_seed(derive_seed("text network", seed))
-        network = Network(lexicon, settings.width)
+        network = Network(lexicon, settings.width, settings.memory, settings.reader == "phrase_gru")
         self.agent = Drrn(network, lexicon, settings.temperature if settings.algorithm == "td" else 1.0)
         self._objective = OBJECTIVES[settings.algorithm](network, lexicon, settings, len(first))
         self._optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate, fused=True)
@@ -199,8 +199,11 @@ class Trainer:
 
     def probe(self, phrases: Sequence[str], **when: float) -> None:
         """Record the encoder's present vector of each phrase, to measure drift by."""
-        self.probes.append(when)
-        if self.tuned:
+        is_unchanged = self.probes and self.probes[-1]["updates_so_far"] == self.encoder_updates
+        self.probes.append(when | {"updates_so_far": self.encoder_updates})
+        if is_unchanged:
+            self.probe_vectors.append(self.probe_vectors[-1])
+        elif self.tuned:
             self.probe_vectors.append(self.tuned.probe(phrases))
         else:
             self.probe_vectors.append(np.array([each.mean(0).numpy() for each in self._pretrained(phrases)]))

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from unseen.envs.jericho.game import Guard, JerichoGame, open_game
@@ -96,6 +97,31 @@ def test_an_effect_is_found_though_the_turn_before_is_in_the_cache(zork, before,
         offered = [opened.advance(states[step], []).turn.commands for step in (before, after)][1]
         wanted, idle, *reached = stock.call("reached", states[after], [command, "wait", *offered])
     assert wanted != idle and wanted in reached
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["practice", "zork1.z5", "pentari.z5"])
+def test_valid_actions_do_not_depend_on_what_was_seen_before(interpreter, request, name):
+    story = interpreter.story if name == "practice" else request.getfixturevalue("zork").with_name(name)
+    random, seen = np.random.default_rng(0), []
+    with open_game(story) as opened:
+        turn = (game := JerichoGame(opened, 0)).reset()
+        for _ in range(6 if name == "practice" else 60):
+            seen.append((game.snapshot, turn.commands))
+            turn = game.step(turn.commands[random.integers(len(turn.commands))])
+            turn = game.reset() if turn.done else turn
+    assert len({commands for _, commands in seen}) > 2
+    with open_game(story) as fresh:
+        assert [(each, fresh.advance(each, []).turn.commands) for each, _ in reversed(seen)] == seen[::-1]
+
+
+def test_a_lever_is_offered_once_its_furnace_is_ready(zork):
+    if not (story := zork.with_name("deephome.z5")).exists():
+        pytest.skip("deephome.z5 is not in data/jericho")
+    with contextlib.closing(Guard(Stock, story)) as stock, open_game(story) as opened:
+        states = stock.call("walkthrough")
+        *_, offered = (opened.advance(states[step], []).turn.commands for step in (29, 33))
+        assert max(opened.advance(states[33], [each], True).turn.reward for each in offered) == 30
 
 
 @pytest.mark.slow

@@ -11,7 +11,7 @@ from unseen.text.twc.agents import AgentExperiment
 from unseen.text.twc.experiment import DrrnExperiment
 from unseen.text.twc.games import require_games, stage_path
 from unseen.text.twc.results import search_table
-from unseen.text.twc.search import with_best_rates
+from unseen.text.twc.search import with_best_settings
 
 
 @pytest.fixture(scope="module")
@@ -92,13 +92,18 @@ def test_a_users_agent_is_scored_like_ours_and_rerun_when_its_neighbour_changes(
     assert set(sweep(base, agent=["mine"])["moves"]) == {200}
 
 
-def test_the_search_plays_only_its_own_games_and_takes_the_best_rate(workspace):
+def test_the_search_plays_only_its_own_games_and_takes_the_best_settings(workspace):
     changes = {"twc.search.factors": [1e-6, 3], "twc.sampled": {"games": 6, "episodes": 60, "at_once": 3}}
-    changes |= {"twc.agent.batch": 64, "twc.evaluation_episodes": 10}
+    changes |= {"twc.agent.batch": 64, "twc.evaluation_episodes": 10, "twc.search.temperatures": [50, 0.05]}
     searching = Workspace(workspace.root, replace_settings(workspace.params, **changes))
-    arms, runs = with_best_rates(DrrnExperiment(searching, "search"), {"mine": {"encoder": "hash"}})
-    assert arms == {"mine": {"name": "mine", "encoder": "hash", "learning_rate": 3e-3}}
-    assert runs == [f"mine_rate{rate}-fixed/easy-sampled/seed-100" for rate in ("1e-09", "0.003")]
+    arms, runs = with_best_settings(DrrnExperiment(searching, "search"), {"mine": {"encoder": "hash"}})
+    assert arms == {
+        "mine": {"name": "mine", "encoder": "hash", "learning_rate": 3e-3, "discount": 0.5, "temperature": 0.05}
+    }
+    tried = [("1e-09", 0.05), (0.003, 0.05), (0.003, 50)]
+    assert runs == [
+        f"mine_rate{rate}_discount0.5_temperature{heat}-fixed/easy-sampled/seed-100" for rate, heat in tried
+    ]
     write_run_list(stage_path(searching, "search"), runs)
-    slow, fast = search_table(read_results(stage_path(searching, "search")))["score"]
-    assert slow < fast
+    slow, fast, hot = search_table(read_results(stage_path(searching, "search")))["score"]
+    assert max(slow, hot) < fast

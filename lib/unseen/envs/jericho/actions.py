@@ -1,120 +1,35 @@
 """Valid actions: "wait", and one command for each way in which the player can change the world.
 
-Jericho tries every template with every pair of things, in every state. Here each thing and each pair is tried once in
-each situation, and a new state needs only a check of the few commands that did something then.
+Jericho tries every template with every pair of things, in every state. Here each thing and each pair is surveyed in a
+reduced state that has little else, and what worked is then checked in one that has all that is near. Many states share
+those reductions, so most answers come from a cache. None depends on what the cache holds.
 """
 
 import functools
 import hashlib
 import itertools
+import json
 import re
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 from jericho.defines import BASIC_ACTIONS
 from jericho.util import clean, recognized, verb_usage_count
 
-from unseen.config.seeds import derive_seed
-from unseen.envs.jericho.machine import NEAR, SCENERY, Machine, Objects, Scene, Snapshot
-
-
-def digest(value: object) -> bytes:
-    return hashlib.blake2b(repr(value).encode(), digest_size=10).digest()
-
-
-class ActionCache:
-    """The results of trial commands. It starts empty, so its answers depend only on the states that it is shown.
-
-    Runs must not share one: an answer stands for like states, so the state that asks first decides it.
-    """
-
-    def __init__(self) -> None:
-        self._known: dict[bytes, Any] = {}
-
-    def get(self, key: bytes, find: Callable[[], Any]) -> Any:
-        if key not in self._known:
-            self._known[key] = find()
-        return self._known[key]
-
-
-_RNG_STATES = [derive_seed("dice", draw) & 0xFFFFFFFF for draw in range(7)]  # Of the game's random generator.
-_ATTACKS = ("hit ", "attack ", "kill ", "fight ", "stab ", "shoot ")
-_LARGE_GROUP = 8
-NOTHING = 0
-
-
-class Trials:
-    """Commands tried in a saved state, to see which change the world, and which have the same effect.
-
-    Trials use fixed states of the random generator, so the valid actions reveal nothing of the episode's own draws.
-    """
-
-    def __init__(self, machine: Machine, objects: Objects, snapshot: Snapshot, room: int) -> None:
-        self._machine, self._room = machine, room  # A move into the player's room is the same effect in any room.
-        self._objects = objects
-        self._starts = [snapshot._replace(rng=(state, 0, 0)) for state in _RNG_STATES]
-        self._idle: list[tuple[int, int]] = []
-
-    def answer(self, command: str) -> str:
-        return (self._machine.attempt(self._starts[0], command) or "").strip()
-
-    def sift(self, commands: Sequence[str]) -> list[str]:
-        """A quick first pass, with one random state. It keeps every attack, since one may miss."""
-        kept: set[str] = set()
-        for group in self._machine.sift(self._starts[0], commands):
-            # Some parsers set and clear a flag for every noun. Of a large group that write alike, one is tried.
-            if len(group) < _LARGE_GROUP or self._try(group[0], 0)[0] != NOTHING:
-                kept.update(group)
-        return [each for each in commands if each in kept or each.startswith(_ATTACKS)]
-
-    def effects(self, commands: Sequence[str]) -> list[int]:
-        """A number for what each does. What happens anyway as a turn passes counts as NOTHING."""
-        idle, idle_rng = self._idling(0)
-        found = []
-        for command in commands:
-            effect, rng = self._try(command, 0)
-            if rng not in (idle_rng, _RNG_STATES[0]):  # It drew a random number, as attacks do.
-                effects = [effect, *(self._try(command, draw)[0] for draw in range(1, len(_RNG_STATES)))]
-                if any(each not in (NOTHING, self._idling(draw)[0]) for draw, each in enumerate(effects)):
-                    found.append(effect if len(set(effects)) == 1 else _number(effects))
-                    continue
-            found.append(NOTHING if effect == idle else effect)
-        return found
-
-    def _idling(self, draw: int) -> tuple[int, int]:
-        while len(self._idle) <= draw:
-            self._idle.append(self._try("look", len(self._idle)))
-        return self._idle[draw]
-
-    def _try(self, command: str, draw: int) -> tuple[int, int]:
-        """The effect, and the random state after it. As in Jericho, a command with an implicit take has no effect."""
-        machine = self._machine
-        if (answer := machine.attempt(self._starts[draw], command)) is None:
-            return NOTHING, _RNG_STATES[draw]
-        changes, gain, over = machine.changes(), machine.score - self._starts[0].score, machine.over
-        if not (changes or gain or over) or "(Taken)" in answer:
-            return NOTHING, machine.rng
-        moved, flags, variables = changes or ([], [], [])
-        before, after, flag = self._starts[0].memory, machine.memory(), self._objects.flag
-        effect = (
-            [(number, -1 if parent == self._room else parent) for number, parent in moved],
-            sorted({each for each in flags if flag(before, *each) != flag(after, *each)}),
-            variables,
-            gain,
-            over,
-        )
-        return _number(effect) if any(effect) else NOTHING, machine.rng
-
-
-def _number(value: object) -> int:
-    return 1 + zlib.crc32(repr(value).encode())
-
+from unseen.envs.host_cache import HostCache
+from unseen.envs.jericho.machine import Machine, Snapshot
+from unseen.envs.jericho.objects import CARRIED, NEAR, SCENERY, Objects, Scene
+from unseen.envs.jericho.reduction import ALL, ROOM, SWITCHES, Opening, Reduced, Reducer, variables_of
+from unseen.envs.jericho.trials import NOTHING, Trials
 
 # Jericho has no templates for the games that TextWorld compiles. These serve where its rules are not at hand.
 _TEXTWORLD = [f"{verb} OBJ" for verb in ("take", "drop", "open", "close", "eat")] + [
     f"{verb} OBJ {link} OBJ" for verb, link in (("put", "on"), ("insert", "into"), ("lock", "with"), ("unlock", "with"))
 ]
+_SWITCHING = [f"{verb} OBJ" for verb in ("push", "pull", "turn", "open")]
+_PROBED_STATES = 3  # In which scratch variables are looked for: the opening, and rooms next to it.
 _MOVES = re.compile(r"(north|south)?(east|west)?|[ns][ew]|up|down|enter|exit")
 
 
@@ -141,8 +56,12 @@ class Command(NamedTuple):
 
 
 class ValidActions:
-    def __init__(self, machine: Machine) -> None:
-        self._machine, self._cache, self._objects = machine, ActionCache(), Objects(machine)
+    def __init__(self, machine: Machine, cache: Path | None = None) -> None:
+        """Processes that are given the same folder as their `cache` share their answers."""
+        machine.start(0)
+        self._machine, self._start, self._objects = machine, machine.save(), Objects(machine)
+        self._known: dict[object, Any] = {}
+        self._stored = HostCache(cache) if cache else None
         templates = set(machine.env.act_gen.templates if machine.env.act_gen else _TEXTWORLD + BASIC_ACTIONS)
         templates.discard("take all")  # It is always tried, as "take" with the name "all".
         self._templates = [sorted(each for each in templates if each.count("OBJ") == gaps) for gaps in range(3)]
@@ -150,60 +69,132 @@ class ValidActions:
 
     def see(self, snapshot: Snapshot, offered: list[str] | None = None, moves_only: bool = False) -> Observation:
         """No turn passes. `offered` are the commands, if the game can list them itself."""
-        objects, scene = self._objects, Scene(self._objects, snapshot.memory)
-        trials = Trials(self._machine, objects, snapshot, scene.room)
-        self._machine.restore(snapshot)
-        special = self._machine.special_memory()
+        trials = Trials(self._machine, self._objects, snapshot, 0)
         description, inventory = trials.answer("look"), trials.answer("inventory")
         if offered is not None:
             return Observation(description, inventory, offered)
-        words = objects.words(description) | objects.words(inventory)
-        matter = sorted(scene.near.union(*map(scene.meant, words)))
-        # The world as far as it bears on this room. The text tells of variables that the objects do not.
-        world = scene.room, scene.states(matter), special, sorted(f"{description}\n{inventory}".splitlines())
+        opening = self._opening
+        if snapshot.registers[0] != opening.snapshot.registers[0]:  # The story asks a question, outside its parser.
+            opening = Opening(self._objects, snapshot, opening.scratch)
+        state, carried = Reducer(opening, snapshot), self._objects.words(inventory)
+        words, scene = self._objects.words(description) | carried, state.scene
+        world = state.to(state.part(scene.near.union(*map(scene.meant, words), state.far_fixtures())), variables=ALL)
         if moves_only:
-            moves = self._cache.get(digest(world) + b"moves", lambda: _working(trials, self._moves))
-            return Observation(description, inventory, moves)
-        place = digest((scene.room, description.splitlines()[:2]))
-        commands = self._cache.get(digest(world), lambda: self._find(trials, scene, place, words, inventory))
+            commands = self._ask(opening, world, "moves", lambda trials: _working(trials, self._moves))
+        else:
+            # TextWorld's games are slow, and there a command with two things needs one of them in hand.
+            held = None if self._machine.env.act_gen else tuple(sorted(carried))
+            find = functools.partial(self._find, opening, words, held)
+            commands = self._ask(opening, world, (tuple(sorted(words)), held), find)
         return Observation(description, inventory, commands)
 
-    def _find(self, trials: Trials, scene: Scene, place: bytes, words: frozenset[str], inventory: str) -> list[str]:
-        # TextWorld's games are slow, and there a command with two things needs one of them in hand.
-        held = None if self._machine.env.act_gen else self._objects.words(inventory)
-        things = self._things(trials, scene, place, words)
+    @functools.cached_property
+    def _opening(self) -> Opening:
+        """Its scratch variables are those that commands write there while they change nothing in the world."""
+        machine, objects, states = self._machine, self._objects, [self._start]
+        scratch = np.zeros(len(variables_of(objects, self._start.memory)), bool)
+        for state in states:
+            trials = Trials(machine, objects, state, Scene(objects, state.memory).room)
+            names = [*sorted(objects.words(trials.answer("look") + trials.answer("inventory")))[:2], "me", "all", "it"]
+            for template, name in itertools.product(itertools.chain(*self._templates), names):
+                if trials.is_idle(template.replace("OBJ", name)):
+                    scratch |= variables_of(objects, machine.memory()) != variables_of(objects, state.memory)
+                elif len(states) < _PROBED_STATES and _MOVES.fullmatch(template) and not machine.over:
+                    states += [machine.save()] * (name == "me")
+        return Opening(objects, self._start, scratch)
+
+    def _ask(self, opening: Opening, reduced: Reduced, question: Hashable, find: Callable[[Trials], Any]) -> Any:
+        """What `find` gives in the reduced state. It must depend on nothing but that state and the `question`."""
+
+        def answer() -> bytes:
+            return json.dumps(find(Trials(self._machine, self._objects, opening.build(reduced), reduced.room))).encode()
+
+        if (found := self._known.get(key := (opening.name, reduced, question))) is None:
+            named = (
+                opening.name + reduced.variables + repr((sorted(itertools.chain(*reduced.parts)), question)).encode()
+            )
+            stored = (
+                self._stored.get(hashlib.blake2b(named, digest_size=12).digest(), answer) if self._stored else answer()
+            )
+            found = self._known[key] = json.loads(stored)
+        return found
+
+    def _find(self, opening: Opening, words: frozenset[str], held: Sequence[str] | None, trials: Trials) -> list[str]:
+        state = Reducer(opening, trials.snapshot)
+        scene, things = state.scene, self._things(trials, state.scene, words)
         distances = {name: scene.distance(name) for name in things}
         known = [
             (Command(template, names, sum(map(distances.__getitem__, names))), effect)
-            for names, key in _subjects(scene, things, distances, place)
-            if held is None or len(names) < 2 or not held.isdisjoint(names)
-            for template, effect in self._cache.get(key, functools.partial(self._survey, trials, names))
+            for names, reduced in self._subjects(state, trials, distances)
+            if held is None or len(names) < 2 or not set(held).isdisjoint(names)
+            for template, effect in self._ask(opening, reduced, names, functools.partial(self._survey, names))
         ]
         candidates = _plainest(known)
         candidates += [Command(each.template, ("all", *each.names[1:])) for each in candidates if each.names]
-        # Whether these work depends on the player's load, and on much else.
-        candidates += self._moves + [
-            Command("take OBJ", [name]) for name in [*things, "all"] if distances.get(name, NEAR)
+        candidates += [
+            Command(each.template, (each.names[0], "all")) for each in candidates if "OBJ OBJ" in each.template
         ]
+        # Whether these work depends on the player's load, on machinery far away, and on much else.
+        candidates += [Command("take OBJ", [name]) for name in [*things, "all"] if distances.get(name) != CARRIED]
+        switches = [Command(each, [name], NEAR) for each in _SWITCHING for name in things if distances[name] == NEAR]
+        others = {each.text: each for each in [*map(Command, self._templates[0]), *switches]}
+        candidates += map(others.__getitem__, trials.sift(list(others)))
         candidates += [Command("take OBJ from OBJ", ["all", name]) for name in things if scene.has_contents(name)]
         return _working(trials, list({each.text: each for each in candidates}.values()))
 
-    def _things(self, trials: Trials, scene: Scene, place: bytes, words: frozenset[str]) -> dict[str, bytes]:
-        """One name for each thing that the player can examine, with its situation."""
+    def _things(self, trials: Trials, scene: Scene, words: frozenset[str]) -> list[str]:
+        """One name for each thing that the player can examine."""
         objects = self._objects
         full = {objects.names[each] for each in scene.near if re.fullmatch(r"[a-z][a-z' -]*", objects.names[each])}
         heads = {name.split()[-1] for name in full}
         names = words.union(*map(objects.words, full), (name for name in full if " " in name and objects.called(name)))
-        by_answer: dict[str, tuple[str, bytes]] = {}
+        found: dict[object, str] = {}
         for name in sorted(names, key=lambda name: (not objects.is_noun(name), " " in name, name not in heads, name)):
-            situation = digest(scene.situation(name))
-            key = digest(("examine", situation, scene.enclosure(name), place))
-            if answer := self._cache.get(key, functools.partial(_examine, trials, name)):
+            near = objects.called(name) & scene.near
+            if (only := min(near) if len(near) == 1 else None) not in found and (answer := _examine(trials, name)):
                 # A room answers for its own scenery, often in the same words for all of it.
-                by_answer.setdefault(answer + name * (scene.room in objects.called(name)), (name, situation))
-        return dict(by_answer.values())
+                found.setdefault(only or answer + name * (scene.room in objects.called(name)), name)
+        return list(found.values())
 
-    def _survey(self, trials: Trials, names: Sequence[str]) -> list[tuple[str, int]]:
+    def _subjects(
+        self, state: Reducer, trials: Trials, distances: dict[str, int]
+    ) -> Iterator[tuple[tuple[str, ...], Reduced]]:
+        """Each thing and each pair, with the state in which to try the templates on it.
+
+        A loose thing is one that the player holds, or has moved and can take again. Any other is a fixture. A puzzle is
+        mostly about a fixture, so a subject that has one keeps more of the state.
+        """
+        scene, opening, player = state.scene, state.opening, self._objects.player
+        loose = {}
+        for name, distance in distances.items():
+            number, *others = scene.meant(name)
+            if not others and (distance == CARRIED or (scene.has_moved(number) and trials.takes(name, number))):
+                loose[name] = number
+        portable = scene.carried.union(loose.values(), *map(scene.within, loose.values()))
+        fixtures, parts, anywhere = state.part(scene.near - portable), {}, set()
+        for name in distances:
+            if number := loose.get(name, 0):
+                holder = player if distances[name] == CARRIED else scene.room
+                yield (name,), state.to(state.part({number, *scene.within(number)}, {number: holder}), variables=ROOM)
+                # In a pair it is always empty and in hand, where the most can be done with it.
+                parts[name] = state.part({number}, {number: player})
+                if self._ask(opening, opening.holding(parts[name]), (name,), functools.partial(self._survey, (name,))):
+                    anywhere.add(name)
+            else:
+                meant = scene.meant(name)
+                placed = meant.union(*map(scene.holders, meant))
+                inside = set[int]().union(*map(scene.within, meant & scene.near))
+                yield (name,), state.to(state.part(placed | inside), fixtures, variables=SWITCHES)
+                parts[name] = state.part(placed | inside - portable)
+        for pair in itertools.permutations(distances, 2):
+            both = parts[pair[0]], parts[pair[1]]
+            if anywhere.issuperset(pair):  # They do the same in any room, so the first serves, if anything works there.
+                yield pair, opening.holding(*both)
+            elif (apart := sorted(map(distances.__getitem__, pair)))[0] < SCENERY:  # Scenery does nothing to scenery.
+                is_plain = loose.keys() >= {*pair} or apart[1] == SCENERY
+                yield pair, state.to(*both, variables=ROOM if is_plain else SWITCHES)
+
+    def _survey(self, names: Sequence[str], trials: Trials) -> list[tuple[str, int]]:
         commands = {(each := Command(template, names)).text: each for template in self._templates[len(names)]}
         kept = trials.sift(list(commands))
         effects = dict(zip(map(commands.__getitem__, kept), trials.effects(kept), strict=True))
@@ -213,20 +204,6 @@ class ValidActions:
 def _working(trials: Trials, candidates: Sequence[Command]) -> list[str]:
     effects = trials.effects([each.text for each in candidates])
     return sorted({"wait", *(each.text for each in _plainest(zip(candidates, effects, strict=True)))})
-
-
-def _subjects(
-    scene: Scene, things: dict[str, bytes], distances: dict[str, int], place: bytes
-) -> Iterator[tuple[tuple[str, ...], bytes]]:
-    """What to try the templates on: nothing, each thing, and pairs. Each has the key under which it is cached."""
-    fixtures = {name for name in things if distances[name] == NEAR and not scene.has_moved(name)}
-    yield (), digest([things[name] if name in fixtures else name for name in things]) + b"alone" + place
-    for name, situation in things.items():
-        yield (name,), situation + b"@" + place
-    for pair in itertools.permutations(things, 2):
-        # Scenery does nothing to scenery, and only a fixture makes a pair's room matter.
-        if min(distances[pair[0]], distances[pair[1]]) < SCENERY:
-            yield pair, things[pair[0]] + things[pair[1]] + (b"" if fixtures.isdisjoint(pair) else b"@" + place)
 
 
 def _examine(trials: Trials, name: str) -> str:

@@ -8,6 +8,7 @@ import signal
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from importlib.metadata import version
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,9 +17,11 @@ from unseen.config.main_script import without_script
 from unseen.config.story_files import rules_of
 from unseen.envs.jericho.actions import ValidActions
 from unseen.envs.jericho.admissible import AdmissibleCommands
-from unseen.envs.jericho.machine import HaltedError, Machine, Snapshot
+from unseen.envs.jericho.machine import TRIAL_BYTES, HaltedError, Machine, Snapshot
 from unseen.envs.text_game import Turn
 from unseen.errors import UnseenError
+from unseen.files import checksum
+from unseen.fingerprints import code_fingerprint, fingerprint
 
 
 class CrashError(Exception):
@@ -75,7 +78,7 @@ def _serve(pipe: Connection, build: Callable[..., Any], arguments: tuple[object,
         return
 
 
-_RETRIES = 4  # Of one turn, each without the trial command that brought down the last.
+_RETRIES = 10  # Of one turn, each without the trial command that brought down the last.
 _LOST = Turn("The interpreter failed.", "", "", (), 0, True)
 
 
@@ -88,9 +91,13 @@ class Reply(NamedTuple):
 class Interpreter:
     """Shared by any number of episodes, each of which keeps its own snapshot."""
 
-    def __init__(self, story: Path) -> None:
-        self.story, self._running = story, multiprocessing.get_context("spawn").RawArray("c", 256)
-        self._guard = Guard(_Server, story.absolute(), self._running)
+    def __init__(self, story: Path, cache: Path | None = None) -> None:
+        """With a `cache`, the valid actions that it finds are kept in that folder, for any other run of the story."""
+        self.story, self._running = story, multiprocessing.get_context("spawn").RawArray("c", TRIAL_BYTES + 1)
+        if cache:
+            name = fingerprint(checksum(story), version("jericho"), code_fingerprint(ValidActions.__module__))
+            cache = cache.absolute() / "valid_actions" / name
+        self._guard = Guard(_Server, story.absolute(), self._running, cache)
         self.seconds = 0.0
         try:
             self.max_score: int = self._guard.call("max_score")
@@ -102,7 +109,7 @@ class Interpreter:
 
     def advance(self, start: Snapshot | int, commands: Sequence[str], moves_only: bool = False) -> Reply | None:
         """From a snapshot, or from the opening with a seed. None if the game hangs or crashes."""
-        banned: set[str] = set()
+        banned: set[bytes] = set()
         while len(banned) <= _RETRIES:
             self._running.value = b""
             try:
@@ -110,9 +117,9 @@ class Interpreter:
                     self.seconds += reply.seconds
                 return reply
             except CrashError:
-                if (command := self._running.value.decode()) in {"", "look", "inventory", *banned}:
+                if (trial := self._running.value) in {b"", *banned}:
                     break
-                banned.add(command)
+                banned.add(trial)
         return None
 
     def close(self) -> None:
@@ -120,8 +127,8 @@ class Interpreter:
 
 
 @contextlib.contextmanager
-def open_game(story: Path) -> Iterator[Interpreter]:
-    with contextlib.closing(Interpreter(story)) as interpreter:
+def open_game(story: Path, cache: Path | None = None) -> Iterator[Interpreter]:
+    with contextlib.closing(Interpreter(story, cache)) as interpreter:
         yield interpreter
 
 
@@ -159,9 +166,9 @@ class JerichoGame:
 
 
 class _Server:
-    def __init__(self, story: Path, running: Any) -> None:
+    def __init__(self, story: Path, running: Any, cache: Path | None) -> None:
         self._machine = Machine(story, running)
-        self._actions = ValidActions(self._machine)
+        self._actions = ValidActions(self._machine, cache)
         self._rules = next(map(AdmissibleCommands, rules_of(story)), None)
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)  # It is gone at once, so that "save" and "script" write no file, and "restore" finds none.
@@ -170,7 +177,7 @@ class _Server:
         return self._machine.max_score
 
     def advance(
-        self, start: Snapshot | int, commands: Sequence[str], banned: set[str], moves_only: bool
+        self, start: Snapshot | int, commands: Sequence[str], banned: set[bytes], moves_only: bool
     ) -> Reply | None:
         machine, answer = self._machine, ""
         machine.banned = banned

@@ -29,6 +29,20 @@ STORIES = Pinned(
     },
     "md5",  # By which Jericho knows a story.
 )
+# The five Inform 6 stories with the shortest walkthroughs, of those that the search for valid actions was not tried on.
+HELD_OUT = Pinned(
+    "jericho-held-out",
+    STORIES.origin,
+    STORIES.url,
+    {
+        "acorncourt.z5": "a61400439aa76f8faba3b8f01edd4a72",
+        "905.z5": "4c5067169b834d247a30bb08d1039896",
+        "loose.z5": "31a0c1e360dce94aa5bece5240691d17",
+        "library.z5": "daf57133d346442b983bd333fb586cc4",
+        "awaken.z5": "9ba48c72d96ab3e7956a8570b12d34d6",
+    },
+    "md5",
+)
 FILES = {name.partition(".")[0]: name for name in STORIES.checksums}
 PRACTICE = ("practice", "practice2")
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
-import torch
 
 from unseen.envs.text_game import Turn
 from unseen.extras.explorer.archive import Archive, Room, Route, inventory_size, room_of
@@ -153,12 +152,10 @@ class Explorer(Drrn):
         super().__init__(plain.network, plain.lexicon, plain.temperature)
         self._games, self._trust = games, trust
 
-    @torch.no_grad()
-    def act(self, views: Views) -> list[int]:
-        q_values = self._trust * self.network(self.lexicon, self.read(views))[0].cpu().numpy()
+    def choose(self, views: Views, ratings: np.ndarray) -> list[int]:
         return [
             _draw(self._games[place], view.commands, values[: len(view.commands)], self._random)
-            for (place, view), values in zip(views.items(), q_values, strict=True)
+            for (place, view), values in zip(views.items(), self._trust * ratings, strict=True)
         ]
 
 

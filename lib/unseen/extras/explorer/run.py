@@ -34,7 +34,7 @@ class ExplorerRun(TextRun):
 
     def compute(self) -> Result:
         exploration = Exploration(self.breadth, generator("returns", self.seed))
-        with open_game(self.games.path) as interpreter:
+        with open_game(self.games.path, self.games.cache) as interpreter:
             games = [JerichoGame(interpreter, self.seed, moves_only=True) for _ in range(self.agent.at_once)]
             curve = list(learning_curve(self._rounds(games, exploration), games))
             curve[-1]["reseeded"] = reseeded_score(interpreter, exploration.best.commands, self.seed)

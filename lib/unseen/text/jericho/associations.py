@@ -13,6 +13,7 @@ from unseen.envs.text_game import TextGame, Turn
 from unseen.text import drift
 
 _MOST_WORDS, _MOST_PAIRS = 300, 500
+PULL = 1 / 3  # In the positive control, the share of the way by which a word moves to the middle of its states.
 
 
 class Associations:
@@ -38,16 +39,20 @@ class Associations:
         """Words that share a rewarded state, with their ranks. The arrays have a row for each word of `counts`.
 
         Each pair has a match: the word from no rewarded state that is most like the partner, both in its pretrained
-        rank among the first word's neighbours, and in how often it was seen.
+        rank among the first word's neighbours, and in how often it was seen. The ranks `planted`
+        are a positive control: those of `after`, once the words of each state are drawn together by hand.
         """
         counts = self.counts()
         words, frequency = list(counts), np.log2(list(counts.values()))
-        states = [[words.index(word) for word in _content_words(text) if word in counts] for text in self._rewarded]
+        rewarded = map(_content_words, sorted(self._rewarded))
+        states = [[words.index(word) for word in state if word in counts] for state in rewarded]
         shared = sorted({pair for state in states for pair in itertools.permutations(state, 2)})
         others = np.setdiff1d(np.arange(len(words)), [word for state in states for word in state])
         if not (shared and len(others)):
             return []
-        old, new = (drift.neighbours(each, len(words)).argsort(1) + 1 for each in (before, after))
+        spaces = {"before": before, "after": after, "planted": _drawn_together(after, states)}
+        ranks = {when: drift.neighbours(each, len(words)).argsort(1) + 1 for when, each in spaces.items()}
+        old = ranks["before"]
         rows = []
         for word, partner in random.permutation(shared)[:_MOST_PAIRS]:
             unlike = (
@@ -56,9 +61,17 @@ class Associations:
             row: dict[str, Any] = {"word": words[word]}
             for role, other in (("partner", partner), ("match", others[unlike.argmin()])):
                 row |= {role: words[other], f"{role}_count": counts[words[other]]}
-                row |= {f"{role}_before": int(old[word, other]), f"{role}_after": int(new[word, other])}
+                row |= {f"{role}_{when}": int(each[word, other]) for when, each in ranks.items()}
             rows.append(row)
         return rows
+
+
+def _drawn_together(vectors: np.ndarray, states: Sequence[list[int]]) -> np.ndarray:
+    moved = vectors.astype(float)
+    for word in set().union(*states):
+        middle = np.mean([vectors[state].mean(0) for state in states if word in state], axis=0)
+        moved[word] += PULL * (middle - vectors[word])
+    return moved
 
 
 def _content_words(text: str) -> Sequence[str]:

@@ -1,8 +1,6 @@
 """One agent's training on one Jericho game, as an experiment for `sweep`."""
 
-import itertools
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -34,7 +32,7 @@ from unseen.text.settings import HASH, TextAgent
 
 NO_STORY = "The story file could not be downloaded. Run `unseen data jericho`, with or without `--from DIR`."
 _CURVE = ["steps", "score", "best", "max_score", "episodes", "last_episodes", "crashes", "share"]
-_AT_THE_END = ["reseeded", "plain", *PERTURBATIONS]  # Scores that some runs have at their last point.
+_AT_THE_END = ["reseeded", "plain", *PERTURBATIONS, *(f"{each}_changed" for each in PERTURBATIONS)]  # Of some runs.
 _SETTINGS = ("steps", "episode_steps", "unseen", "probe", "words", "perturbed_episodes")  # Keys of `jericho`.
 
 
@@ -96,6 +94,7 @@ class JerichoExperiment(TextExperiment):
     finetuning: Bursts | None = None
     keep_encoder: Flag = False
     perturbed: Flag = False
+    variant: str = "none"  # A label for its rows.
 
     fixed: ClassVar[tuple[str, ...]] = ("games", "jericho")
 
@@ -127,7 +126,7 @@ class JerichoExperiment(TextExperiment):
     def rows(self) -> pd.DataFrame:
         """A game without a story file has one row, which says why it did not run."""
         tuning = "finetuned" if self.finetuning else "fixed"
-        who = {"seed": self.seed, "agent": self.agent, "tuning": tuning, "game": self.game}
+        who = {"seed": self.seed, "agent": self.agent, "tuning": tuning, "game": self.game, "variant": self.variant}
         games = "generated" if any(map(is_textworld, filter(None, self.games.values()))) else "benchmark"
         if not self.games[self.game]:
             missing = {"model": "", "not_run": NO_STORY, "games": games, "run": ""}
@@ -174,7 +173,8 @@ class JerichoExperiment(TextExperiment):
         extra: ExtraAgent | None = jericho.extra_agents.get(self.agent)
         if extra:
             return extra.run(model=model_of(workspace, extra.encoder), agent=agent, **spec)
-        spec |= {"steps": jericho.steps, "episode_steps": jericho.episode_steps, "relative_cost": jericho.steps}
+        cost = jericho.steps * (1 if agent.pooled else 2.5)
+        spec |= {"steps": jericho.steps, "episode_steps": jericho.episode_steps, "relative_cost": cost}
         if self.agent == "random":
             return RandomRun(**spec, at_once=agent.at_once, phrases=agent.phrases)
         if bursts := self.finetuning:
@@ -184,7 +184,7 @@ class JerichoExperiment(TextExperiment):
                 "words": list(dict.fromkeys([*drift.WORDS, *jericho.words])),
                 "probe": jericho.probe,
                 "kept": self.keep_encoder,
-                "relative_cost": jericho.steps * (5 if self.keep_encoder else 2),
+                "relative_cost": jericho.steps * (7 if self.keep_encoder else 3),
                 "heavy": self.keep_encoder,  # RoBERTa, with its gradients and Adam's moments, takes 3 GB.
             }
         if self.perturbed and jericho.perturbed_episodes:
@@ -215,10 +215,3 @@ def encode_phrases(workspace: Workspace, games_of: Mapping[str, Sequence[str]]) 
             source = model_of(workspace, encoder).source
             jobs |= encoding_jobs(source, pooled, cache_path(workspace), precision_of(workspace), phrases)
     run_jobs("encode", list(jobs.values()), workspace.executor)
-
-
-def paraphrase_common(workspace: Workspace, game: str) -> None:
-    """Paraphrase in batches what most seeds of random play saw. Any other phrase is paraphrased when it is met."""
-    seen = [each["phrases"] for each in read_results(stage_path(workspace, "random")) if each["game"] == game]
-    common = [phrase for phrase, count in Counter(itertools.chain(*seen)).items() if 2 * count > len(seen)]
-    run_jobs("paraphrase", list(perturbations_of(workspace).jobs(common).values()), workspace.executor)

@@ -23,7 +23,6 @@ from unseen.text.runs import Result, TextRun
 from unseen.text.training import TrainingRun
 
 _POINTS = 10  # On a learning curve.
-_PROBES = (0.5, 1.0)  # The shares of training at which a fine-tuned encoder's word vectors are stored, after the start.
 
 
 @dataclass(frozen=True)
@@ -90,7 +89,7 @@ class RandomRun(TextRun):
                 spent += sum(each.moves for each in play(Random(), games, self.episode_steps, random, watch=collect))
                 yield spent / self.steps
 
-        with open_game(self.games.path) as interpreter:
+        with open_game(self.games.path, self.games.cache) as interpreter:
             games = [JerichoGame(interpreter, self.seed) for _ in range(self.at_once)]
             curve = list(learning_curve(rounds(games), games))
         return {"curve": curve, "phrases": sorted(seen)}
@@ -107,17 +106,20 @@ class StoryRun(TrainingRun):
 
     def compute(self) -> Result:
         curve, associations = [], Associations()
-        with open_game(self.games.path) as interpreter:
+        with open_game(self.games.path, self.games.cache) as interpreter:
             games = [JerichoGame(interpreter, self.seed) for _ in range(self.agent.at_once)]
             unused = iter(games)
             trainer = self.start(lambda: [Observed(next(unused), associations)])
-            self.probe_words(trainer, steps=0)
+            self.probe_words(trainer, steps=0, share=0)
             for point in learning_curve(trainer.until(self.steps, self.episode_steps), games):
                 curve.append(point)
-                if point["share"] in _PROBES and {"steps": point["steps"]} not in trainer.probes:
-                    self.probe_words(trainer, steps=point["steps"])
+                self.probe_words(trainer, steps=point["steps"], share=point["share"])
             result = self.finish(trainer) | {"curve": curve}
-            if self.perturbed_episodes:
+            if self.perturbations:
+                self.perturbations.prepare(read := trainer.agent.lexicon.phrases)
+                for name in PERTURBATIONS:
+                    perturb = self.perturbations.by(name)
+                    curve[-1][f"{name}_changed"] = float(np.mean([perturb(each) != each for each in read]))
                 games = [JerichoGame(interpreter, self.seed) for _ in range(self.perturbed_episodes)]
                 curve[-1]["plain"] = self._points(trainer.agent, games, "none")
                 curve[-1] |= {name: self._points(trainer.agent, games, name) for name in PERTURBATIONS}

@@ -34,6 +34,9 @@ class Jericho:
     also_tuned: Names
     also_seeds: Count
     perturbed_episodes: Natural
+    gru: Names = ()
+    blank: Names = ()
+    unplayed: Names = ()
 
     @property
     def extra_agents(self) -> dict[str, Any]:

@@ -193,7 +193,7 @@ class DrrnExperiment(TwcExperiment):
             rotations=self.rotated_as.replace(seed=self.seed).result()["turns"] if self.rotated_as else (),
             encoder=self.encoder,
             check=self.variant,
-            relative_cost=15 if is_slow else 3 if tuning else 1,
+            relative_cost=(50 if tuning else 5) if is_slow else 3 if tuning else 1,
         )
 
     def _budget(self) -> tuple[TextAgent, int]:
@@ -208,11 +208,12 @@ class DrrnExperiment(TwcExperiment):
         """Encode each phrase once. Nothing learns from the phrases of the valid and test games."""
         workspace, twc, run = self.workspace, self.workspace.params.twc, self.run
         # All the runs of an encoder ask for the same batches, so they share the jobs.
+        is_usual = run.agent.reader == twc.agent.reader and not self.encoder_of
         if self.sampled:
-            seeds = [self.seed] if self.encoder_of else {self.seed, *twc.sampled_seeds, *twc.search.seeds}
+            seeds = {self.seed, *twc.sampled_seeds, *twc.search.seeds} if is_usual else [self.seed]
             played = [games_of(workspace, self.difficulty, seed) for seed in seeds]
         else:
-            difficulties = twc.games.difficulties if run.agent.reader == twc.agent.reader else [self.difficulty]
+            difficulties = twc.games.difficulties if is_usual else [self.difficulty]
             played = [games_of(workspace, each) for each in difficulties]
         phrases = set().union(*(games.phrases(split, run.agent.phrases) for games in played for split in SPLITS))
         if run.perturbations:

@@ -10,7 +10,8 @@ from unseen.text.runs import Result, read_results
 from unseen.text.twc.game_set import HELD_OUT, SEEN
 from unseen.text.twc.games import stage_path
 
-SEARCH = "search"  # The `check` of the runs that search for a learning rate.
+SEARCH = "search"  # The `check` of the runs that search for the agent's settings.
+SEARCHED = ("learning_rate", "discount", "temperature")
 _WHO = ["seed", "agent", "tuning", "difficulty"]
 _SCORES = ["score", "moves", "episodes"]
 _ORIGIN = ["games", "key"]
@@ -43,9 +44,9 @@ def search_table(results: Sequence[Result]) -> pd.DataFrame:
             name = result["agent"].rpartition("_rate")[0]
             variant = next((each for each in ("actor_critic", "gru") if name.endswith(f"_{each}")), "none")
             found = {"agent": name.removesuffix(f"_{variant}"), "variant": variant}
-            found["learning_rate"] = result["settings"]["agent"]["learning_rate"]
+            found |= {key: result["settings"]["agent"][key] for key in SEARCHED}
             rows.append(result | found | {"score": search_score(result_rows(result))})
-    return pd.DataFrame(rows, columns=["seed", "agent", "tuning", "variant", "learning_rate", "score", *_ORIGIN])
+    return pd.DataFrame(rows, columns=["seed", "agent", "tuning", "variant", *SEARCHED, "score", *_ORIGIN])
 
 
 def split_table(results: Sequence[Result]) -> pd.DataFrame:

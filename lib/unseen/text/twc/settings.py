@@ -47,6 +47,7 @@ class Finetuning:
     once_seeds: Count
     continuous_batch: Natural
     continuous_refresh: Count
+    once_updates: Natural = 0
 
 
 @settings
@@ -67,6 +68,8 @@ class Sampled:
 class Search:
     factors: Annotated[tuple[Rate, ...], DISTINCT]
     seeds: Seeds
+    discounts: Annotated[tuple[Probability, ...], DISTINCT] = ()
+    temperatures: Annotated[tuple[Amount, ...], DISTINCT] = ()
 
 
 @settings
@@ -78,6 +81,7 @@ class Checks:
     actor_critic_clip: Rate
     gru: Difficulties
     temperatures: Annotated[tuple[Amount, ...], DISTINCT]
+    blank: Difficulties = ()
 
 
 @settings
@@ -122,6 +126,7 @@ class Twc:
     @model_validator(mode="after")
     def _agrees(self, info: ValidationInfo) -> Self:
         tuned = (*self.finetuning.encoders, *self.finetuning.once)
+        is_searched = self.search.factors or self.search.discounts or self.search.temperatures
         alone = info.context == ONE_EXPERIMENT
         for key, names, among, choices in (
             ("encoders", self.encoders, "twc.models", self.models),
@@ -144,7 +149,7 @@ class Twc:
                 raise ValueError(f"finetuning: '{name}' is not a language model")
         if not alone and not set(self.finetuning.seeds) <= set(self.seeds):
             raise ValueError("finetuning.seeds: each should be in twc.seeds, to be paired with a fixed run")
-        if not alone and self.search.factors and set(self.search.seeds) & set(self.sampled_seeds):
+        if not alone and is_searched and set(self.search.seeds) & set(self.sampled_seeds):
             raise ValueError("search.seeds: none should be a seed of the study, or a verdict would use its games")
         if self.episodes <= self.agent.at_once:
             raise ValueError(f"episodes ({self.episodes}) must be more than agent.at_once ({self.agent.at_once})")

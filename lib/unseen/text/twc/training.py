@@ -14,7 +14,6 @@ from unseen.text.training import TrainingRun
 from unseen.text.twc.game_set import SEEN
 from unseen.text.twc.runs import TwcGames, TwcRun
 
-_PROBES = 4  # Points in training, after the start, at which drift is measured.
 _SCORED = ("valid", "test")
 
 
@@ -36,8 +35,7 @@ class DrrnRun(TwcRun, TrainingRun):
         for number, outcomes in enumerate(trainer.rounds(self.episodes, games.steps), 1):
             when = {"episodes": min(number * at_once, self.episodes), "steps": trainer.steps}
             curve.append(when | mean_outcome(outcomes))
-            if number in {math.ceil(rounds * point / _PROBES) for point in range(1, _PROBES + 1)}:
-                self.probe_words(trainer, **when)
+            self.probe_words(trainer, **when, training_score=curve[-1]["score"])
             report_share(0.9 * number / rounds)
         result, agent = self.finish(trainer), trainer.agent
 
