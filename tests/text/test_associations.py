@@ -1,4 +1,7 @@
+import itertools
+
 import numpy as np
+import pandas as pd
 
 from unseen.envs.text_game import Turn
 from unseen.text.jericho.associations import Associations
@@ -22,6 +25,17 @@ def test_words_of_a_rewarded_state_are_paired_and_matched_with_words_of_none():
     (nest,) = (each for each in pairs if each["word"] == "nest")
     ranks = [nest[f"{role}_{when}"] for role in ("partner", "match") for when in ("before", "after")]
     assert (nest["match"], ranks) == ("cave", [3, 1, 2, 3])
+
+
+def test_the_positive_control_draws_a_rewarded_states_words_together_though_nothing_else_moved():
+    associations, random = Associations(), np.random.default_rng(0)
+    words = ["".join(each) for each in itertools.product("bcdg", "aiou", "kpxz")]
+    associations.add(turn(" ".join(words[:8])), "go", turn("", reward=5))
+    associations.add(turn(" ".join(words[8:])), "go", turn(""))
+    vectors = random.standard_normal((len(associations.counts()), 100))
+    ranks = np.log2(pd.DataFrame(associations.pairs(vectors, vectors, random)).select_dtypes(int)).mean()
+    assert ranks["partner_after"] == ranks["partner_before"] > ranks["partner_planted"] + 1
+    assert abs(ranks["match_planted"] - ranks["match_before"]) < 0.5
 
 
 def test_with_no_reward_there_are_no_pairs():

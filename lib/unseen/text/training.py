@@ -199,7 +199,7 @@ class Trainer:
 
     def probe(self, phrases: Sequence[str], **when: float) -> None:
         """Record the encoder's present vector of each phrase, to measure drift by."""
-        is_unchanged = self.probes and self.probes[-1]["updates_so_far"] == self.encoder_updates
+        is_unchanged = bool(self.probes) and self.probes[-1]["updates_so_far"] == self.encoder_updates
         self.probes.append(when | {"updates_so_far": self.encoder_updates})
         if is_unchanged:
             self.probe_vectors.append(self.probe_vectors[-1])
