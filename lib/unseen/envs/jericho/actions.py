@@ -175,10 +175,12 @@ class ValidActions:
         for name in distances:
             if number := loose.get(name, 0):
                 holder = player if distances[name] == CARRIED else scene.room
-                yield (name,), state.to(state.part({number, *scene.within(number)}, {number: holder}), variables=ROOM)
-                # In a pair it is always empty and in hand, where the most can be done with it.
-                parts[name] = state.part({number}, {number: player})
-                if self._ask(opening, opening.holding(parts[name]), (name,), functools.partial(self._survey, (name,))):
+                whole, pieces = scene.assembly(number)
+                yield (name,), state.to(state.part(pieces | scene.within(number), {whole: holder}), variables=ROOM)
+                # In a pair it is always in hand, where the most can be done with it, with nothing put into it.
+                parts[name] = state.part(pieces, {whole: player})
+                survey, is_seated = functools.partial(self._survey, (name,)), scene.room != scene.outer
+                if not is_seated and self._ask(opening, opening.holding(parts[name]), (name,), survey):
                     anywhere.add(name)
             else:
                 meant = scene.meant(name)

@@ -116,6 +116,16 @@ class Scene:
         first = self._objects.first_parents
         return any(self.parents[each] != first[each] for each in self.holders(number) | {number})
 
+    def assembly(self, number: int) -> tuple[int, set[int]]:
+        """The outermost thing that it has been in or on from the start, and all that is still in that as it began."""
+        first, holders = self._objects.first_parents, self.holders(number)
+        while first[number] == self.parents[number] and first[number] in holders:
+            holders.remove(number := first[number])
+        found = {number}
+        while more := {each for each in self.near - found if first[each] == self.parents[each] in found}:
+            found |= more
+        return number, found
+
     def holders(self, number: int) -> set[int]:
         """All that it is in or on, up to the room."""
         found = set[int]()
