@@ -29,6 +29,7 @@ _TEXTWORLD = [f"{verb} OBJ" for verb in ("take", "drop", "open", "close", "eat")
     f"{verb} OBJ {link} OBJ" for verb, link in (("put", "on"), ("insert", "into"), ("lock", "with"), ("unlock", "with"))
 ]
 _SWITCHING = [f"{verb} OBJ" for verb in ("push", "pull", "turn", "open")]
+_MOST_KNOWN = 100_000  # Answers in memory.
 _PROBED_STATES = 3  # In which scratch variables are looked for: the opening, and rooms next to it.
 _MOVES = re.compile(r"(north|south)?(east|west)?|[ns][ew]|up|down|enter|exit")
 
@@ -110,13 +111,11 @@ class ValidActions:
             return json.dumps(find(Trials(self._machine, self._objects, opening.build(reduced), reduced.room))).encode()
 
         if (found := self._known.get(key := (opening.name, reduced, question))) is None:
-            named = (
-                opening.name + reduced.variables + repr((sorted(itertools.chain(*reduced.parts)), question)).encode()
-            )
-            stored = (
-                self._stored.get(hashlib.blake2b(named, digest_size=12).digest(), answer) if self._stored else answer()
-            )
-            found = self._known[key] = json.loads(stored)
+            named = opening.name + reduced.variables + repr((reduced.objects, question)).encode()
+            digest = hashlib.blake2b(named, digest_size=12).digest()
+            if len(self._known) >= _MOST_KNOWN:
+                self._known.clear()
+            found = self._known[key] = json.loads(self._stored.get(digest, answer) if self._stored else answer())
         return found
 
     def _find(self, opening: Opening, words: frozenset[str], held: Sequence[str] | None, trials: Trials) -> list[str]:

@@ -118,7 +118,7 @@ class Scene:
 
     def assembly(self, number: int) -> tuple[int, set[int]]:
         """The outermost thing that it has been in or on from the start, and all that is still in that as it began."""
-        first, holders = self._objects.first_parents, self.holders(number)
+        first, holders = self._objects.first_parents, self.holders(number) - self.holders(self._objects.player)
         while first[number] == self.parents[number] and first[number] in holders:
             holders.remove(number := first[number])
         found = {number}

@@ -4,7 +4,6 @@ Many states reduce to the same one. A trial runs in the reduced state itself, so
 """
 
 import hashlib
-import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -25,6 +24,10 @@ class Reduced(NamedTuple):
     variables: bytes
     room: int
 
+    @property
+    def objects(self) -> list[tuple[int, int, bytes]]:
+        return sorted(frozenset().union(*self.parts))
+
 
 class Opening:
     def __init__(self, objects: Objects, snapshot: Snapshot, scratch: np.ndarray) -> None:
@@ -42,7 +45,7 @@ class Opening:
             self.contents[self.scene.parents[number]].add(number)
 
     def build(self, reduced: Reduced) -> Snapshot:
-        memory, kept = bytearray(self.snapshot.memory), list(itertools.chain(*reduced.parts))
+        memory, kept = bytearray(self.snapshot.memory), reduced.objects
         memory[self.objects.variables] = reduced.variables
         rows, view = self.objects.rows(memory), np.frombuffer(memory, "u1")
         parents = {each: 0 for number, _, _ in kept for each in self.contents[number]}
