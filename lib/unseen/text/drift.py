@@ -112,7 +112,7 @@ def neighbours(vectors: np.ndarray, count: int) -> np.ndarray:
 def cka(before: np.ndarray, after: np.ndarray) -> float:
     """Linear centred kernel alignment: 1 if the two differ only by a translation, a rotation and a scale."""
     first, second = (each @ each.T for each in map(_centred, (before, after)))
-    return float((first * second).sum() / max(np.linalg.norm(first) * np.linalg.norm(second), 1e-300))
+    return min(float((first * second).sum() / max(np.linalg.norm(first) * np.linalg.norm(second), 1e-300)), 1.0)
 
 
 def compact(vectors: np.ndarray) -> np.ndarray:
