@@ -684,7 +684,8 @@ jericho:                        # claims B5 and B7, and the Zork halves of B1, B
   unplayed: [inhumane, enchanter]  # not by the paper's agent: the published DRRN stays at 0 and 20 points there
   more_seeds: [5, 6, 7]         # for frozen encoders on the first game, beside `seeds`
   steps: 20000                  # commands in a run on the first game, over all episodes
-  other_steps: 10000            # on each of the others, and in random play
+  other_steps: 8000             # on each of the others
+  random_steps: 2000            # in random play; 0 takes other_steps
   episode_steps: 100            # the most in an episode
   encoders: [hash, simple]      # names in twc.models that play the first game, fixed, beside `probed`
   perturbed_episodes: 8         # of each kind of text, for `hash` and `probed` after training; 0 leaves them out
@@ -830,6 +831,7 @@ profiles:
       more_seeds: []
       steps: 30
       other_steps: 20
+      random_steps: 0
       perturbed_episodes: 1
       gru: [hash]
       blank: []

@@ -155,7 +155,8 @@ class JerichoExperiment(TextExperiment):
 
     def _is_the_studys(self) -> bool:
         study, first = self.workspace.params.jericho, self.game == next(iter(self.games))
-        usual = replace(study, steps=study.steps if first and self.agent != "random" else study.other_steps)
+        steps = study.steps if first else study.other_steps
+        usual = replace(study, steps=(study.random_steps or study.other_steps) if self.agent == "random" else steps)
         tuning = study.compared, False
         if first and self.agent in (study.probed.encoder, *study.also_tuned):
             tuning = replace(study.probed, encoder=self.agent), self.agent == study.probed.encoder

@@ -34,6 +34,7 @@ class Jericho:
     also_tuned: Names
     also_seeds: Count
     perturbed_episodes: Natural
+    random_steps: Natural = 0
     gru: Names = ()
     blank: Names = ()
     unplayed: Names = ()
