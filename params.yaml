@@ -678,7 +678,7 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     temperatures: [0.0]         # at which every fixed encoder also plays
 
 jericho:                        # claims B5 and B7, and the Zork halves of B1, B4 and B6
-  # Every agent plays the first. A game is one of the paper's five, the path of another story that Jericho supports, or
+  # The first has most of the agents. A game is one of the paper's five, the path of another story that Jericho supports, or
   # `practice` or `practice2`, which are ours.
   games: [zork1, detective, pentari, inhumane, enchanter]
   unplayed: [inhumane, enchanter]  # not by the paper's agent: the published DRRN stays at 0 and 20 points there

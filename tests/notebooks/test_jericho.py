@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 def training(root, frozen, others=20):
     """The frozen language models score `frozen`, random play scores 5, and all else scores `others`."""
     table = read_table(root / "reports/tables/jericho_training.csv").query("share in [0.5, 1]")
-    best = table["agent"].isin(["roberta", "minilm"]) & (table["tuning"] == "fixed")
+    best = table["agent"].isin(["roberta", "albert"]) & (table["tuning"] == "fixed")
     return table.assign(score=np.select([best, table["agent"] == "random"], [frozen, 5], others) + table["seed"] / 100)
 
 
@@ -27,12 +27,20 @@ def test_the_scores_decide_either_way_unless_the_agent_is_no_better_than_chance(
     del found["B6"]
     assert {each.verdict for each in found.values()} == {verdict}
     points = frozen - 20
-    expected = {"B1": points, "B4": points, "B7": np.mean(points / np.array([360, 70, 90, 400]))}
+    expected = {"B1": points, "B4": points, "B7": np.mean(points / np.array([360, 70]))}
     assert {name: each.effect.mean for name, each in found.items()} == pytest.approx(expected)
 
 
+def test_b7_leaves_out_a_game_in_which_the_agent_stays_at_chance(run_notebook, root):
+    table = training(root, 30)
+    table.loc[table["game"] == "pentari", "score"] = 5
+    found = claims(run_notebook("text/08_stories", {"jericho_training": table}))["B7"]
+    assert found.effect.mean == pytest.approx(10 / 360)
+    assert "no headroom on pentari" in found.reason
+
+
 @pytest.mark.parametrize(
-    ("hashs_plain", "verdicts"), [(30, ["reproduced"] * 3), (4, ["reproduced", "reproduced", "inconclusive"])]
+    ("hashs_plain", "verdicts"), [(30, ["reproduced"] * 6), (4, ["reproduced", "reproduced", "inconclusive"] * 2)]
 )
 def test_drops_on_perturbed_text_are_judged_where_there_is_a_score_to_lose(run_notebook, root, hashs_plain, verdicts):
     table = training(root, 30)
@@ -40,24 +48,31 @@ def test_drops_on_perturbed_text_are_judged_where_there_is_a_score_to_lose(run_n
     table["plain"] = np.select([is_hash, table["agent"] == "roberta"], [hashs_plain, 30], np.nan)
     drop = np.select([is_hash, table["tuning"] == "finetuned"], [20, 10], 2)
     table = table.assign(paraphrase=table["plain"] - drop - 1, substitution=table["plain"] - drop + 1)
+    table = table.assign(paraphrase_changed=0.9, substitution_changed=0.9)
     parts = [
         each for each in run_notebook("text/08_stories", {"jericho_training": table})["study"].claims if each.id == "B6"
     ]
-    assert [each.effect.mean for each in parts] == pytest.approx([-2, 8, 18])
+    assert [each.effect.mean for each in parts] == pytest.approx([-3, 8, 18, -1, 8, 18])
     assert [each.verdict for each in parts] == verdicts
 
 
 @pytest.mark.parametrize(
-    ("partner", "match", "doublings", "verdict"),
-    [(4, 16, 2, "reproduced"), (32, 16, -1, "contradicted"), (4, 4, 0, "not reproduced")],
-    ids=["partners draw together", "they part", "all words draw together"],
+    ("partner", "match", "planted", "doublings", "verdict"),
+    [
+        (4, 16, 2, 2, "reproduced"),
+        (32, 16, 2, -1, "contradicted"),
+        (4, 4, 2, 0, "not reproduced"),
+        (4, 4, 4, 0, "inconclusive"),
+    ],
+    ids=["partners draw together", "they part", "all words draw together", "the measure misses its control"],
 )
 def test_degeneration_is_judged_against_matched_pairs(
-    run_notebook, root, monkeypatch, partner, match, doublings, verdict
+    run_notebook, root, monkeypatch, partner, match, planted, doublings, verdict
 ):
     monkeypatch.setattr("unseen.text.drift.load_vectors", lambda path: ([], {}, {}))  # The rule needs no t-SNE.
     pairs = pd.DataFrame({"seed": [0, 0, 1, 2], "word": "egg", "partner_after": partner, "match_after": match})
     pairs = pairs.assign(partner_before=16, match_before=16, partner_count=9, match_count=9)
+    pairs = pairs.assign(partner_planted=planted, match_planted=match)
     tables = {"jericho_pairs": pairs, "jericho_training": training(root, 30)}
     found = claims(run_notebook("text/10_zork", tables))["B5"]
     assert (found.effect.mean, found.verdict) == (pytest.approx(doublings), verdict)

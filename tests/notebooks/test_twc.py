@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy.stats import ttest_ind
 
 from unseen.analysis.tables import read_table
 from unseen.errors import UnseenError
@@ -56,9 +57,11 @@ def test_the_papers_pattern_reproduces_every_claim_and_a_users_agent_is_shown(ru
     ran = run_notebook("text/07_results", tables)
 
     assert verdicts(ran) == each_claim("reproduced") | {"B2": BY_DIFFICULTY}
-    assert [claim.id for claim in ran["study"].claims] == ["B1", "B4", *["B2"] * 3, "B3", *["B6"] * 3]
+    assert [claim.id for claim in ran["study"].claims] == ["B1", "B4", *["B2"] * 3, "B3", *["B6"] * 14]
     effects = [claim.effect.mean for claim in ran["study"].claims]
-    assert effects == pytest.approx([0.3, 0.3, *(0.802 - each for each in (0.95, 0.67, 0.42)), 0.3, 0, 0.2, 0.2])
+    assert effects == pytest.approx(
+        [0.3, 0.3, *(0.802 - each for each in (0.95, 0.67, 0.42)), 0.3, *[0, 0, 0, 0, 0.2, 0.2, 0.2] * 2]
+    )
     assert ran["language"] == ["albert", "roberta", "mpnet"]
     assert ran["order"][0] == "tidy" and "unseen" not in ran["order"]
     assert "Your agent `tidy` scores 0.250 [0.250, 0.250]." in ran["lines"]
@@ -72,7 +75,9 @@ def test_the_opposite_pattern_contradicts_every_claim(run_notebook, tables, no_f
     scores = tables["twc_seen"]
     for table in map(tables.get, SCORES):
         table.loc[table["agent"] != "random", "score"] = 1.25 - table["score"]
-    scores["score"] -= 0.1 * ((scores["perturbation"] != "none") & (scores["agent"] == "roberta"))
+    scores["score"] -= 0.1 * (
+        (scores["perturbation"] != "none") & scores["agent"].isin(MODELS) & (scores["tuning"] == "fixed")
+    )
     assert verdicts(run_notebook("text/07_results", tables)) == each_claim("contradicted") | {"B2": BY_DIFFICULTY}
 
 
@@ -89,7 +94,9 @@ def test_what_cannot_be_tested_is_not_decided(run_notebook, tables):
     tables["twc_rewording"].loc[0, "phrases_changed"] = 0.1
     ran = run_notebook("text/07_results", tables)
 
-    undecided = {"B2": {"not run"}, "B4": {"not run"}, "B6": {"inconclusive", "not run"}}
+    undecided = {"B2": {"not run"}, "B4": {"not run"}, "B6": {"inconclusive", "reproduced", "not run"}}
+    unsure = [claim.part for claim in ran["b6"] if claim.verdict == "inconclusive"]
+    assert unsure == [f"TextWorld Commonsense, frozen {name} holds under paraphrase" for name in MODELS]
     assert verdicts(ran) == each_claim("reproduced") | undecided
     assert "games of our own" in ran["b3"].scale
     assert ran["gaps"].empty
@@ -117,11 +124,21 @@ def test_a_parameter_that_tsne_cannot_take_is_named(run_notebook, parameters, me
         run_notebook("text/06_degeneration", **parameters)
 
 
-def test_b4_is_judged_with_the_arm_tuned_at_every_update_and_its_controls_stand_beside(
-    run_notebook, tables, no_figures
-):
-    sampled = tables["twc_sampled"]
+def test_b4_is_judged_with_the_papers_model_and_the_controls_stand_beside(run_notebook, tables, no_figures):
+    sampled, training = tables["twc_sampled"], tables["twc_training"]
     sampled["score"] += sampled["agent"].map({"minilm_continuous": 0.1, "minilm_rotated": 0.3}).fillna(0)
+    training["score"] -= 0.1 * ((training["agent"] == "roberta") & (training["tuning"] == "finetuned"))
     b4 = run_notebook("text/07_results", tables)["b4"]
-    assert b4.effect.mean == pytest.approx(0.2)
-    assert "in bursts, 0.300" in b4.reason and "rotated as far, 0.000" in b4.reason
+    assert (b4.model, b4.effect.mean) == ("roberta", pytest.approx(0.4))
+    assert "every update, 0.200" in b4.reason and "rotated as far, 0.000" in b4.reason
+
+
+def test_b2_is_undecided_where_the_published_error_would_change_its_verdict(run_notebook, tables, no_figures):
+    tables["twc"]["score"] = tables["twc"]["difficulty"].map({"easy": 0.91, "medium": 0.7, "hard": 0.2})
+    ran = run_notebook("text/07_results", tables)
+    assert [claim.verdict for claim in ran["b2"]] == ["inconclusive", "reproduced", "contradicted"]
+    ours = pd.Series([0.8, 0.9, 1.0, 0.7])
+    found = ran["with_their_error"](ours, 3, np.std([1, 2, 3, 4, 5], ddof=1))
+    assert (found.low, found.high) == pytest.approx(
+        ttest_ind(ours, [1, 2, 3, 4, 5], equal_var=False).confidence_interval()
+    )
