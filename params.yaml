@@ -522,10 +522,11 @@ procgen:                        # claim A3: new games, from pixels
     control_levels: 20          # likewise, on which only BC and random play are compared, to show that BC has learned
 
 rules:                          # past both papers: infer a hidden rule from demonstrations of other levels
-  kinds: [controls, goal, hazard, cue]
+  kinds: [controls, goal, hazard, cue]  # or your own, such as "custom/landmark.py:Landmark"
   data:                         # of each kind, shared by all seeds
     rules: 192                  # training rules; `hazard` has only 6
     episodes: 3072              # split evenly among them, each in a level of its own
+    layout: varied              # of those levels; any in evaluation.layouts will do [room]
 
   transformer:                  # with a token for each object in view; keys as in headline.transformer
     layers: 3                   # an odd number: every other one reads the demonstrations
@@ -540,14 +541,40 @@ rules:                          # past both papers: infer a hidden rule from dem
     shots: 8                    # up to so many of them are demonstrations, and it learns from the others
     burstiness: 0.0
     relabelled_glyphs: 0.5      # the share of sequences in which objects and terrains look like random monsters
+    wall_view: 3                # it sees the walls up to this far from the player; at most 5 [0: none]
+    place_width: 128            # of the MLP that reads a token's offset and the walls [0: as `width`]
     batch: 8
     steps: 1500                 # updates, when it trains on all kinds at once
     learning_rate: 3e-3
     final_learning_rate: 1e-4
     muon_rate: 0.01
   steps_alone: 400              # updates, when it trains on one kind
+  steps_left_out: 1000          # and on all kinds but the one that it plays; 0 leaves that control out
 
-  also_trained: []              # `unseen`, to train and play the route follower beside `transformer`
+  transformer_plain:            # the first study's model, with one token for a state; keys as in headline.transformer
+    layers: 3
+    width: 64
+    heads: 4
+    glyph_width: 3
+    dropout: 0.0
+    context: 1000
+    memory: 32
+    temperature: 0.5
+    episodes_per_sequence: 12
+    burstiness: 0.0
+    batch: 8
+    steps: 1500
+    learning_rate: 3e-3
+    final_learning_rate: 1e-4
+    encoder: linear
+    view: 5
+    positions: alibi
+    local_layers: 1
+    window: 4
+    mlp_ratio: 2
+    muon_rate: 0.01
+
+  also_trained: []              # `transformer_alone`, on one kind at a time; `unseen`, the route follower
   unseen:                       # the route follower, trained on all kinds; keys as in headline.unseen
     layers: 1
     width: 64
@@ -572,7 +599,8 @@ rules:                          # past both papers: infer a hidden rule from dem
     split: test                 # of rules and of levels; use `validation` while you tune
     rules: 6                    # for each seed and kind
     levels: 10                  # for each rule
-    shots: [0, 1, 2, 4, 8]      # the last is also tried with a wrong rule, and in the other layout
+    shots: [0, 1, 2, 4, 8]      # the last is also tried with a wrong rule, and in the layouts below
+    layouts: [hall, cluttered, walled]  # beside `room`; or your own, such as "custom/pillars.py:Pillars" [[hall]]
 
   counts:                       # where memorizing gives way to inferring
     kinds: [controls, goal]
@@ -807,8 +835,10 @@ profiles:
       data: {rules: 3, episodes: 12}
       transformer: {width: 16, heads: 2, glyph_width: 8, episodes_per_sequence: 3, shots: 2, batch: 2, steps: 4}
       steps_alone: 3
+      steps_left_out: 3
+      transformer_plain: {layers: 2, width: 16, heads: 2, episodes_per_sequence: 3, batch: 2, steps: 4}
       unseen: {width: 16, heads: 2, episodes_per_sequence: 3, batch: 2, steps: 4}
-      evaluation: {rules: 1, levels: 2, shots: [0, 2]}
+      evaluation: {rules: 1, levels: 2, shots: [0, 2], layouts: [walled]}
       counts: {kinds: [goal], rules: [1, 3]}
     twc:
       games: {source: generated, difficulties: [easy, medium], per_split: 1, steps: 12, compared_steps: 20}
@@ -952,6 +982,8 @@ profiles:
       data: {rules: 1920, episodes: 122880}
       transformer: {layers: 5, width: 128, glyph_width: 48, batch: 64, steps: 20000, learning_rate: 1e-3, muon_rate: 0.005}
       steps_alone: 10000
+      steps_left_out: 20000
+      transformer_plain: {layers: 5, width: 128, batch: 64, steps: 20000, learning_rate: 1e-3, muon_rate: 0.005}
       unseen: {layers: 4, width: 128, batch: 64, steps: 20000, learning_rate: 1e-3, final_learning_rate: 1e-5}
       evaluation: {rules: 18, levels: 30}
       counts: {kinds: [controls, goal, cue], rules: [2, 6, 12, 24, 96, 1920]}

@@ -1,116 +1,143 @@
-"""Which rule a task's id stands for.
+"""Which rule a task's id stands for."""
 
-Rules come in families. The members of a family have the very same levels, and differ in the right thing to do there.
-"""
-
+import contextlib
 import functools
-import itertools
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
-from nle import nethack
+import numpy as np
+import yaml
 
-from unseen.config.seeds import generator
+from unseen.config.custom import blame, digest, find_root, is_agent, load_class
+from unseen.config.seeds import SPLITS
 from unseen.envs.tasks import RULES
 from unseen.errors import UnseenError
-from unseen.extras.rules.kinds import RULE_KINDS
+from unseen.extras.rules import kinds, layouts
+from unseen.extras.rules.names import LAYOUTS, NAME, RULE_KINDS, name_of
+from unseen.in_context.minihack.states import MOVES
 
-LAYOUTS = ("room", "hall")  # Training has only the first.
-DOORS = ("west", "north", "east")
-
-# The orders in which a family's members take its things.
-_ORDERS = {
-    "controls": ((0, 1), (1, 0)),
-    "goal": ((0, 1, 2), (1, 2, 0), (2, 0, 1)),
-    "hazard": ((0, 1), (1, 0)),
-    "cue": ((0, 1, 2), (1, 2, 0), (2, 0, 1)),
-}
-_TERRAINS = {
-    "train": ("corridor", "sink", "grave"),
-    "validation": ("altar", "air"),
-    "test": ("fountain", "throne", "ice"),
-}
-# Where each is among NetHack's map symbols.
-_SYMBOLS = {"corridor": 22, "altar": 27, "grave": 28, "throne": 29, "sink": 30, "fountain": 31, "ice": 33, "air": 39}
-_MOST_FAMILIES = 1000
-_ID = re.compile(rf"{RULES}({'|'.join(RULE_KINDS)})-({'|'.join(_TERRAINS)})-(0|[1-9][0-9]{{0,8}})(?:-(hall))?")
+_ID = re.compile(rf"{RULES}({NAME})-({'|'.join(SPLITS)})-(0|[1-9][0-9]{{0,8}})(?:-(?!room$)({NAME}))?")
 
 
 @dataclass(frozen=True)
 class Rule:
-    kind: str
+    kind: str  # This and the layout are each one of ours, or a user's FILE.py:CLASS.
     split: str
     number: int
     layout: str = LAYOUTS[0]
 
     @classmethod
-    def of(cls, task: str) -> Self:
-        if not (parts := _ID.fullmatch(task)):
+    def of(cls, task: str, sources: Sequence[str] = ()) -> Self:
+        """A user's kind or layout is among the `sources`, or else in the workspace's params.yaml."""
+        parts, known = _ID.fullmatch(task), {name: name for name in (*RULE_KINDS, *LAYOUTS)}
+        kind, split, number, layout = parts.groups(LAYOUTS[0]) if parts else ("",) * 4
+        if kind not in known or layout not in known:
+            known |= {name_of(source): source for source in sources or _listed_sources()}
+        if known.get(kind, LAYOUTS[0]) in LAYOUTS or known.get(layout, RULE_KINDS[0]) in RULE_KINDS:
             raise UnseenError(
                 f"unknown task '{task}'. A rule's id is like rules-goal-test-0: a kind ({', '.join(RULE_KINDS)}), "
-                f"a split ({', '.join(_TERRAINS)}) and a number, and then -hall for the other layout."
+                f"a split ({', '.join(SPLITS)}), a number, and perhaps a layout ({', '.join(LAYOUTS[1:])}). "
+                "A kind or layout of your own must be listed under `rules` in params.yaml."
             )
-        rule = cls(parts[1], parts[2], int(parts[3]), parts[4] or LAYOUTS[0])
+        rule = cls(known[kind], split, int(number), known[layout])
         if rule.number >= (count := rule_count(rule.kind, rule.split)):
-            raise UnseenError(f"unknown task '{task}'. The {rule.split} rules of {rule.kind} are 0 to {count - 1}.")
+            raise UnseenError(f"unknown task '{task}'. The {rule.split} rules of {kind} are 0 to {count - 1}.")
         return rule
 
     @property
     def task(self) -> str:
-        return f"{RULES}{self.kind}-{self.split}-{self.number}" + f"-{self.layout}" * (self.layout != LAYOUTS[0])
+        layout = f"-{name_of(self.layout)}" * (self.layout != LAYOUTS[0])
+        return f"{RULES}{name_of(self.kind)}-{self.split}-{self.number}{layout}"
 
-    @property
+    @functools.cached_property
+    def form(self) -> kinds.Kind:
+        return _kind(self.kind, digest(self.kind))
+
+    @functools.cached_property
+    def rooms(self) -> layouts.Layout:
+        return layouts.OURS.get(self.layout) or _users(self.layout, layouts.Layout, "plan")
+
+    @functools.cached_property
     def family(self) -> tuple:
         """What the members share: objects, terrains or signs; for `controls`, their permutations."""
-        return _families(self.kind, self.split)[self.number // len(_ORDERS[self.kind])]
+        families = _families(self.kind, digest(self.kind), self.split)
+        return families[self.number // len(families[0])]
 
     @property
     def secret(self) -> tuple:
-        """`controls`: each action's move. `goal` and `hazard`: the family, with the goal or the hazard first.
-        `cue`: the sign of each of DOORS.
-        """
-        orders = _ORDERS[self.kind]
-        ordered = tuple(self.family[index] for index in orders[self.number % len(orders)])
-        return ordered[0] if self.kind == "controls" else ordered
+        """The family, turned so that this member's own thing is first."""
+        place = self.number % len(self.family)
+        return self.family[place:] + self.family[:place]
+
+    @functools.cached_property
+    def members(self) -> list[Self]:
+        first = self.number - self.number % len(self.family)
+        return [replace(self, number=first + place) for place in range(len(self.family))]
 
     @property
     def sibling(self) -> Self:
         """The next member of the family. Whatever is right under one is wrong under the other."""
-        size = len(_ORDERS[self.kind])
-        return replace(self, number=self.number - self.number % size + (self.number + 1) % size)
+        return self.members[(self.number + 1) % len(self.family)]
+
+    @functools.cached_property
+    def moves(self) -> list[int]:
+        with blamed(self.kind):
+            if sorted(moves := list(self.form.moves(self.secret))) != list(range(len(MOVES))):
+                raise UnseenError(f"`moves` should give each of 0 to {len(MOVES) - 1} once.")
+        return moves
+
+    @property
+    def statement(self) -> str:
+        with blamed(self.kind):
+            return self.form.statement(self.secret)
+
+    def endings(self, glyphs: np.ndarray) -> kinds.Endings:
+        """The cells of a map in which an episode is won, and those in which it is lost."""
+        with blamed(self.kind):
+            won, lost = ([(x, y) for x, y in cells] for cells in self.form.endings(self.secret, glyphs))
+        return won, lost
 
 
 def rule_count(kind: str, split: str) -> int:
-    return len(_families(kind, split)) * len(_ORDERS[kind])
+    families = _families(kind, digest(kind), split)
+    return len(families) * len(families[0])
 
 
-def glyph_of(name: str) -> int:
-    return nethack.GLYPH_CMAP_OFF + _SYMBOLS[name] if name in _SYMBOLS else nethack.GLYPH_OBJ_OFF + objects()[name]
-
-
-@functools.cache
-def objects() -> dict[str, int]:
-    """The weapons, tools and food that look the same in every game, with NetHack's number for each."""
-    classes = (nethack.WEAPON_CLASS, nethack.TOOL_CLASS, nethack.FOOD_CLASS)
-    kinds = (nethack.objclass(index) for index in range(nethack.NUM_OBJECTS))
-    names = {nethack.OBJ_NAME(kind): index for index, kind in enumerate(kinds) if ord(kind.oc_class) in classes}
-    odd = re.compile("corpse|crysknife|glob of|Candelabrum|Bell of")  # These change on the floor, or are unique.
-    return {name: index for name, index in names.items() if name and not odd.search(name)}
+def blamed(source: str) -> contextlib.AbstractContextManager[None]:
+    return blame(source) if is_agent(source) else contextlib.nullcontext()
 
 
 @functools.cache
-def _families(kind: str, split: str) -> list[tuple]:
-    """No permutation, object or terrain is in two splits."""
-    rng, third = generator("rules", kind, split), list(_TERRAINS).index(split)
-    if kind == "hazard":
-        return list(itertools.combinations(_TERRAINS[split], 2))
-    if kind == "controls":
-        # A family is a permutation and its mirror image, which turns every move round.
-        back = (2, 3, 0, 1, 6, 7, 4, 5)
-        firsts = [each for each in itertools.permutations(range(8)) if each[0] < back[each[0]]]
-        chosen = generator("permutations").permutation(len(firsts))[third::3][:_MOST_FAMILIES]
-        return [(firsts[index], tuple(back[move] for move in firsts[index])) for index in chosen]
-    shuffled = generator("objects").permutation(sorted(objects())).tolist()
-    triples = list(itertools.combinations(shuffled[third::3], 3))
-    return [triples[index] for index in rng.permutation(len(triples))[:_MOST_FAMILIES]]
+def _kind(source: str, content: str) -> kinds.Kind:
+    return kinds.OURS.get(source) or _users(source, kinds.Kind, "endings")
+
+
+@functools.cache
+def _families(source: str, content: str, split: str) -> list[tuple]:
+    form = _kind(source, content)
+    with blamed(source):
+        found = {each: list(map(tuple, form.families(each))) for each in (SPLITS if content else [split])}
+        if len(sizes := set(map(len, found[split]))) != 1 or min(sizes) < 2:
+            raise UnseenError(f"`families` should give tuples of one length, at least 2, for the split '{split}'.")
+        others = {frozenset(family) for each, families in found.items() if each != split for family in families}
+        if shared := [family for family in found[split] if frozenset(family) in others]:
+            raise UnseenError(f"the family {shared[0]} is in two splits, so it would not be held out.")
+    return found[split]
+
+
+def _users(source: str, base: type, method: str) -> Any:
+    if not issubclass(defined := load_class(source, method), base):
+        raise UnseenError(f"{source} should be a subclass of {base.__module__}.{base.__name__}.")
+    with blame(source):
+        return defined()
+
+
+def _listed_sources() -> list[str]:
+    """An id may come from a stored file, so it can choose only among the classes that params.yaml names."""
+    if (root := find_root()) is None:
+        return []
+    rules = yaml.safe_load((root / "params.yaml").read_bytes()).get("rules", {})
+    listed = [*rules.get("kinds", ()), rules.get("data", {}).get("layout", "")]
+    return list(filter(is_agent, [*listed, *rules.get("evaluation", {}).get("layouts", ())]))

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
+from unseen.config.custom import digest
 from unseen.config.seeds import generator, seed_levels
 from unseen.extras.rules.catalogue import Rule, rule_count
+from unseen.extras.rules.names import name_of
 from unseen.extras.rules.task import RuleTask
 from unseen.files import has_key, write_json
 from unseen.in_context.agents import Agent, Player
@@ -62,7 +64,8 @@ class RuleSpec:
         """
         rule, played, most = self.rules[number], self.levels, self.most_shots
         levels = seed_levels(self.split, self.seed)[number * self.block :][: self.block]
-        episodes, shown = _episodes((rule.sibling if wrong else rule).task, levels), {}
+        task = RuleTask.of(rule.sibling if wrong else rule)
+        episodes, shown = _episodes(task, levels, *map(digest, task.sources)), {}
         for own in episodes[:played]:
             pool = [each for each in episodes[played:] if _screen(each) != _screen(own)]
             order = generator("rule's demonstrations", self.seed, own.level).permutation(len(pool))
@@ -102,12 +105,12 @@ def conditions(shots: tuple[int, ...], wrong_rule: bool = True) -> tuple[Conditi
 def play_rules(name: str, agent: Agent, spec: RuleSpec, wanted: tuple[Condition, ...]) -> list[dict[str, Any]]:
     """A row for each episode."""
     rows: list[dict[str, Any]] = []
-    about = {"agent": name, "seed": spec.seed, "rule": spec.kind, "layout": spec.layout}
+    about = {"agent": name, "seed": spec.seed, "rule": name_of(spec.kind), "layout": name_of(spec.layout)}
     for number, rule in enumerate(spec.rules):
         for source, shots in wanted:
             shown = {level: each[:shots] for level, each in spec.demonstrations(number, source == "wrong_rule").items()}
             facts = about | {"demonstrations": source, "shots": shots}
-            rows += [row | facts for row in score(agent, RuleTask(rule.task), shown, 1, 0.0, spec.seed)]
+            rows += [row | facts for row in score(agent, RuleTask.of(rule), shown, 1, 0.0, spec.seed)]
     return rows
 
 
@@ -118,8 +121,8 @@ def summarize(episodes: Iterable[dict[str, Any]]) -> pd.DataFrame:
 
 
 @functools.lru_cache(maxsize=512)
-def _episodes(name: str, levels: range) -> list[Episode]:
-    with (task := RuleTask(name)).make(0.0) as env:
+def _episodes(task: RuleTask, levels: range, *files: str) -> list[Episode]:
+    with task.make(0.0) as env:
         return [record(task, env, level, 0) for level in levels]
 
 

@@ -18,10 +18,11 @@ import pandas as pd
 from unseen.config.custom import is_agent
 from unseen.config.fields import Flag, Seed
 from unseen.errors import UnseenError, suggest
-from unseen.extras.rules.catalogue import LAYOUTS, Rule, rule_count
+from unseen.extras.rules.catalogue import Rule, rule_count
 from unseen.extras.rules.evaluation import COLUMNS, RuleRun, RuleSpec, conditions, summarize
+from unseen.extras.rules.names import LAYOUTS, name_of
 from unseen.extras.rules.scripts import SCRIPTS
-from unseen.extras.rules.settings import RuleKinds, RulesData, RulesEvaluation
+from unseen.extras.rules.settings import LayoutName, PlayedKinds, RuleKinds, RulesData, RulesEvaluation
 from unseen.extras.rules.task import RuleTask
 from unseen.files import atomic
 from unseen.in_context.agents import Player
@@ -38,10 +39,11 @@ from unseen.pipeline.keys import run_key
 from unseen.pipeline.runs import Phase
 from unseen.pipeline.workspace import Workspace
 
-MODELS = ("transformer", "unseen")
+MODELS = ("transformer", "transformer_plain", "unseen")
 _NAMES = {
     "data.rules": "training_rules",
     "data.episodes": "episodes",
+    "data.layout": "training_layout",
     "evaluation.shots": "shots",
     "model.shots": "training_shots",
 }
@@ -49,10 +51,11 @@ _NAMES = {
 
 @dataclass(frozen=True)
 class RuleExperiment(BaseExperiment):
-    """A model is trained on `kinds` of rule at once, and plays each of them. Any other agent only plays.
+    """A model trains on `kinds` of rule at once, and plays each, or those `played`. Any other agent only plays.
 
-    Beside the fields, its settings are `training_rules`, `episodes`, `shots`, `test_split`, `test_rules`,
-    `test_levels`, and those of the model by their names in params.yaml. The model's own `shots` are `training_shots`.
+    Beside the fields, its settings are `training_rules`, `training_layout`, `episodes`, `shots`, `test_split`,
+    `test_rules`, `test_levels`, and those of the model by their names in params.yaml. The model's own `shots` are
+    `training_shots`.
     """
 
     agent: str  # One of MODELS, a script, or FILE.py:CLASS.
@@ -61,7 +64,8 @@ class RuleExperiment(BaseExperiment):
     evaluation: RulesEvaluation
     kinds: RuleKinds
     seed: Seed = 0
-    layout: str = LAYOUTS[0]  # In which it plays.
+    played: PlayedKinds = ()
+    layout: LayoutName = LAYOUTS[0]  # In which it plays.
     held_out: Flag = True  # Otherwise it plays new levels of its training rules.
     wrong_rule: Flag = True  # Whether it also plays after a wrong rule's demonstrations.
 
@@ -86,16 +90,15 @@ class RuleExperiment(BaseExperiment):
     def check(self) -> None:
         if self.agent not in (agents := (*MODELS, *SCRIPTS)) and not is_agent(self.agent):
             raise UnseenError(f"unknown agent '{self.agent}'. {suggest(self.agent, agents)}")
-        if self.layout not in LAYOUTS:
-            raise UnseenError(f"unknown layout '{self.layout}'. {suggest(self.layout, LAYOUTS)}")
         if self.agent in MODELS and self.data.episodes < (least := self.data.rules * self.model.levels_needed):
             raise UnseenError(f"episodes should be at least {least}, to fill a sequence of every training rule.")
 
     @property
-    def both_layouts(self) -> dict[str, dict[str, Any]]:
-        """For `sweep`'s `layout`. The hall is played only with no demonstration and with the most."""
-        ends = sorted({0, self.evaluation.shots[-1]})
-        return {"room": {"layout": "room"}, "hall": {"layout": "hall", "shots": ends, "wrong_rule": False}}
+    def layouts(self) -> dict[str, dict[str, Any]]:
+        """For `sweep`'s `layout`. All but the room are played only with no demonstration and with the most."""
+        brief = {"shots": sorted({0, self.evaluation.shots[-1]}), "wrong_rule": False}
+        others = {name_of(each): {"layout": each} | brief for each in self.evaluation.layouts if each != LAYOUTS[0]}
+        return {LAYOUTS[0]: {"layout": LAYOUTS[0]}} | others
 
     @property
     def key(self) -> str:
@@ -157,9 +160,9 @@ class RuleExperiment(BaseExperiment):
         plans = {}
         for kind in self.kinds:
             count = min(self.data.rules, rule_count(kind, "train"))
-            tasks = tuple(RuleTask(Rule(kind, "train", number).task) for number in range(count))
+            tasks = tuple(RuleTask.of(Rule(kind, "train", number, self.data.layout)) for number in range(count))
             plan = Collection(tasks, range(self.data.episodes // count), 1, 0, 0.0, staggered=True)
-            plans[self._shared / "data" / f"{kind}-{plan.key}"] = plan
+            plans[self._shared / "data" / f"{name_of(kind)}-{plan.key}"] = plan
         return plans
 
     @property
@@ -171,5 +174,6 @@ class RuleExperiment(BaseExperiment):
     @functools.cached_property
     def _runs(self) -> dict[Path, RuleRun]:
         name, wanted = self.agent.rpartition(":")[2], conditions(self.evaluation.shots, self.wrong_rule)
-        runs = [RuleRun(name, self._player, self.spec(kind), wanted, precision=self._precision) for kind in self.kinds]
-        return {self._shared / "scores" / f"{run.spec.kind}-{self.seed}-{run.key}.json": run for run in runs}
+        specs = map(self.spec, self.played or self.kinds)
+        runs = [RuleRun(name, self._player, spec, wanted, precision=self._precision) for spec in specs]
+        return {self._shared / "scores" / f"{name_of(run.spec.kind)}-{self.seed}-{run.key}.json": run for run in runs}

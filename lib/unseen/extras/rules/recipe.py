@@ -1,10 +1,10 @@
 """The settings of the transformer with a token for each object, which params.yaml has as `rules.transformer`."""
 
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
-from unseen.config.fields import Amount, Count, Probability, settings
+from unseen.config.fields import Amount, Count, Natural, Probability, settings
 from unseen.in_context.recipe import ModelSettings
 
 if TYPE_CHECKING:
@@ -20,6 +20,8 @@ class ObjectSettings(ModelSettings):
     muon_rate: Amount
     shots: Count
     relabelled_glyphs: Probability
+    wall_view: Annotated[Natural, Field(le=5)] = 0
+    place_width: Natural = 0
 
     def build(self) -> "ObjectModel":
         from unseen.extras.rules.model import ObjectModel

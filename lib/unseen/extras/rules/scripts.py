@@ -1,28 +1,30 @@
-"""For each kind of rule, a script that knows its form, and infers the rest from the demonstrations.
+"""Scripts that infer a rule from demonstrations: one for each of our kinds, which knows its form, and one for any.
 
-Like any agent, it sees only the screen. Where the demonstrations leave several answers open, it draws one.
+Like any agent, they see only the screen. Where the demonstrations leave several answers open, they draw one.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 import numpy as np
 from nle import nethack
 
 from unseen.envs.minihack_env import Observation
-from unseen.extras.rules.catalogue import Rule
-from unseen.extras.rules.env import Cell, cells_of
-from unseen.extras.rules.expert import Ways
+from unseen.errors import UnseenError
+from unseen.extras.rules.nearest import nearest_objects
+from unseen.extras.rules.things import Cell, cells_of
+from unseen.extras.rules.ways import Ways
 from unseen.in_context.agents import Act, Context, Script
 from unseen.in_context.episodes import Episode
 from unseen.in_context.minihack import scripts as minihack
-from unseen.in_context.minihack.states import CROP, FLOOR, MOVES, OPEN_DOORS, STAIRS_DOWN, STAIRS_UP, WALLS, state_of
+from unseen.in_context.minihack.states import CROP, DARK_FLOOR, FLOOR, MOVES, OPEN_DOORS, STAIRS_DOWN, STAIRS_UP, WALLS
 
 _HERE = (CROP // 2, CROP // 2)
-_PLAIN = {*WALLS, FLOOR, STAIRS_UP, STAIRS_DOWN}
+_PLAIN = {*WALLS, FLOOR, DARK_FLOOR, STAIRS_UP, STAIRS_DOWN}
 
 
 def controls(context: Context) -> Act:
-    """Notes which way each action moved, also in its own episode. If it lacks the best move, it tries a new action."""
+    """Notes which way each action moved, also in its own episode. If it lacks a good move, it tries a new action."""
     known = {move: action for episode in context.demonstrations for move, action in _moves_made(episode)}
     last: tuple[Cell, int] | None = None
 
@@ -31,15 +33,8 @@ def controls(context: Context) -> Act:
         x, y = observation["blstats"][:2].tolist()
         if last and (moved := (x - last[0][0], y - last[0][1])) in MOVES:
             known[moved] = last[1]
-        view = state_of(observation)["glyphs"]
-        stairs = cells_of(view, STAIRS_DOWN)
-        far = max(abs(a - b) for a, b in zip(stairs[0], _HERE, strict=True))
-        nearer = (
-            known[move]
-            for move in known
-            if max(abs(a - b) for a, b in zip(stairs[0], _after(_HERE, move), strict=True)) < far
-            and view[_after(_HERE, move)[::-1]] not in WALLS
-        )
+        ways = Ways(observation["glyphs"], cells_of(observation["glyphs"], STAIRS_DOWN), ())
+        nearer = (known[move] for move in known if ways.steps_from(_after((x, y), move)) < ways.steps_from((x, y)))
         unknown = [action for action in range(len(MOVES)) if action not in known.values()]
         if (action := next(nearer, None)) is None:
             action = int(context.rng.choice(unknown or len(MOVES)))
@@ -50,13 +45,14 @@ def controls(context: Context) -> Act:
 
 
 def goal(context: Context) -> Act:
-    """Walks to the object on which a demonstration ended."""
+    """Walks to the object on which a demonstration ended, round those that all had and none walked on."""
     reached = {_entered(episode)[-1] for episode in context.demonstrations}
+    harmless = {glyph for episode in context.demonstrations for glyph in _entered(episode)}
 
     def plan(view: np.ndarray) -> Ways:
-        objects = _objects(view)
-        chosen = context.rng.choice(sorted(reached & objects or objects))
-        return Ways(view, cells_of(view, chosen), cells_of(view, *objects - {chosen}))
+        objects = _objects(view).intersection(*(_objects(each.steps["glyphs"][0]) for each in context.demonstrations))
+        chosen = context.rng.choice(sorted(reached & objects or objects or _objects(view)))
+        return Ways(view, cells_of(view, chosen), cells_of(view, *objects - harmless - {chosen}))
 
     return _walker(plan)
 
@@ -74,16 +70,22 @@ def hazard(context: Context) -> Act:
 
 
 def cue(context: Context) -> Act:
-    """Takes the door that went with this sign, or else one that went with no other."""
-    taken = {}
+    """Of the objects in the last row, it trusts the one that went most often with a door, and never with another.
+
+    If none was shown, it takes the door that was shown least.
+    """
+    taken, counts = defaultdict[int, list[int]](list), np.zeros(3)
     for episode in context.demonstrations:
         view, move = episode.steps["glyphs"][-1], MOVES[episode.steps["action"][-1]]
-        taken[frozenset(_objects(view))] = cells_of(view, *OPEN_DOORS).index(_after(_HERE, move))
+        door = cells_of(view, *OPEN_DOORS).index(_after(_HERE, move))
+        counts[door] += 1
+        for sign in _in_last_row(episode.steps["glyphs"][0]):
+            taken[sign].append(door)
 
     def plan(view: np.ndarray) -> Ways:
         doors = cells_of(view, *OPEN_DOORS)
-        if (chosen := taken.get(frozenset(_objects(view)))) is None:
-            chosen = int(context.rng.choice([door for door in range(len(doors)) if door not in taken.values()]))
+        votes = [taken[sign] for sign in sorted(_in_last_row(view)) if len(set(taken[sign])) == 1]
+        chosen = max(votes, key=len)[0] if votes else int(context.rng.choice(np.flatnonzero(counts == counts.min())))
         return Ways(view, [doors.pop(chosen)], doors)
 
     return _walker(plan)
@@ -91,10 +93,12 @@ def cue(context: Context) -> Act:
 
 def script(context: Context) -> Act:
     by_kind = {"controls": controls, "goal": goal, "hazard": hazard, "cue": cue}
-    return by_kind[Rule.of(context.task.name).kind](context)
+    if (kind := context.task.name.split("-")[1]) not in by_kind:
+        raise UnseenError(f"`script` knows the forms of {', '.join(by_kind)}, and not {kind}. Try nearest_objects.")
+    return by_kind[kind](context)
 
 
-SCRIPTS = minihack.SCRIPTS | {"script": Script(script)}
+SCRIPTS = minihack.SCRIPTS | {"script": Script(script), "nearest_objects": Script(nearest_objects)}
 
 
 def _walker(plan: Callable[[np.ndarray], Ways]) -> Act:
@@ -111,6 +115,10 @@ def _walker(plan: Callable[[np.ndarray], Ways]) -> Act:
 
 def _objects(view: np.ndarray) -> set[int]:
     return {glyph for glyph in np.unique(view).tolist() if nethack.glyph_is_object(glyph)}
+
+
+def _in_last_row(view: np.ndarray) -> set[int]:
+    return _objects(view[np.flatnonzero((~np.isin(view, WALLS)).any(axis=1))[-1]])
 
 
 def _after(cell: Cell, move: Cell) -> Cell:

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from unseen.extras.rules.views import BARE
 from unseen.in_context.episodes import Episode
-from unseen.in_context.minihack.states import DARK_FLOOR, FLOOR, GLYPHS, OPEN_DOORS, STAIRS_DOWN, STAIRS_UP, WALLS
+from unseen.in_context.minihack.states import GLYPHS, OPEN_DOORS, STAIRS_DOWN
 from unseen.in_context.sequences import Sampler
 
 if TYPE_CHECKING:
     from unseen.extras.rules.model import ObjectModel
 
-BARE = (*WALLS, FLOOR, DARK_FLOOR, STAIRS_UP)  # They are no objects. The player starts on the stairs up.
 _KEPT = [*BARE, *OPEN_DOORS, STAIRS_DOWN]  # They are never relabelled.
 _MONSTERS = 1144  # The glyphs below this are monsters', and so are no rule's object or terrain.
 

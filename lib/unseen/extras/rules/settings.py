@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from unseen.config.fields import (
     ANY_CASE,
@@ -17,17 +17,29 @@ from unseen.config.fields import (
 )
 from unseen.config.seeds import LEVELS_PER_SEED, SPLIT_SIZE
 from unseen.extras.route_follower.settings import RouteFollowerSettings
-from unseen.extras.rules.kinds import Kind
+from unseen.extras.rules.names import LAYOUTS, RULE_KINDS, checked, name_of
 from unseen.extras.rules.recipe import ObjectSettings
+from unseen.in_context.minihack.recipe import GlyphRecipe
 from unseen.in_context.recipe import ModelSettings
 
-RuleKinds = Annotated[tuple[Annotated[Kind, ANY_CASE], ...], Field(min_length=1), DISTINCT]
+
+def _named_apart(sources: tuple[str, ...]) -> tuple[str, ...]:
+    if len(set(map(name_of, sources))) < len(sources):
+        raise ValueError("should have no name twice")
+    return sources
+
+
+KindName = Annotated[str, AfterValidator(lambda source: checked(source, "kind", RULE_KINDS))]
+LayoutName = Annotated[str, AfterValidator(lambda source: checked(source, "layout", LAYOUTS))]
+PlayedKinds = Annotated[tuple[KindName, ...], AfterValidator(_named_apart)]
+RuleKinds = Annotated[PlayedKinds, Field(min_length=1)]
 
 
 @settings
 class RulesData:
     rules: Count
     episodes: Annotated[Count, Field(le=SPLIT_SIZE)]
+    layout: LayoutName = LAYOUTS[0]
 
 
 @settings
@@ -36,6 +48,7 @@ class RulesEvaluation:
     rules: Count
     levels: Count
     shots: Annotated[tuple[Natural, ...], Field(min_length=1), RISING]
+    layouts: Annotated[tuple[LayoutName, ...], AfterValidator(_named_apart)] = LAYOUTS[1:2]
 
     @property
     def block(self) -> int:
@@ -61,16 +74,19 @@ class Rules:
     data: RulesData
     transformer: ObjectSettings
     steps_alone: Count
+    steps_left_out: Natural
+    transformer_plain: GlyphRecipe
     unseen: RouteFollowerSettings
     evaluation: RulesEvaluation
     counts: RuleCounts
     agents: Sources
-    also_trained: Annotated[tuple[Annotated[Literal["unseen"], ANY_CASE], ...], DISTINCT]
+    also_trained: Annotated[tuple[Annotated[Literal["unseen", "transformer_alone"], ANY_CASE], ...], DISTINCT]
 
     @property
     def recipes(self) -> dict[str, ModelSettings]:
-        """Of the models that this part trains and plays."""
-        return {name: getattr(self, name) for name in ("transformer", *self.also_trained)}
+        """Of the models that this part trains on all kinds."""
+        names = ("transformer", "transformer_plain", *self.also_trained)
+        return {name: getattr(self, name) for name in names if name != "transformer_alone"}
 
     @model_validator(mode="after")
     def _fills_its_sequences(self) -> Self:
