@@ -542,6 +542,7 @@ rules:                          # past both papers: infer a hidden rule from dem
     burstiness: 0.0
     relabelled_glyphs: 0.5      # the share of sequences in which objects and terrains look like random monsters
     wall_view: 3                # it sees the walls up to this far from the player; at most 5 [0: none]
+    paths: true                 # whether a token has the moves that start a shortest way to it, round the walls [false]
     place_width: 128            # of the MLP that reads a token's offset and the walls [0: as `width`]
     batch: 8
     steps: 1500                 # updates, when it trains on all kinds at once

@@ -16,8 +16,9 @@ from unseen.extras.rules.agent import ObjectAgent
 from unseen.extras.rules.recipe import ObjectSettings
 from unseen.extras.rules.sequences import ObjectSampler
 from unseen.extras.rules.views import BARE
+from unseen.extras.rules.walls import Paths, Walls, walls_in
 from unseen.in_context.attention import Cache
-from unseen.in_context.minihack.states import CROP, FIELDS, GLYPHS, MOVES, WALLS
+from unseen.in_context.minihack.states import CROP, FIELDS, GLYPHS, MOVES
 from unseen.in_context.model import Block, Policy, pick
 from unseen.in_context.steps import Steps
 
@@ -65,6 +66,7 @@ class ObjectModel(Policy):
         hidden = settings.place_width or width
         self.offset = nn.Sequential(nn.Linear(self.offsets.shape[1], hidden), nn.GELU(), nn.Linear(hidden, rest))
         self.walls = Walls(settings.wall_view, hidden) if settings.wall_view else None
+        self.paths = Paths(rest) if settings.paths else None
         self.action = nn.Embedding(len(MOVES) + 1, rest)  # The last is for a step whose action is not shown.
         for layer in range(1, settings.layers, 2):
             self.blocks[layer] = CrossBlock(settings)
@@ -93,8 +95,9 @@ class ObjectModel(Policy):
         kept[:, _PLAYER] = True
         step, cell = (kept & steps.valid.reshape(-1, 1)).nonzero().unbind(1)
         action = steps.action.masked_fill(steps.query, len(MOVES)).flatten()[step]
-        where = self.offset[0](self.offsets).index_select(0, cell)
-        place = self.offset[1:](where + self.walls(glyphs, step, cell) if self.walls else where) + self.action(action)
+        walls, where = walls_in(glyphs), self.offset[0](self.offsets).index_select(0, cell)
+        place = self.offset[1:](where + self.walls(walls, step, cell) if self.walls else where) + self.action(action)
+        place = place + self.paths(walls, step, cell) if self.paths else place
         x = torch.cat([self.glyph[glyphs[step, cell]], place], dim=1)
         return Tokens(_within_steps(self.blocks[0], x, step) if len(x) else x, step, cell == _PLAYER)
 
@@ -105,27 +108,6 @@ class ObjectModel(Policy):
             asked = own.is_player.nonzero()[:, 0] if layer + 2 == len(self.blocks) else None
             x = _within_steps(self.blocks[layer + 1], self.blocks[layer](x, sizes, shown), own.step, asked)
         return self.head(x)
-
-
-class Walls(nn.Module):
-    """For each token, a linear map of which cells are wall or rock: near the player, and beside the token's own."""
-
-    beside: Tensor
-
-    def __init__(self, view: int, width: int) -> None:
-        super().__init__()
-        self._near = slice(CROP // 2 - view, CROP // 2 + view + 1)
-        self.of_player = nn.Linear((2 * view + 1) ** 2, width, bias=False)
-        self.of_token = nn.Linear(len(MOVES), width, bias=False)
-        y, x = torch.cartesian_prod(*[torch.arange(CROP) + 1] * 2).unbind(1)
-        beside = torch.stack([(y + dy) * (CROP + 2) + x + dx for dx, dy in MOVES], dim=1)  # In a padded view.
-        self.register_buffer("beside", beside, persistent=False)
-
-    def forward(self, glyphs: Tensor, step: Tensor, cell: Tensor) -> Tensor:
-        walls = ((glyphs >= WALLS.start) & (glyphs < WALLS.stop)).view(-1, CROP, CROP).float()
-        near = self.of_player(walls[:, self._near, self._near].flatten(1)).index_select(0, step)
-        padded = functional.pad(walls, (1, 1, 1, 1), value=1.0).flatten(1)
-        return near + self.of_token(padded[step[:, None], self.beside[cell]])
 
 
 class CrossBlock(nn.Module):

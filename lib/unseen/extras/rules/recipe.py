@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import Field, model_validator
 
-from unseen.config.fields import Amount, Count, Natural, Probability, settings
+from unseen.config.fields import Amount, Count, Flag, Natural, Probability, settings
 from unseen.in_context.recipe import ModelSettings
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ class ObjectSettings(ModelSettings):
     shots: Count
     relabelled_glyphs: Probability
     wall_view: Annotated[Natural, Field(le=5)] = 0
+    paths: Flag = False
     place_width: Natural = 0
 
     def build(self) -> "ObjectModel":
