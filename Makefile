@@ -85,7 +85,7 @@ DEBIAN = (cd "$$(mktemp -d)" && trap 'rm -r "$$PWD"' EXIT && mkdir partial && $(
 		|| $(call DEBIAN,libglib2.0-0t64 libglib2.0-0,usr/lib/x86_64-linux-gnu,.venv/share/glib) || true
 	.venv/bin/unseen data procgen && touch $@ || echo "The Procgen part will read 'not run'."
 
-checkpoints: setup  ## Replace the shipped checkpoints with those in artifacts/train.
+checkpoints: setup  ## Replace the shipped checkpoints with those trained here.
 	.venv/bin/python -c "from unseen.registry import ship; ship()"
 
 lock:  ## Pin the versions that are now in .venv.

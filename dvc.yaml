@@ -324,6 +324,8 @@ stages:
       - reports/tables/rules.csv: {cache: false, persist: true}
       - reports/figures/rules_demonstrations.png: {cache: false, persist: true}
       - reports/figures/rules_demonstrations.svg: {cache: false, persist: true}
+      - reports/figures/rules_layouts.png: {cache: false, persist: true}
+      - reports/figures/rules_layouts.svg: {cache: false, persist: true}
       - reports/figures/rules_replays: {cache: false, persist: true}
 
   rules:

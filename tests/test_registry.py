@@ -8,7 +8,9 @@ import unseen
 from unseen.config.loading import load_params
 from unseen.errors import UnseenError
 from unseen.files import content_key, files_in
-from unseen.registry import SHIPPED, SHIPPED_FOLDER, checkpoint_for, ship, trained_model
+from unseen.registry import SHIPPED_FOLDER, checkpoint_for, ship, trained_model
+
+HEADLINE = ("transformer", "transformer_single", "unseen", "unseen_single")
 
 
 @pytest.fixture
@@ -18,12 +20,15 @@ def workspace(root, tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_they_have_the_laptop_settings_and_take_at_most_2_mb(root):
-    headline = load_params(root / "params.yaml", "laptop").headline
-    assert sorted(path.name for path in SHIPPED_FOLDER.iterdir()) == sorted(SHIPPED)
-    for name in SHIPPED:
-        assert trained_model(SHIPPED_FOLDER / name).load().settings == getattr(headline, name.removesuffix("_single"))
-    assert sum(path.stat().st_size for path in files_in(SHIPPED_FOLDER)) <= 2_000_000
+def test_they_have_the_laptop_settings_and_take_little_room(root):
+    params = load_params(root / "params.yaml", "laptop")
+    assert sorted(path.name for path in SHIPPED_FOLDER.iterdir()) == sorted([*HEADLINE, "rules_transformer"])
+    for name in HEADLINE:
+        expected = getattr(params.headline, name.removesuffix("_single"))
+        assert trained_model(SHIPPED_FOLDER / name).load().settings == expected
+    assert trained_model(SHIPPED_FOLDER / "rules_transformer").load().settings == params.rules.transformer
+    assert sum(path.stat().st_size for name in HEADLINE for path in files_in(SHIPPED_FOLDER / name)) <= 2_000_000
+    assert sum(path.stat().st_size for path in files_in(SHIPPED_FOLDER / "rules_transformer")) <= 1_500_000
 
 
 def test_outside_a_workspace_the_transformer_follows_a_demonstration(tmp_path, monkeypatch, capsys):
@@ -39,7 +44,7 @@ def test_a_trained_checkpoint_takes_the_place_of_the_shipped_one(workspace):
     assert (
         checkpoint_for("MiniHack", "transformer", 2)
         == checkpoint_for("MiniHack", "transformer")
-        == SHIPPED_FOLDER / SHIPPED[0]
+        == SHIPPED_FOLDER / "transformer"
     )
     own = shutil.copytree(SHIPPED_FOLDER / "transformer", workspace / "artifacts/train/transformer/seed-2")
     assert checkpoint_for("MiniHack", "transformer", 2) == checkpoint_for("MiniHack", "transformer") == own
@@ -49,13 +54,15 @@ def test_a_trained_checkpoint_takes_the_place_of_the_shipped_one(workspace):
 
 
 def test_shipping_copies_the_bytes_and_refuses_other_settings(workspace):
-    for name in SHIPPED:
-        shutil.copytree(SHIPPED_FOLDER / name, workspace / "artifacts/train" / name / "seed-0")
-    ship(out := workspace / "out")
-    assert sorted(path.name for path in out.iterdir()) == ["transformer", "transformer_single"]
-    params = workspace / "params.yaml"
-    params.write_text(params.read_text().replace("also_trained: []", "also_trained: [unseen]", 1))
+    with pytest.raises(UnseenError, match="no model that ships is trained here"):
+        ship(out := workspace / "out")
+    shutil.copytree(SHIPPED_FOLDER / "rules_transformer", workspace / "artifacts/rules/train/transformer/seed-0")
     ship(out)
+    assert [path.name for path in out.iterdir()] == ["rules_transformer"]
+    for name in HEADLINE:
+        shutil.copytree(SHIPPED_FOLDER / name, workspace / "artifacts/train" / name / "seed-0")
+    ship(out)
+    params = workspace / "params.yaml"
     assert content_key(out) == content_key(SHIPPED_FOLDER)
     params.write_text(params.read_text().replace("profile: laptop", "profile: smoke", 1))
     with pytest.raises(UnseenError, match="other settings"):

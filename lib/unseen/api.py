@@ -183,8 +183,8 @@ def load_agent(name_or_path: AnyAgent) -> LoadedAgent:
 
     `name_or_path` is one of:
 
-    - a built-in agent: `random`, `hashmap`, `nearest`, `expert`, `homing` (MiniHack), `retrieval` (Procgen) or
-      `script` (hidden rules);
+    - a built-in agent: `random`, `hashmap`, `nearest`, `expert`, `homing` (MiniHack), `retrieval` (Procgen),
+      `script` and `nearest_objects` (hidden rules);
     - a model that this workspace has trained, such as `transformer`, or one of `headline.models`. It has a checkpoint
       for each seed, and `evaluate` takes the one of its `seed`; on a Procgen game or a hidden rule, the one
       trained on those;

@@ -70,7 +70,8 @@ FAMILIES = {
     "rules": Family(
         RuleTask,
         rules.SCRIPTS,
-        {"transformer": "Run `dvc repro rules_inference`", "unseen": _ASKED.format("unseen", "rules", "rules")},
+        dict.fromkeys(("transformer", "transformer_plain"), "Run `dvc repro rules_inference`")
+        | {"unseen": _ASKED.format("unseen", "rules", "rules")},
         ("rules/train",),
         "rules",
     ),
@@ -80,9 +81,12 @@ ARCHITECTURES = {
     kind.architecture: kind
     for kind in (GlyphRecipe, PixelRecipe, GymnasiumRecipe, RouteFollowerSettings, RetrieverSettings, ObjectSettings)
 }
-SHIPPED = ("transformer", "transformer_single", "unseen", "unseen_single")  # Of MiniHack, and of seed 0.
+SHIPPED = {  # For a family's model, the folder of its seed 0.
+    **{("MiniHack", name): name for name in ("transformer", "transformer_single", "unseen", "unseen_single")},
+    ("rules", "transformer"): "rules_transformer",
+}
 SHIPPED_FOLDER = TEMPLATE / "checkpoints"
-_MOST_BYTES = 600_000  # Of a shipped checkpoint.
+_MOST_BYTES = 1_500_000  # Of a shipped checkpoint.
 
 
 def task_named(name: str) -> Task:
@@ -143,7 +147,7 @@ def trained_names(family: str) -> dict[str, str]:
 def is_trained_name(name: str) -> bool:
     """Whether it names a model of any family. One that has no checkpoint at all is an error."""
     advice = {family: names[name] for family in FAMILIES if name in (names := trained_names(family))}
-    if advice and name not in SHIPPED and not any(_checkpoints(family, name) for family in advice):
+    if advice and not any((family, name) in SHIPPED or _checkpoints(family, name) for family in advice):
         raise UnseenError(f"{name} is not trained here. " + " ".join(f"{advice[each]} for {each}." for each in advice))
     return bool(advice)
 
@@ -155,23 +159,26 @@ def checkpoint_for(family: str, name: str, seed: int | None = None) -> Path:
         raise UnseenError(f"{name} does not play {family}. Choose from: {', '.join(choices)}.")
     if (own := _checkpoints(family, name)) and (seed is None or seed in own):
         return own[min(own) if seed is None else seed]
-    if own or family != "MiniHack" or name not in SHIPPED:
+    if own or (family, name) not in SHIPPED:
         raise UnseenError(f"{name} is not trained here{f' for seed {seed}' * (seed is not None)}. {advice[name]}.")
     if seed is not None:
         print(f"unseen: note: playing the shipped {name}, which was trained with seed 0.", file=sys.stderr)
-    return SHIPPED_FOLDER / name
+    return SHIPPED_FOLDER / SHIPPED[family, name]
 
 
 def ship(folder: Path = SHIPPED_FOLDER) -> None:
-    """Replace each shipped checkpoint that the headline trains with the workspace's. `make checkpoints` calls it."""
-    workspace, sources = Workspace.open(), {}
-    for model, settings in workspace.params.headline.recipes.items():
-        for name in {model, CONTROLS[model]} & set(SHIPPED):
-            source = sources[name] = workspace.artifacts / "train" / name / "seed-0"
-            if trained_model(source).load().settings != settings:
-                raise UnseenError(f"{source} has other settings than params.yaml. Run `dvc repro train`.")
+    """Replace each shipped checkpoint that the workspace has trained. `make checkpoints` calls it."""
+    params, sources = Workspace.open().params, {}
+    for (family, name), shipped in SHIPPED.items():
+        if source := _checkpoints(family, name).get(0):
+            section = getattr(params, FAMILIES[family].section)
+            if trained_model(source).load().settings != getattr(section, name.removesuffix("_single")):
+                raise UnseenError(f"{source} has other settings than params.yaml. {FAMILIES[family].models[name]}.")
             if (size := sum(path.stat().st_size for path in source.iterdir())) > _MOST_BYTES:
                 raise UnseenError(f"{source} takes {size:,} bytes, and at most {_MOST_BYTES:,} may ship.")
+            sources[shipped] = source
+    if not sources:
+        raise UnseenError("no model that ships is trained here. Run `dvc repro train` or `dvc repro rules_inference`.")
     for name, source in sources.items():
         with atomic(folder / name) as scratch:
             shutil.copytree(source, scratch, copy_function=shutil.copyfile)

@@ -197,11 +197,20 @@ def test_procgen_has_every_agent_and_no_frame_of_its_test_game_is_trained_on(fin
 
 def test_rules_has_every_agent_and_trains_on_no_rule_that_it_holds_out(finished):
     table = pd.read_csv(finished / "reports/tables/rules.csv")
-    both_layouts = dict.fromkeys(["transformer", "script", "homing", "hashmap", "random"], 2 * 2 * (3 + 2))
-    assert table.groupby("agent").size().to_dict() == both_layouts | {"transformer_alone": 2 * 2 * 3}
-    assert table.query("agent == 'script'").groupby("demonstrations")["success"].mean()["other_levels"] == 1
+    counts = dict.fromkeys(["transformer", "transformer_plain", "script", "nearest_objects"], 2 * 2 * (3 + 2))
+    counts |= dict.fromkeys(["homing", "hashmap", "random"], 2 * 2 * 2) | {"transformer_left_out": 2 * 2 * 3}
+    assert table.groupby("agent").size().to_dict() == counts
+    configs = map(read_config, finished.glob("artifacts/rules/shared/runs/*/checkpoint"))
+    assert {len(config["origin"]["dataset"].get("parts", [0])) for config in configs} == {1, 2}
+    assert (
+        table.query("agent == 'script' and layout == 'room'")
+        .groupby("demonstrations")["success"]
+        .mean()["other_levels"]
+        == 1
+    )
     trained = {task for path in finished.glob("artifacts/rules/shared/data/[a-z]*") for task in Dataset(path).tasks}
-    assert trained == {f"rules-{kind}-train-{number}" for kind in ("goal", "hazard") for number in range(3)}
+    layouts = (("goal", ""), ("goal", "-varied"), ("hazard", "-varied"))
+    assert trained == {f"rules-{kind}-train-{number}{layout}" for kind, layout in layouts for number in range(3)}
     assert not trained & set(table["task"])
     played = ["--task", "rules-goal-test-0", "--levels", "0:2", "--demonstrations", "other_levels", "--out", "rule.csv"]
     run(finished, "unseen", "evaluate", "--agent", "transformer", *played)
@@ -247,6 +256,8 @@ def test_every_setting_changes_a_run(finished, with_extras, monkeypatch):
         "rules.agents": {"other": "custom/follower.py:Follower"},
         "rules.kinds": ["goal", "cue"],
         "rules.counts.kinds": ["cue"],
+        "rules.data.layout": "hall",
+        "rules.evaluation.layouts": ["hall"],
         "rules.counts.rules": [2, 3],
         "rules.transformer.layers": 5,
         "minihack.ablations.dataset_size": [4, 6],

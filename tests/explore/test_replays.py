@@ -42,6 +42,15 @@ def where(frame, colour):
     return (frame == ImageColor.getrgb(colour)).all(axis=2)
 
 
+def test_a_replay_can_show_which_actions_were_taken(tmp_path):
+    def last_frame(actions, with_actions):
+        animate([("expert", replay(LABYRINTH, 0, actions))], tmp_path / "a.gif", with_actions=with_actions)
+        return frame_of(tmp_path / "a.gif", -1)[:42]
+
+    assert np.array_equal(last_frame("22", False)[:, :150], last_frame("02", False)[:, :150])
+    assert not np.array_equal(last_frame("22", True)[:, :150], last_frame("02", True)[:, :150])
+
+
 def test_each_colour_of_the_legend_is_drawn_and_the_stairs_are_green_from_first_to_last(tmp_path):
     shown = demonstration(LABYRINTH, 0)
     animate([("expert", shown), ("transformer", replay(LABYRINTH, 0, "22"))], path := tmp_path / "a.gif", "Level 0.")

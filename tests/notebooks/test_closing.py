@@ -87,7 +87,7 @@ def test_a_rule_counts_as_inferred_only_if_the_demonstrations_help(run_notebook,
 
     finding = run_notebook("99_closing", only(root, rules=made_up))["findings"]["rules"]
     assert "does not clearly infer" in finding
-    assert "it solves 80% of episodes, against 80% with none, 0% for a script" in finding
+    assert "it solves 80% of episodes, against 80% with none, and 0% for a script" in finding
 
 
 def test_a_findings_wording_follows_its_numbers(run_notebook, root):

@@ -146,7 +146,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--agent", required=True, help="a built-in agent such as script, a trained one, or FILE.py:CLASS")
     add("--split", type=str.lower, choices=["validation", "test"], default="test", help="(default: test)")
     add("--seeds", type=_seeds, metavar="S,S", help="each has its own rules and levels (default: the study's)")
-    add("--out", required=True, type=_file, metavar="F.csv")
+    add("--kind", help="one kind, such as cue, or your FILE.py:CLASS (default: the study's)")
+    add("--layout", default="room", help="room, hall, cluttered, walled, varied or your FILE.py:CLASS (default: room)")
+    add("--out", type=_file, metavar="F.csv", help="for a row for each task and condition")
 
     add = command("export", "cli.exchange:to_minari", "write a dataset in Minari's format")
     add("source", type=Path, metavar="DATASET")

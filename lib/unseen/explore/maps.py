@@ -43,6 +43,7 @@ class Replay:
         self.task, self.level, self.reward = task, level, 0.0
         self.ending = ""  # Or how it ended: solved, died, failed or timed out.
         self.maps: list[np.ndarray] = []  # Each is (21, 79) glyphs, without the player's.
+        self.actions: list[int] = []
         self._places: list[tuple[int, int]] = []
         self._depth = first["blstats"][nethack.NLE_BL_DLEVEL]
         self._see(first)
@@ -63,6 +64,7 @@ class Replay:
         """`result` is what the environment's `step` gave for `action`."""
         observation, reward, terminated, truncated, info = result
         self.reward += float(reward)
+        self.actions.append(action)
         self.ending = "solved" if info["success"] else "failed" if terminated else "timed out" if truncated else ""
         if (depth := observation["blstats"][nethack.NLE_BL_DLEVEL]) == self._depth:
             self._see(observation)

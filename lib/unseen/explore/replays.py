@@ -20,10 +20,12 @@ _FIRST_STEPS, _LAST_STEPS = 200, 10  # Of a long episode, only these are shown.
 Panel = tuple[str, Replay]  # An agent's name, which is `expert` for a demonstration, and its episode.
 
 
-def animate(panels: Sequence[Panel], path: Path, about: str = "", in_turn: bool = False) -> None:
+def animate(
+    panels: Sequence[Panel], path: Path, about: str = "", in_turn: bool = False, with_actions: bool = False
+) -> None:
     """Write a GIF with a panel for each episode, each in its own task and level. `about` is added to its caption.
 
-    The episodes run together, or with `in_turn` one after another.
+    The episodes run together, or with `in_turn` one after another. `with_actions` lists those taken so far.
     """
     levels = [(episode.task, episode.level) for _, episode in panels]
     scenes = {level: Scene([each for _, each in panels if (each.task, each.level) == level]) for level in levels}
@@ -40,7 +42,7 @@ def animate(panels: Sequence[Panel], path: Path, about: str = "", in_turn: bool 
         for place, ((agent, episode), step) in enumerate(zip(panels, steps, strict=True)):
             if step != before[place]:
                 left, top = place % columns * width + _MARGIN, place // columns * height
-                header = f"{titles[place]}\n{_state(episode, step)}"
+                header = f"{titles[place]}\n{(_actions if with_actions else _state)(episode, step)}"
                 frame.paste(painter.text(header, (width - _MARGIN, _HEADER)), (left, top))
                 frame.paste(painter.draw(scenes[levels[place]], episode, step, colour(agent)), (left, top + _HEADER))
         frames.append(painter.coloured(frame.copy()))
@@ -76,6 +78,11 @@ def _who(agent: str) -> str:
 
 def _titles(panels: Sequence[Panel], with_levels: bool) -> list[str]:
     return [_who(agent) + f", level {episode.level}" * with_levels for agent, episode in panels]
+
+
+def _actions(episode: Replay, step: int) -> str:
+    taken = f"actions {' '.join(map(str, episode.actions[:step]))}"
+    return taken if step < len(episode) else f"{episode.ending or 'stopped'}: {taken}"
 
 
 def _state(episode: Replay, step: int) -> str:

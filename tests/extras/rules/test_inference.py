@@ -12,14 +12,15 @@ from unseen import sweep
 from unseen.cli.main import main
 from unseen.config.loading import load_params
 from unseen.errors import UnseenError
-from unseen.extras.rules.catalogue import LAYOUTS, Rule
+from unseen.extras.rules.catalogue import Rule
 from unseen.extras.rules.evaluation import COLUMNS, RuleSpec, conditions, play_rules, summarize
 from unseen.extras.rules.experiment import RuleExperiment
-from unseen.extras.rules.kinds import RULE_KINDS
+from unseen.extras.rules.names import LAYOUTS, RULE_KINDS
 from unseen.extras.rules.scripts import SCRIPTS
 from unseen.extras.rules.sequences import with_monsters
 from unseen.extras.rules.settings import RulesEvaluation
 from unseen.extras.rules.task import RuleTask
+from unseen.extras.rules.walls import first_moves
 from unseen.in_context.agents import Context
 from unseen.in_context.batches import Batches
 from unseen.in_context.collection import Collection
@@ -61,12 +62,52 @@ def base(smoke, tmp_path):
     return RuleExperiment.of(Workspace(tmp_path, smoke))
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("layout", LAYOUTS[:2])
 @pytest.mark.parametrize("kind", RULE_KINDS)
 def test_a_script_that_knows_the_form_follows_the_rule_that_it_is_shown(kind, layout):
     found = successes(SCRIPTS["script"], RuleSpec.of(FEW, kind, 0, layout=layout))
     assert found["other_levels"] == 1
     assert found["wrong_rule"] <= (0.2 if kind == "controls" else 0)  # There it can learn from its own moves.
+
+
+@pytest.mark.parametrize("layout", ["cluttered", "walled"])
+@pytest.mark.parametrize("kind", RULE_KINDS)
+def test_clutter_and_walls_leave_the_rule_plain_to_the_script(kind, layout):
+    rows = play_rules(
+        "script", SCRIPTS["script"].agent(), RuleSpec.of(FEW, kind, 0, layout=layout), conditions((8,), False)
+    )
+    assert summarize(rows)["success"].mean() >= 11 / 12
+
+
+def test_a_script_that_knows_no_kind_follows_a_demonstrated_goal():
+    found = successes(SCRIPTS["nearest_objects"], RuleSpec.of(replace(FEW, rules=3, levels=10), "goal", 0))
+    assert found["other_levels"] >= found["wrong_rule"] + 0.25
+
+
+def test_the_first_moves_go_round_a_wall():
+    """The player is at (6, 6). A wall runs from its north-east down to the edge of the view."""
+    walls = torch.zeros(1, 12, 12, dtype=torch.bool)
+    walls[0, 5:, 7] = True
+    north, west, south_west, north_west = 1 << 0, 1 << 3, 1 << 6, 1 << 7
+    found = first_moves(walls)[0]
+    assert (found[6, 8], found[6, 4], found[6, 7]) == (north, west | south_west | north_west, 0)
+
+
+def test_the_shipped_model_plays_with_no_workspace_and_no_file(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["rules", "--agent", "transformer", "--kind", "goal", "--layout", "walled", "--seeds", "0"]) == 0
+    lines = capsys.readouterr().out.splitlines()
+    shown, wrong = (next(line for line in lines if start in line).split() for start in (" 8 ", "wrong_rule"))
+    assert float(shown[1]) >= 0.7 > 0.2 >= float(wrong[2])
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.slow
+def test_a_users_kind_and_layout_train_and_play(base, root):
+    kind, layout = f"{root}/custom/landmark.py:Landmark", f"{root}/custom/pillars.py:Pillars"
+    rows = sweep(base.replace(kinds=[kind], training_layout=layout, layout=layout), agent=["transformer"])
+    assert set(rows["task"]) == {"rules-landmark-test-0-pillars"}
+    assert rows["demonstrations"].tolist() == ["none", "other_levels", "wrong_rule"]
 
 
 def test_demonstrations_are_of_other_levels_and_a_wrong_rules_are_of_the_same_ones():
@@ -190,7 +231,7 @@ def test_replace_reaches_the_model_the_data_and_the_evaluation(base):
     [
         ({"agent": "scrpt"}, "unknown agent 'scrpt'.*script"),
         ({"layout": "hal"}, "unknown layout 'hal'.*hall"),
-        ({"kinds": ["colour"]}, "kinds"),
+        ({"kinds": ["colour"]}, "unknown kind 'colour'"),
         ({"training_rules": 5}, "episodes should be at least 15"),
         ({"agent": "unseen", "mlp_ratio": 2}, "unknown setting 'mlp_ratio'"),
     ],

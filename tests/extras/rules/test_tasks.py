@@ -10,20 +10,16 @@ from unseen.config.seeds import SPLITS
 from unseen.envs import make
 from unseen.envs.minihack_env import MiniHackEnv
 from unseen.errors import UnseenError
-from unseen.extras.rules.catalogue import LAYOUTS, Rule, glyph_of, objects, rule_count
-from unseen.extras.rules.kinds import RULE_KINDS
-from unseen.extras.rules.levels import description
+from unseen.extras.rules.catalogue import Rule, rule_count
+from unseen.extras.rules.drawing import draw
+from unseen.extras.rules.levels import cells_in
+from unseen.extras.rules.names import LAYOUTS, RULE_KINDS
 from unseen.extras.rules.task import RuleTask
+from unseen.extras.rules.templates import template_of
+from unseen.extras.rules.things import glyph_of, objects
 from unseen.in_context.demonstrations import record
 
-EVERY = list(itertools.product(RULE_KINDS, LAYOUTS))
-
-
-def family_of(rule):
-    members = [rule]
-    while members[-1].sibling != rule:
-        members.append(members[-1].sibling)
-    return members
+EVERY = list(itertools.product([*RULE_KINDS, "custom/landmark.py:Landmark"], [*LAYOUTS, "custom/pillars.py:Pillars"]))
 
 
 def same(one, other):
@@ -40,23 +36,21 @@ def succeeds(env, level, actions):
 
 
 @pytest.mark.parametrize(("kind", "layout"), EVERY)
-def test_neither_the_screen_nor_the_levels_number_gives_the_rule_away(kind, layout):
+def test_neither_the_screen_nor_the_levels_number_gives_the_rule_away(kind, layout, root, monkeypatch):
     """A level is the same under each rule of a family, in all that an agent gets. Yet no play wins under two of them.
 
     So with no demonstration, whatever an agent does at the start is wrong under all but one.
     """
-    tasks = [rule.task for rule in family_of(Rule(kind, "test", 3, layout))]
-    envs = list(map(make, tasks))
-    assert len(envs) == {"controls": 2, "goal": 3, "hazard": 2, "cue": 3}[kind]
+    monkeypatch.chdir(root)
+    tasks = list(map(RuleTask.of, Rule(kind, "test", 3, layout).members))
+    envs = [task.make(0.0) for task in tasks]
+    assert len(envs) == (3 if kind in ("goal", "cue") else 2)
     screens = set()
     for level in SPLITS["test"][:8]:
         (first, info), *others = (env.reset(seed=level) for env in envs)
         assert all(same(first, observation) and info == other for observation, other in others)
         screens.add(first["glyphs"].tobytes())
-        plays = [
-            record(RuleTask(task), env, level, 0).steps["action"].tolist()
-            for env, task in zip(envs, tasks, strict=True)
-        ]
+        plays = [record(task, env, level, 0).steps["action"].tolist() for env, task in zip(envs, tasks, strict=True)]
         assert [[succeeds(env, level, play) for env in envs] for play in plays] == np.eye(len(envs)).tolist()
     assert len(screens) > 5
 
@@ -93,7 +87,7 @@ def test_every_object_and_terrain_shows_as_its_glyph():
         for split, number in (("validation", 0), *itertools.product(("train", "test"), (0, 4)))
     ]
     for kind, family in families:
-        with MiniHackEnv(kind, des_file=description(kind, "room", family), autopickup=False) as env:
+        with MiniHackEnv(kind, des_file=template_of(kind, "room", family), autopickup=False) as env:
             for level in range(3):
                 glyphs = env.reset(seed=level)[0]["glyphs"]
                 assert [name for name in family if glyph_of(name) not in glyphs] == []
@@ -103,9 +97,43 @@ def test_an_action_moves_as_the_permutation_says():
     rule, steps = Rule("controls", "test", 0), [(0, -1), (1, 0), (0, 1), (-1, 0), (1, -1), (1, 1), (-1, 1), (-1, -1)]
     env = make(rule.task)
     level = next(each for each in range(99) if tuple(env.reset(seed=each)[0]["blstats"][:2]) == (38, 11))
-    for action, move in enumerate(rule.secret):
+    for action, move in enumerate(rule.moves):
         env.reset(seed=level)
         assert tuple(env.step(action)[0]["blstats"][:2] - (38, 11)) == steps[move]
+
+
+@pytest.mark.parametrize("kind", ["controls", "goal"])
+def test_the_test_layouts_have_more_objects_and_other_walls_than_any_training_room(kind):
+    def facts(layout):
+        for number in range(60):
+            level = draw(rule := Rule(kind, "train", number, layout), number)
+            walls = cells_in(level.plan, "|")
+            corner = any({(x - 1, y), (x + 1, y)} & {*walls} and {(x, y - 1), (x, y + 1)} & {*walls} for x, y in walls)
+            yield sum(name in objects() and name not in rule.family for name in level.things.values()), corner
+
+    assert set(facts("varied")) == {(count, False) for count in range(4)}
+    assert set(facts("cluttered")) == {(count, False) for count in (4, 5, 6)}
+    assert set(facts("walled")) == {(0, True)}
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("class Mine(Layout):\n def plan(self, rng): return ['.......'] * 3", "at most 6 cells"),
+        ("class Mine(Layout):\n def plan(self, rng): return ['...', '..']", "equally long rows"),
+        ("class Mine(Layout):\n def plan(self, rng): return ['..']", "none of 5,000 levels could be played"),
+        ("class Mine:\n def plan(self, rng): return ['...'] * 3", "should be a subclass"),
+        ("class Mine(Goal):\n def families(self, split): return [('apple', 'pear')]", "is in two splits"),
+        ("class Mine(Goal):\n def furnish(self, level, family): level.put('aple')", "no object or terrain 'aple'"),
+    ],
+)
+def test_a_fault_in_a_users_kind_or_layout_is_named(tmp_path, body, message):
+    imports = "from unseen.extras.rules.kinds import Goal\nfrom unseen.extras.rules.layouts import Layout\n"
+    (tmp_path / "mine.py").write_text(imports + body)
+    source = f"{tmp_path}/mine.py:Mine"
+    rule = Rule(source, "test", 0) if "Goal" in body else Rule("goal", "test", 0, source)
+    with pytest.raises(UnseenError, match=message):
+        RuleTask.of(rule).make(0.0)
 
 
 def test_an_episode_is_cut_after_ten_steps():

@@ -94,11 +94,15 @@ class RuleExperiment(BaseExperiment):
             raise UnseenError(f"episodes should be at least {least}, to fill a sequence of every training rule.")
 
     @property
+    def briefly(self) -> dict[str, Any]:
+        """The settings with which it plays only with no demonstration, and with the most."""
+        return {"shots": sorted({0, self.evaluation.shots[-1]}), "wrong_rule": False}
+
+    @property
     def layouts(self) -> dict[str, dict[str, Any]]:
-        """For `sweep`'s `layout`. All but the room are played only with no demonstration and with the most."""
-        brief = {"shots": sorted({0, self.evaluation.shots[-1]}), "wrong_rule": False}
-        others = {name_of(each): {"layout": each} | brief for each in self.evaluation.layouts if each != LAYOUTS[0]}
-        return {LAYOUTS[0]: {"layout": LAYOUTS[0]}} | others
+        """For `sweep`'s `layout`. All but the room are played briefly."""
+        others = {name_of(each): {"layout": each} | self.briefly for each in self.evaluation.layouts}
+        return others | {LAYOUTS[0]: {"layout": LAYOUTS[0]}}
 
     @property
     def key(self) -> str:

@@ -97,7 +97,7 @@ class ObjectModel(Policy):
         action = steps.action.masked_fill(steps.query, len(MOVES)).flatten()[step]
         walls, where = walls_in(glyphs), self.offset[0](self.offsets).index_select(0, cell)
         place = self.offset[1:](where + self.walls(walls, step, cell) if self.walls else where) + self.action(action)
-        place = place + self.paths(walls, step, cell) if self.paths else place
+        place = place + self.paths(walls, step, cell, action.long()) if self.paths else place
         x = torch.cat([self.glyph[glyphs[step, cell]], place], dim=1)
         return Tokens(_within_steps(self.blocks[0], x, step) if len(x) else x, step, cell == _PLAYER)
 

@@ -51,7 +51,7 @@ def first_moves(walls: Tensor) -> Tensor:
 
 
 class Paths(nn.Module):
-    """For each token, an embedding of the moves that start a shortest way to it."""
+    """For each token, an embedding of the moves that start a shortest way to it, and of whether the action is one."""
 
     bits: Tensor
 
@@ -59,8 +59,10 @@ class Paths(nn.Module):
         super().__init__()
         self.moves = nn.Linear(len(MOVES), width, bias=False)
         nn.init.normal_(self.moves.weight, std=0.7)
+        self.approached = nn.Parameter(0.7 * torch.randn(width))
         bits = (torch.arange(2 ** len(MOVES))[:, None] >> torch.arange(len(MOVES))) & 1
         self.register_buffer("bits", functional.normalize(bits.float()), persistent=False)
 
-    def forward(self, walls: Tensor, step: Tensor, cell: Tensor) -> Tensor:
-        return self.moves(self.bits).index_select(0, first_moves(walls).flatten(1)[step, cell].long())
+    def forward(self, walls: Tensor, step: Tensor, cell: Tensor, action: Tensor) -> Tensor:
+        moves = first_moves(walls).flatten(1)[step, cell].long()
+        return self.moves(self.bits).index_select(0, moves) + ((moves >> action) & 1)[:, None] * self.approached
