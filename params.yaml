@@ -612,8 +612,8 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     mpnet: sentence-transformers/all-mpnet-base-v2        # a stand-in; the paper's is microsoft/mpnet-base
     xlnet: xlnet/xlnet-base-cased
     minilm: sentence-transformers/all-MiniLM-L6-v2
-  encoders: [hash, simple, albert, roberta, mpnet, minilm]  # those that play, fixed
-  reworded: [hash, simple, albert, roberta, mpnet]  # those that also play reworded text, as do twc.finetuning.encoders
+  encoders: [hash, simple, albert, roberta, minilm]  # those that play, fixed
+  reworded: [hash, simple, albert, roberta]  # those that also play reworded text, as do twc.finetuning.encoders
 
   agent:                        # the paper's agent
     algorithm: td               # or `actor_critic`
