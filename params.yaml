@@ -640,9 +640,9 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     seeds: [0, 1, 2, 3, 4]
     learning_rate: 1e-4
     bursts: 3
-    once_bursts: 6
+    once_bursts: 4
     updates: 15                 # in a burst; the games' text is encoded afresh after so many
-    once_updates: 50            # 0 takes `updates`
+    once_updates: 75            # 0 takes `updates`
     batch: 4
     continuous_batch: 2         # of one more arm, tuned at every update of the agent; 0 leaves it out
     continuous_refresh: 25      # its `updates`
@@ -716,8 +716,8 @@ jericho:                        # claims B5 and B7, and the Zork halves of B1, B
   probed:                       # plays the first game both ways; it is then drawn by t-SNE, and tried on twc.focus
     encoder: roberta
     learning_rate: 1e-4
-    bursts: 6
-    updates: 50
+    bursts: 4
+    updates: 75
     batch: 4
   also_tuned: []                # they play the first game both ways too, with the settings of `probed`
   gru: [hash, simple, roberta]  # they also play the first game, fixed, with the reader `phrase_gru`
