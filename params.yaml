@@ -682,7 +682,7 @@ jericho:                        # claims B5 and B7, and the Zork halves of B1, B
   # `practice` or `practice2`, which are ours.
   games: [zork1, detective, pentari, inhumane, enchanter]
   unplayed: [inhumane, enchanter]  # not by the paper's agent: the published DRRN stays at 0 and 20 points there
-  more_seeds: [5, 6, 7]         # for frozen encoders on the first game, beside `seeds`
+  more_seeds: []                # for frozen encoders on the first game, beside `seeds`
   steps: 20000                  # commands in a run on the first game, over all episodes
   other_steps: 8000             # on each of the others
   random_steps: 2000            # in random play; 0 takes other_steps
