@@ -44,14 +44,16 @@ def test_the_recipes_are_compared_at_their_ends_on_new_tasks(run_notebook, root)
 
 def test_each_effect_is_paired_by_seed_and_a_users_regularizer_has_one(run_notebook, root):
     def made_up(twc):
-        twc = twc.replace({"agent": {"minilm_lora": "minilm_mine"}})
+        twc = twc.replace({"agent": {"minilm_lr1e-05": "minilm_mine"}})
         gain = twc["agent"].map({"minilm_mine": 0.2, "hash": 0.1}).fillna(0)
-        return twc.assign(score=twc["seed"] / 10 + gain).query("agent != 'albert' or seed == 0 or tuning == 'fixed'")
+        gain += (twc["tuning"] == "finetuned") & (twc["difficulty"] != "medium")  # Only one arm played those games.
+        return twc.assign(score=twc["seed"] / 10 + gain).query("agent != 'roberta' or seed == 0 or tuning == 'fixed'")
 
     found = outcomes(run_notebook("99_closing", only(root, twc=made_up)))
     assert found["fine-tuning minilm on rewards with mine"] == "helps: 0.200 [0.200, 0.200]"
+    assert found["fine-tuning minilm on rewards"] == "unclear: 0.000 [0.000, 0.000]"
     assert found["a frozen language model, not Hash"] == "harms: −0.100 [−0.100, −0.100]"
-    assert found["fine-tuning albert on rewards"] == "unclear: 0.000 [no interval]"
+    assert found["fine-tuning roberta on rewards"] == "unclear: 0.000 [no interval]"
 
 
 def test_a_part_that_could_not_run_gives_its_reason(run_notebook, root):
@@ -92,10 +94,11 @@ def test_a_rule_counts_as_inferred_only_if_the_demonstrations_help(run_notebook,
 
 def test_a_findings_wording_follows_its_numbers(run_notebook, root):
     def made_up(table):
-        gains = {"minilm_continuous": 0.2, "minilm_retrained": -0.1, "simple": -0.3}
-        return table.assign(score=0.5 + table["agent"].map(gains).fillna(0), games="generated")
+        gain = 0.2 * (table["tuning"] == "finetuned") - 0.3 * (table["agent"] == "simple")
+        return table.assign(score=0.5 + gain, games="generated")
 
-    findings = run_notebook("99_closing", only(root, twc=lambda table: table, twc_sampled=made_up))["findings"]
+    tables = only(root, twc=lambda table: table, twc_training=made_up, twc_sampled=made_up)
+    findings = run_notebook("99_closing", tables)["findings"]
     assert list(findings) == ["fine-tuning", "words"]
     assert "speeds up a text agent's learning:**" in findings["fine-tuning"]
     assert "in games of our own, it costs −0.20" in findings["fine-tuning"]
