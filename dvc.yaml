@@ -567,6 +567,7 @@ stages:
     deps: [reports/notebooks, reports/tables, reports/figures]
     outs:
       - reports/claims.csv: {cache: false, persist: true}
+      - reports/claim_parts.csv: {cache: false, persist: true}
       - reports/metrics/claims.json: {cache: false, persist: true}
 
 metrics:

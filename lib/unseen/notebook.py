@@ -11,7 +11,7 @@ import math
 import os
 import re
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -173,8 +173,8 @@ class Study(Workspace):
     def figure(self, name: str, drawn: Any, caption: str, paper: str = "", tables: Iterable[str] = ()) -> None:
         """Save a Matplotlib figure or a seaborn grid, and show it. `paper` names the paper's figure that it repeats.
 
-        With None, `caption` says why there is no figure. The report links it to `tables`, or else to all that this run
-        has loaded or saved so far.
+        After a colon, `paper` says what that figure shows. With None, `caption` says why there is no figure. The report
+        links it to `tables`, or else to all that this run has loaded or saved so far.
         """
         figure = Figure(figsize=(9, 0.8)) if drawn is None else drawn.figure
         if drawn is None:
@@ -216,7 +216,10 @@ class Study(Workspace):
 
     def show(self, table: pd.DataFrame, name: str, caption: str = "", index: bool = True) -> None:
         """Show a table, which the report offers as NAME.csv and NAME.tex."""
-        shown = table.to_html(border=0, index=index, na_rep="") + f"<p>{_prose(caption)}</p>" * bool(caption)
+        named = table  # A row has one name, which stays in view while a wide table scrolls.
+        if index and table.index.nlevels > 1:
+            named = table.set_axis([", ".join(filter(None, map(str, names))) for names in table.index])
+        shown = named.to_html(border=0, index=index, na_rep="") + f"<p>{_prose(caption)}</p>" * bool(caption)
         _display({"text/html": shown}, caption or name, table=name, csv=as_csv(table, index))
 
     def say(self, markdown: str) -> None:
@@ -241,6 +244,9 @@ class Study(Workspace):
         unit: str = "",
         figure: str = "",
         tables: Iterable[str] = (),
+        sides: Mapping[str, Any] | None = None,
+        theirs: str = "",
+        details: str = "",
     ) -> Claim:
         """State a claim, judge it by `stats.verdict`, and record it for the report.
 
@@ -250,6 +256,9 @@ class Study(Workspace):
 
         `unit` is that of the effect, with its game. The report links the claim to `figure`, by default the first that
         repeats one of the paper's, and to `tables`, by default that figure's.
+
+        `sides` names the two things whose difference is the effect, each with its values by seed, or a number. `reason`
+        is a sentence or two. `theirs` gives the paper's numbers, and `details` any further comparisons.
         """
         if verdict and verdict not in stats.VERDICTS:
             raise UnseenError(f"unknown verdict '{verdict}'. {suggest(verdict, stats.VERDICTS)}")
@@ -268,12 +277,22 @@ class Study(Workspace):
         figure = figure or min(self._figures, key=lambda name: not self._figures[name]["paper"], default="")
         data = tuple(tables or self._figures.get(figure, {}).get("tables", self._tables))
         about = (paper, model, scale, part, self.profile, float(margin), kind, unit, figure, data)
-        claim = Claim(id, statement, verdict, reason, found, *about)
+        means = _means(sides or {}, effect) if found else ()
+        claim = Claim(id, statement, verdict, reason.strip(), found, *about, means, theirs, details.strip())
         self.claims.append(claim)
         text = claim.in_markdown()
         record = asdict(claim) | {"effect": found and [None if math.isnan(x) else x for x in asdict(found).values()]}
         _display({"text/markdown": text.replace("<", "&lt;")}, text, claim=record)
         return claim
+
+
+def _means(sides: Mapping[str, Any], effect: Any) -> tuple[tuple[str, float], ...]:
+    """Each side's mean over the seeds that count in the effect."""
+    if sides and len(sides) != 2:
+        raise UnseenError(f"sides should name the two things that are compared, and has {len(sides)}.")
+    seeds = pd.Series(effect).dropna().index
+    chosen = {name: side[seeds] if isinstance(side, pd.Series) else pd.Series(side) for name, side in sides.items()}
+    return tuple((name, float(values.mean())) for name, values in chosen.items())
 
 
 def _parameters(namespace: dict[str, Any]) -> dict[str, str]:

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import unseen
-from unseen.analysis.claims import Claim, gather
+from unseen.analysis.claims import Claim, gather, gather_parts
 from unseen.analysis.stats import Estimate
 from unseen.analysis.tables import as_csv, read_table, write_table
 from unseen.errors import UnseenError
@@ -46,17 +46,19 @@ def test_downloads_keep_text_as_text():
 
 
 def test_a_claim_takes_its_numbers_from_its_first_part_that_ran():
-    table = gather(
-        [
-            Claim("A10", "Ten", "not run", "No table."),
-            Claim("A2", "Two", "not run", "No game.", part="one"),
-            Claim("A2", "Two", "reproduced", effect=Estimate(2, 1, 3), model="m", part="two"),
-            Claim("A2", "Two", "contradicted", effect=Estimate(-2, -3, -1), model="m", part="three"),
-        ]
-    )
+    sides = (("ours", 1.0), ("theirs", 3.0))
+    claims = [
+        Claim("A10", "Ten", "not run", "No table."),
+        Claim("A2", "Two", "not run", "No game.", part="one"),
+        Claim("A2", "", "reproduced", effect=Estimate(2, 1, 3), model="m", part="two"),
+        Claim("A2", "", "contradicted", effect=Estimate(-2, -3, -1), model="m", part="three", sides=sides),
+    ]
+    table, parts = gather(claims), gather_parts(claims)
     assert table["id"].tolist() == ["A2", "A10"]
-    assert table.loc[0, ["verdict", "ours", "low", "high", "model"]].tolist() == ["mixed", 2, 1, 3, "m"]
-    assert table.loc[0, "reason"].startswith("one: not run. No game. two: reproduced, with an effect of 2.000")
+    assert table.loc[0, ["verdict", "part_verdict", "ours", "low", "high"]].tolist() == ["mixed", "reproduced", 2, 1, 3]
+    assert table.loc[0, "reason"].startswith("Of its 3 parts, 1 is not run, 1 is reproduced, 1 is contradicted.")
+    assert parts["verdict"].tolist() == ["not run", "reproduced", "contradicted", "not run"]
+    assert parts.loc[2, "claim":"high"].tolist() == ["Two", "three", "contradicted", "ours", 1, "theirs", 3, -2, -3, -1]
 
 
 def test_a_claim_is_stated_by_one_part_and_names_the_part_whose_numbers_it_shows():

@@ -103,3 +103,9 @@ def test_a_findings_wording_follows_its_numbers(run_notebook, root):
     assert "speeds up a text agent's learning:**" in findings["fine-tuning"]
     assert "in games of our own, it costs −0.20" in findings["fine-tuning"]
     assert "is better than plain word vectors" in findings["words"]
+
+
+def test_each_component_says_how_it_ran(run_notebook):
+    how = {name: how for name, how, *_ in run_notebook("99_closing", NO_TABLES)["components"]}
+    names = ["Encoder: roberta", "Encoder: simple", "Encoder: xlnet", "MiniHack: model"]
+    assert [how[name] for name in names] == ["as described", "a stand-in", "not run", "scaled down"]

@@ -33,7 +33,7 @@ def test_a1_has_its_interval_the_best_script_first_and_the_other_models_beside_i
     assert (claim.verdict, claim.model, claim.scale[:23]) == ("reproduced", "transformer", "laptop profile, 3 seeds")
     assert (claim.effect.low, claim.effect.mean, claim.effect.high) == pytest.approx((0.7852, 0.81, 0.8348), abs=1e-4)
     assert claim.reason.startswith("A script with no learning, `homing`, beats `transformer`")
-    assert "With `paper` it is 0.000 [0.000, 0.000]: inconclusive." in claim.reason
+    assert "With `paper` it is 0.000 [0.000, 0.000]: inconclusive." in claim.details
     assert found["targets"]["met"].tolist() == ["yes", "no", "yes", "yes"]
     assert found["panels"][0].get_yticklabels()[-1].get_text() == "gru (yours)"
     assert found["differences"]["gru less homing"] == {"Labyrinth-Small": "−0.480 [−0.480, −0.480]"}
@@ -70,4 +70,4 @@ def test_a_table_of_the_first_release_is_judged_with_a_model_that_it_has(run_not
         run_notebook("in_context/04_headline", {"headline": table}, model="transformer")
     (claim,) = run_notebook("in_context/04_headline", {"headline": table})["study"].claims
     assert (claim.model, claim.verdict) == ("paper", "inconclusive")
-    assert "With `unseen` it is 0.997 [0.982, 1.011]: reproduced." in claim.reason
+    assert "With `unseen` it is 0.997 [0.982, 1.011]: reproduced." in claim.details

@@ -86,6 +86,7 @@ def test_a_difference_is_paired_by_seed():
             (0.1, 0.75, 0.8, 0.7),
             "It is flat from b, the first setting within the margin of the best: going on to d adds −0.050",
         ),
+        ((0.5, 0.52, 0.55, 0.58), "No setting adds as much as the margin: going from a to d adds 0.080"),
         ((0.1, 0.2, 0.3, 0.8), "It has not flattened by d: the last step adds 0.500"),
     ],
 )
@@ -140,7 +141,7 @@ def curves(tasks=1, **means):
 def test_the_transformer_must_beat_every_baseline(run_notebook, means, expected):
     namespace = run_notebook("in_context/07_curves", {"minihack": curves(**means)})
     assert verdicts(namespace) == expected
-    assert namespace["study"].claims[0].reason.endswith(": reproduced.")  # By `unseen`.
+    assert namespace["study"].claims[0].details.endswith(": reproduced.")  # By `unseen`.
 
 
 def test_a_mean_with_a_task_missing_is_not_run_and_not_drawn():

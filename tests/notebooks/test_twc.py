@@ -130,7 +130,7 @@ def test_b4_is_judged_with_the_papers_model_and_the_controls_stand_beside(run_no
     training["score"] -= 0.1 * ((training["agent"] == "roberta") & (training["tuning"] == "finetuned"))
     b4 = run_notebook("text/07_results", tables)["b4"]
     assert (b4.model, b4.effect.mean) == ("roberta", pytest.approx(0.4))
-    assert "every update, 0.200" in b4.reason and "rotated as far, 0.000" in b4.reason
+    assert "every update, 0.200" in b4.details and "rotated as far, 0.000" in b4.details
 
 
 def test_b2_is_undecided_where_the_published_error_would_change_its_verdict(run_notebook, tables, no_figures):

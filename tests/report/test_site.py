@@ -58,18 +58,39 @@ def whole(root, tmp_path_factory):
     return workspace
 
 
+@pytest.fixture
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (program := next(filter(None, map(shutil.which, ("chromium-headless-shell", "chromium"))), None)):
+        pytest.skip("needs Chromium on the path")
+    with sync_playwright() as driver, contextlib.closing(driver.chromium.launch(executable_path=program)) as launched:
+        yield launched
+
+
 @pytest.mark.slow
 def test_the_committed_notebooks_give_the_committed_verdicts(whole, root):
-    pd.testing.assert_frame_equal(pd.read_csv(whole.reports / "claims.csv"), pd.read_csv(root / "reports/claims.csv"))
+    for name in ("claims.csv", "claim_parts.csv"):
+        pd.testing.assert_frame_equal(pd.read_csv(whole.reports / name), pd.read_csv(root / "reports" / name))
+
+
+def test_each_part_has_two_sides_that_differ_by_its_effect_and_a_short_reason(root):
+    parts = pd.read_csv(root / "reports/claim_parts.csv")
+    compared = parts.query("id != 'A9'")  # Its measures are of one clustering.
+    assert (compared["first_mean"] - compared["second_mean"]).tolist() == pytest.approx(compared["effect"].tolist())
+    assert parts["reason"].str.count(r"\.(?: |$)").between(1, 3).all()
+    assert parts["reason"].str.split().str.len().max() <= 80
 
 
 @pytest.mark.slow
 def test_the_front_page_links_each_claim_to_its_notebook_and_offers_them_for_download(whole, read_site):
     pages = read_site(whole.root)
-    assert len(pd.read_csv(whole.reports / "site/downloads/claims.csv")) == 18
+    offered, parts = (pd.read_csv(whole.reports / name) for name in ("site/downloads/claims.csv", "claim_parts.csv"))
+    pd.testing.assert_frame_equal(offered[["id", "part", "verdict"]], parts[["id", "part", "verdict"]])
+    assert offered["effect"].tolist() == pytest.approx(parts["effect"].tolist(), abs=1e-4)
     assert 'href="in_context-08_burstiness.html"' in pages["index.html"].split('id="A4"')[1].split("</tr>")[0]
     assert 'href="in_context-08_burstiness.html#ablation_burstiness"' in pages["figures.html"]
-    assert pages["departures.html"].count("<section") == 7
+    assert pages["departures.html"].count("<section") == 8
     assert not any('<img src="http' in text or '<img src="://' in text for text in pages.values())
 
 
@@ -93,16 +114,18 @@ def test_each_claim_its_figure_its_data_and_its_notebook_are_one_click_apart(who
 
 @pytest.mark.slow
 def test_each_effect_is_drawn_in_units_of_its_own_margin_and_names_its_game(whole, read_site):
-    pages, effects = read_site(whole.root), pd.read_csv(whole.reports / "site/downloads/effects.csv")
+    pages, effects = read_site(whole.root), pd.read_csv(whole.reports / "claim_parts.csv")
     assert effects["id"].nunique() == 18 and effects["unit"].notna().all()
     picture = pages["index.html"].split('id="effects"')[1].split("</figure>")[0]
     zero, one = (float(re.search(rf'x="([\d.]+)%" y="15">{tick}<', picture)[1]) for tick in (0, 1))
-    drawn = re.findall(r'<line x1="([\d.]+)%" x2="([\d.]+)%".*\s*<circle.* cx="([\d.]+)%"', picture)
-    expected = effects[["effect, low", "effect, high", "effect"]].div(effects["margin"], axis=0)
+    drawn = re.findall(r'<line x1="([\d.]+)%" x2="([\d.]+)%".*\s*<svg class="marker" x="([\d.]+)%"', picture)
+    expected = effects[["low", "high", "effect"]].div(effects["margin"], axis=0)
     assert ((pd.DataFrame(drawn, dtype=float) - zero) / (one - zero)).to_numpy() == pytest.approx(expected, abs=0.04)
+    markers = re.findall(r'<svg class="marker"[^>]*>(.*?)</svg>', picture)
+    assert len(set(zip(effects["kind"], markers, strict=True))) == len(set(markers)) == 3
 
     on_zork = pages["text-08_stories.html"].split('id="B1"')[1].split("</section>")[0]
-    assert "Text agents learn faster" in on_zork and "in points on zork1" in on_zork and "Commonsense" not in on_zork
+    assert "Text agents learn faster" in on_zork and "In points on zork1" in on_zork and "Commonsense" not in on_zork
 
 
 @pytest.mark.slow
@@ -129,14 +152,9 @@ def test_formulas_become_mathml_and_only_a_notebook_that_asks_shows_its_code(who
 
 
 @pytest.mark.slow
-def test_in_a_browser_each_page_is_offline_whole_and_no_wider_than_the_screen(whole):
-    from playwright.sync_api import sync_playwright
-
-    if not (program := next(filter(None, map(shutil.which, ("chromium-headless-shell", "chromium"))), None)):
-        pytest.skip("needs Chromium on the path")
-    site, faults, links = whole.reports / "site", [], set()
-    with sync_playwright() as driver, contextlib.closing(driver.chromium.launch(executable_path=program)) as browser:
-        page = browser.new_page(offline=True)
+def test_in_a_browser_each_page_is_offline_whole_and_no_wider_than_the_screen(whole, browser):
+    site, faults, links, anchors = whole.reports / "site", [], set(), set()
+    with contextlib.closing(browser.new_page(offline=True)) as page:
         page.on("request", lambda asked: asked.url.startswith(("file:", "data:")) or faults.append(asked.url))
         page.on("requestfailed", lambda asked: faults.append(asked.url))
         page.on("console", lambda message: faults.append(message.text))
@@ -144,6 +162,9 @@ def test_in_a_browser_each_page_is_offline_whole_and_no_wider_than_the_screen(wh
         for path in sorted(site.glob("*.html")):
             page.goto(path.as_uri())
             links.update(page.evaluate("[...document.links].map(link => link.href)"))
+            anchors.update(
+                page.evaluate("[...document.querySelectorAll('[id]')].map(each => `${location}#${each.id}`)")
+            )
             for width in (375, 1280):
                 page.set_viewport_size({"width": width, "height": 800})
                 assert page.evaluate("document.documentElement.scrollWidth") <= width, path.name
@@ -159,6 +180,51 @@ def test_in_a_browser_each_page_is_offline_whole_and_no_wider_than_the_screen(wh
         assert phone.locator("#ablation_burstiness figcaption").bounding_box()["width"] <= 375
     assert faults == []
     assert {link.partition("#")[0] for link in links} <= {path.as_uri() for path in site.rglob("*")}
+    assert {link for link in links if "#" in link} <= anchors
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("width", [390, 1280])
+def test_in_a_browser_names_stay_in_view_replays_fit_and_findings_lead_to_their_evidence(whole, browser, width):
+    page = browser.new_page(offline=True, viewport={"width": width, "height": 800})
+
+    def visit(name):
+        page.goto((whole.reports / "site" / name).as_uri())
+
+    visit("text-07_results.html")
+    table = page.locator("div.scroll", has_text="KG-A2C").first
+    assert table.evaluate("box => (box.scrollTo(9999, 9999), box.scrollTop)") > 0
+    frame, heading, name = (
+        each.bounding_box() for each in (table, table.locator("thead"), table.locator("tbody th").last)
+    )
+    assert (heading["y"], name["x"]) == pytest.approx((frame["y"], frame["x"]), abs=1)
+    assert name["width"] < frame["width"] / 2
+    page.locator(".contents a").last.click()
+    assert page.locator(":target").inner_text() == "The answer"
+
+    visit("in_context-04_headline.html")
+    replays = [each.bounding_box() for each in page.locator("unseen-player canvas").all()]
+    assert replays and all(box["x"] + box["width"] <= width for box in replays)
+    for name, whose in (
+        ("04_headline", "headline's"),
+        ("07_curves", "MiniHack study's"),
+        ("21_scaling", "scaling study's"),
+    ):
+        visit(f"in_context-{name}.html")
+        assert whose in page.locator("strong", has_text="transformer").first.inner_text()
+
+    visit("figures.html")
+    assert all(page.locator("tbody td:nth-child(2)").all_inner_texts())
+    assert "return against burstiness" in page.locator("tr", has_text="Raparthy et al., figure 5").inner_text()
+
+    visit("index.html")
+    parts = pd.read_csv(whole.reports / "claim_parts.csv", index_col="id")
+    sides = "language models {first_mean:.3f} against Hash {second_mean:.3f}, a difference of {effect:.3f}"
+    assert sides.format(**parts.loc["B3"]) in page.inner_text("#B3")
+    assert re.search(r"Our returns are .* and theirs on Labyrinth 0\.780", page.inner_text("#A1"))
+    assert page.locator(".opening li a").count() == 5
+    page.locator(".opening li", has_text="word vectors").get_by_role("link").click()
+    assert "copes with new objects" in page.locator(":target").inner_text()
 
 
 @pytest.mark.slow

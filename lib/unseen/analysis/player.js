@@ -3,14 +3,13 @@
 customElements.get("unseen-player") || customElements.define("unseen-player", class extends HTMLElement {
   static MARKUP = `<style>
       :host { display: block; }
-      .picture { overflow-x: auto; }
       canvas { display: block; max-width: 100%; }
       .controls { display: flex; flex-wrap: wrap; align-items: center; gap: .4em; max-width: 40em; margin: .3em 0; }
       button { font: inherit; min-width: 4.2em; min-height: 2em; }
       input { flex: 1 1 8em; }
       span { min-width: 8.5em; font-variant-numeric: tabular-nums; }
     </style>
-    <div class="picture"><canvas role="img"></canvas></div>
+    <canvas role="img"></canvas>
     <div class="controls">
       <button></button> <button>Back</button> <button>Step</button> <input type="range" aria-label="Frame"> <span></span>
     </div>`;
@@ -40,7 +39,6 @@ customElements.get("unseen-player") || customElements.define("unseen-player", cl
     Object.assign(this, { canvas, toggle, slider, counter, wanted: 0, drawn: -1, snapshots: [] });
     Object.assign(canvas, { width: bytes[6] + 256 * bytes[7], height: bytes[8] + 256 * bytes[9] });
     canvas.ariaLabel = this.dataset.label;
-    canvas.style.minWidth = `${0.7 * canvas.width}px`; // On a phone it scrolls, so that its text can be read.
     this.draft = canvas.cloneNode().getContext("2d");
     slider.max = this.frames.length - 1;
     toggle.onclick = () => this.go(this.wanted, !this.playing);

@@ -57,7 +57,7 @@ def read_table(path: Path) -> pd.DataFrame:
 def load_table(name: str) -> pd.DataFrame:
     """A result table of the workspace around the current folder, such as "headline", "twc" or "claims"."""
     reports = require_root() / "reports"
-    stored = {path.stem: path for path in (*sorted(reports.glob("tables/*.csv")), *reports.glob("claims.csv"))}
+    stored = {path.stem: path for path in (*sorted(reports.glob("tables/*.csv")), *reports.glob("claim*.csv"))}
     if name not in stored:
         raise UnseenError(f"{reports} has no table '{name}'. {suggest(name, stored) if stored else 'Run `dvc repro`.'}")
     return read_table(stored[name])

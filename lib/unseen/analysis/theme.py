@@ -1,11 +1,10 @@
 """The look that all figures share: one name and one colour for each agent, and files that are the same each time."""
 
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import matplotlib
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from unseen.files import atomic
@@ -77,18 +76,6 @@ def distinct_colours(names: Sequence[str]) -> dict[str, str]:
 
     colours = _GROUPS if len(names) <= len(_GROUPS) else seaborn.husl_palette(len(names), l=0.55).as_hex()
     return dict(zip(names, colours, strict=False))
-
-
-def label_points(axes: Axes, points: Mapping[str, Sequence[float]]) -> None:
-    """Each name stands in a column to the right of the points, in their order of height, with a line to its own."""
-    low, high = axes.get_ylim()
-    left, right = axes.get_xlim()
-    axes.set_xlim(left, right + 0.4 * (right - left))
-    axes.set_xticks([tick for tick in axes.get_xticks() if left <= tick <= right])
-    line = {"arrowstyle": "-", "color": "grey", "linewidth": 0.4, "relpos": (0, 0.5), "shrinkB": 5}
-    for place, name in enumerate(sorted(points, key=lambda name: points[name][1])):
-        (x, y), height = points[name], low + (high - low) * (place + 0.5) / len(points)
-        axes.annotate(name, (x, y), (right, height), size=8, va="center", arrowprops=line, parse_math=False)
 
 
 def use_theme() -> None:

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import itertools
 import re
 import textwrap
 from pathlib import Path
@@ -24,6 +25,7 @@ _TEMPLATE = """{% extends "base.html.j2" %}
 <details class="code"{{ " open" if nb.metadata.get("unseen", {}).get("unfolded") else "" }}><summary>Code</summary>
 <pre>{{ cell.source | e }}</pre></details>
 {% endblock %}"""
+_FEWEST_LISTED = 4  # Sections.
 _ROOM = {"long": 40, "phrase": 18}  # A class of the style sheet -> the characters above which a cell gets it.
 
 
@@ -53,7 +55,8 @@ def render(page: Page, tag: str = "", *, pages: list[Page], parts: Any) -> Marku
         if "text/markdown" in output.get("data", {}):
             output.data["text/markdown"] = _with_links(output.data["text/markdown"], siblings)
     body = _exporter(bool(tag)).from_notebook_node(shown)[0]
-    return scrolling(_relinked(body, page, {other.link for other in pages}))
+    body = _relinked(body, page, {other.link for other in pages})
+    return scrolling(body if tag else _with_contents(body, parts))
 
 
 def scrolling(html: str) -> Markup:
@@ -99,9 +102,20 @@ def _relinked(html: str, page: Page, links: set[str]) -> str:
 
     def relink(link: re.Match[str]) -> str:
         target = "-".join(Path("/", page.path.parent, link[1]).resolve().parts[1:]) + ".html"
-        return f'<a href="{target}">{link[2]}</a>' if target in links else link[2]
+        return f'<a href="{target}{link[2]}">{link[3]}</a>' if target in links else link[3]
 
-    return re.sub(r'<a href="([^":]+)\.ipynb">(.*?)</a>', relink, html)
+    return re.sub(r'<a href="([^":]+)\.ipynb(#[^"]*|)">(.*?)</a>', relink, html)
+
+
+def _with_contents(html: str, parts: Any) -> str:
+    """A page with many sections lists them under its title."""
+    heading = re.compile(r"<h2[^>]*>(.*?)</h2>")
+    if len(titles := heading.findall(html)) < _FEWEST_LISTED:
+        return html
+    numbers = itertools.count(1)
+    html = heading.sub(lambda found: f'<h2 id="section-{next(numbers)}">{found[1]}</h2>', html)
+    listed = {f"section-{number}": Markup(title).striptags() for number, title in enumerate(titles, 1)}
+    return html.replace("</h1>", f"</h1>{parts.contents(listed)}", 1)
 
 
 def _enlargeable(html: str) -> str:

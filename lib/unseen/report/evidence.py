@@ -5,9 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import pandas as pd
-
-from unseen.analysis.claims import Claim, gather
+from unseen.analysis.claims import Claim, gather, gather_parts
 from unseen.report.notebooks import Page
 
 
@@ -22,6 +20,7 @@ class Evidence:
         self.stored = sorted(stored)
         judged = [Part(claim, page) for page in pages for claim in page.claims()]
         self.claims = gather(part.claim for part in judged)
+        self.effects = gather_parts(part.claim for part in judged)
         self.parts = {
             name: [Part(replace(claim, statement=statement), page) for claim, page in judged if claim.id == name]
             for name, statement in zip(self.claims["id"], self.claims["claim"], strict=True)
@@ -49,15 +48,6 @@ class Evidence:
         ]
         claims = [name for name, parts in self.parts.items() if any(table in part.claim.tables for part in parts)]
         return {"claims": claims, "figures": figures, "pages": pages}
-
-    def effects(self) -> pd.DataFrame:
-        """A row for each part of each claim."""
-        claims = (part.claim for parts in self.parts.values() for part in parts)
-        rows = [
-            (c.id, c.part, str(c.effect or ""), f"{c.margin:g}" * bool(c.effect), c.unit, c.model, c.kind, c.verdict)
-            for c in claims
-        ]
-        return pd.DataFrame(rows, columns=["id", "part", "effect", "margin", "unit", "model", "kind", "verdict"])
 
     def axis(self) -> "Axis":
         ends = [

@@ -26,7 +26,7 @@ from unseen.report.provenance import Origins, benchmarks
 
 
 def build_site(workspace: Workspace) -> Path:
-    """Write claims.csv and the site, and return the front page's path."""
+    """Write the tables of claims and the site, and return the front page's path."""
     reports, graph = workspace.reports, Graph(workspace.root)
     pages = [Page(workspace, stage, source) for stage, source in graph.notebooks.items()]
     if not any(page.ran for page in pages):
@@ -35,6 +35,7 @@ def build_site(workspace: Workspace) -> Path:
     evidence = Evidence(pages, [path.stem for path in reports.glob("tables/[!.]*.csv")])
     claims = evidence.claims
     write_table(reports / "claims.csv", claims, workspace.params.profile)
+    write_table(reports / "claim_parts.csv", evidence.effects, workspace.params.profile)
     write_json(reports / "metrics/claims.json", claims.set_index("id")["ours"].dropna().round(4).to_dict())
     with atomic(reports / "site") as site:
         _copy_results(reports, site, pages)
@@ -70,7 +71,8 @@ def _copy_results(reports: Path, site: Path, pages: list[Page]) -> None:
         (site / folder).mkdir(parents=True)
         if (reports / folder).exists():
             shutil.copytree(reports / folder, site / folder, ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
-    shutil.copyfile(reports / "claims.csv", site / "tables" / "claims.csv")
+    for name in ("claims.csv", "claim_parts.csv"):
+        shutil.copyfile(reports / name, site / "tables" / name)
     for page in pages:
         for facts in page.recorded("table"):
             write_downloads(site / page.download(facts["table"]), facts["csv"])

@@ -106,6 +106,8 @@ def flattening(success: pd.DataFrame, margin: float) -> str:
     if flat == last:
         return f"It has not flattened by {last}: the last step adds {with_interval(success.diff(axis=1)[last])}."
     rest = with_interval(success[last] - success[flat])
+    if flat == means.index[0]:
+        return f"No setting adds as much as the margin: going from {flat} to {last} adds {rest}."
     return f"It is flat from {flat}, the first setting within the margin of the best: going on to {last} adds {rest}."
 
 
