@@ -641,8 +641,8 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     mpnet: sentence-transformers/all-mpnet-base-v2        # a stand-in; the paper's is microsoft/mpnet-base
     xlnet: xlnet/xlnet-base-cased
     minilm: sentence-transformers/all-MiniLM-L6-v2
-  encoders: [hash, simple, albert, roberta, mpnet, minilm]  # those that play, fixed
-  reworded: [hash, simple, albert, roberta, mpnet]  # those that also play reworded text, as do twc.finetuning.encoders
+  encoders: [hash, simple, albert, roberta, minilm]  # those that play, fixed
+  reworded: [hash, simple, albert, roberta]  # those that also play reworded text, as do twc.finetuning.encoders
 
   agent:                        # the paper's agent
     algorithm: td               # or `actor_critic`
@@ -669,9 +669,9 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     seeds: [0, 1, 2, 3, 4]
     learning_rate: 1e-4
     bursts: 3
-    once_bursts: 6
+    once_bursts: 4
     updates: 15                 # in a burst; the games' text is encoded afresh after so many
-    once_updates: 50            # 0 takes `updates`
+    once_updates: 75            # 0 takes `updates`
     batch: 4
     continuous_batch: 2         # of one more arm, tuned at every update of the agent; 0 leaves it out
     continuous_refresh: 25      # its `updates`
@@ -711,7 +711,7 @@ jericho:                        # claims B5 and B7, and the Zork halves of B1, B
   # `practice` or `practice2`, which are ours.
   games: [zork1, detective, pentari, inhumane, enchanter]
   unplayed: [inhumane, enchanter]  # not by the paper's agent: the published DRRN stays at 0 and 20 points there
-  more_seeds: [5, 6, 7]         # for frozen encoders on the first game, beside `seeds`
+  more_seeds: []                # for frozen encoders on the first game, beside `seeds`
   steps: 20000                  # commands in a run on the first game, over all episodes
   other_steps: 8000             # on each of the others
   random_steps: 2000            # in random play; 0 takes other_steps
@@ -745,8 +745,8 @@ jericho:                        # claims B5 and B7, and the Zork halves of B1, B
   probed:                       # plays the first game both ways; it is then drawn by t-SNE, and tried on twc.focus
     encoder: roberta
     learning_rate: 1e-4
-    bursts: 6
-    updates: 50
+    bursts: 4
+    updates: 75
     batch: 4
   also_tuned: []                # they play the first game both ways too, with the settings of `probed`
   gru: [hash, simple, roberta]  # they also play the first game, fixed, with the reader `phrase_gru`
