@@ -545,7 +545,7 @@ rules:                          # past both papers: infer a hidden rule from dem
     paths: true                 # whether a token has the moves that start a shortest way to it, round the walls [false]
     place_width: 128            # of the MLP that reads a token's offset and the walls [0: as `width`]
     batch: 8
-    steps: 1500                 # updates, when it trains on all kinds at once
+    steps: 2000                 # updates, when it trains on all kinds at once
     learning_rate: 3e-3
     final_learning_rate: 1e-4
     muon_rate: 0.01
@@ -564,7 +564,7 @@ rules:                          # past both papers: infer a hidden rule from dem
     episodes_per_sequence: 12
     burstiness: 0.0
     batch: 8
-    steps: 1500
+    steps: 2000
     learning_rate: 3e-3
     final_learning_rate: 1e-4
     encoder: linear
