@@ -22,7 +22,7 @@ def rules(agent: str, split: str, seeds: list[int] | None, kind: str | None, lay
         require_writable(out.resolve().parent)
     params, loaded = load_params((find_root() or TEMPLATE) / "params.yaml"), api.load_agent(agent)
     kinds = [checked(kind, "kind", RULE_KINDS)] if kind else params.rules.kinds
-    evaluation, layout, seeds = params.rules.evaluation, checked(layout, "layout", LAYOUTS), seeds or params.seeds
+    evaluation, layout, seeds = params.rules.evaluation, checked(layout, "layout", LAYOUTS), seeds or list(params.seeds)
     episodes, progress = [], Progress("evaluate", len(seeds) * len(kinds))
     for place, seed in enumerate(seeds):
         specs = [RuleSpec.of(evaluation, each, seed, split=split, layout=layout) for each in kinds]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-import yaml
+from ruamel.yaml import YAML
 
 from unseen.config.custom import blame, digest, find_root, is_agent, load_class
 from unseen.config.seeds import SPLITS
@@ -138,6 +138,6 @@ def _listed_sources() -> list[str]:
     """An id may come from a stored file, so it can choose only among the classes that params.yaml names."""
     if (root := find_root()) is None:
         return []
-    rules = yaml.safe_load((root / "params.yaml").read_bytes()).get("rules", {})
+    rules = YAML(typ="safe").load(root / "params.yaml").get("rules", {})
     listed = [*rules.get("kinds", ()), rules.get("data", {}).get("layout", "")]
     return list(filter(is_agent, [*listed, *rules.get("evaluation", {}).get("layouts", ())]))
