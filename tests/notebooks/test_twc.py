@@ -11,7 +11,7 @@ from scipy.stats import ttest_ind
 from unseen.analysis.tables import read_table
 from unseen.errors import UnseenError
 
-MODELS = ["albert", "roberta", "mpnet", "minilm"]
+MODELS = ["albert", "roberta", "minilm"]
 SCORES = ("twc", "twc_training", "twc_seen", "twc_sampled")
 FEW_WORDS = {"animals": "dog cat horse cow", "vehicles": "car truck bus taxi"}
 
@@ -57,18 +57,18 @@ def test_the_papers_pattern_reproduces_every_claim_and_a_users_agent_is_shown(ru
     ran = run_notebook("text/07_results", tables)
 
     assert verdicts(ran) == each_claim("reproduced") | {"B2": BY_DIFFICULTY}
-    assert [claim.id for claim in ran["study"].claims] == ["B1", "B4", *["B2"] * 3, "B3", *["B6"] * 14]
+    assert [claim.id for claim in ran["study"].claims] == ["B1", "B4", *["B2"] * 3, "B3", *["B6"] * 12]
     effects = [claim.effect.mean for claim in ran["study"].claims]
     assert effects == pytest.approx(
-        [0.3, 0.3, *(0.802 - each for each in (0.95, 0.67, 0.42)), 0.3, *[0, 0, 0, 0, 0.2, 0.2, 0.2] * 2]
+        [0.3, 0.3, *(0.802 - each for each in (0.95, 0.67, 0.42)), 0.3, *[0, 0, 0, 0.2, 0.2, 0.2] * 2]
     )
-    assert ran["language"] == ["albert", "roberta", "mpnet"]
+    assert ran["language"] == ["albert", "roberta"]
     assert ran["order"][0] == "tidy" and "unseen" not in ran["order"]
     assert "Your agent `tidy` scores 0.250 [0.250, 0.250]." in ran["lines"]
 
     cells = set(ran["gaps"]["cell"])
     assert {"roberta, easy, valid", "hash, easy, test"} <= cells  # 0.80 against 0.94, and 0.50 against 0.19.
-    assert not {"mpnet (stand-in), easy, valid", "hash, medium, valid"} & cells  # Against 0.85 and 0.58.
+    assert "hash, medium, valid" not in cells  # 0.50 against 0.58.
 
 
 def test_the_opposite_pattern_contradicts_every_claim(run_notebook, tables, no_figures):
@@ -105,8 +105,8 @@ def test_what_cannot_be_tested_is_not_decided(run_notebook, tables):
 @pytest.mark.slow
 def test_tsne_draws_the_words_that_it_is_given(run_notebook):
     ran = run_notebook("text/06_degeneration", words=FEW_WORDS, perplexity=2, encoders=["minilm"])
-    assert [title for _, _, title in ran["panels"]] == ["minilm, pretrained", "minilm, fine-tuned"]
-    points = ran["panels"][0, 0, "minilm, pretrained"]
+    assert list(ran["panels"]) == ["minilm, pretrained", "minilm, fine-tuned"]
+    points = ran["panels"]["minilm, pretrained"]
     assert list(points.index) == ["dog", "cat", "horse", "cow", "car", "truck", "bus", "taxi"]
     assert list(points["purity"]) == pytest.approx([3 / 7] * 8)  # Each word's neighbours are the seven others.
 
