@@ -527,6 +527,7 @@ rules:                          # past both papers: infer a hidden rule from dem
     rules: 192                  # training rules; `hazard` has only 6
     episodes: 3072              # split evenly among them, each in a level of its own
     layout: varied              # of those levels; any in evaluation.layouts will do [room]
+    also_in_room: [cue]         # these kinds get a second set, in the bare `room`, which is drawn from as often [none]
 
   transformer:                  # with a token for each object in view; keys as in headline.transformer
     layers: 3                   # an odd number: every other one reads the demonstrations
@@ -545,7 +546,7 @@ rules:                          # past both papers: infer a hidden rule from dem
     paths: true                 # whether a token has the moves that start a shortest way to it, round the walls [false]
     place_width: 128            # of the MLP that reads a token's offset and the walls [0: as `width`]
     batch: 8
-    steps: 2000                 # updates, when it trains on all kinds at once
+    steps: 2500                 # updates, when it trains on all kinds at once
     learning_rate: 3e-3
     final_learning_rate: 1e-4
     muon_rate: 0.01
@@ -564,7 +565,7 @@ rules:                          # past both papers: infer a hidden rule from dem
     episodes_per_sequence: 12
     burstiness: 0.0
     batch: 8
-    steps: 2000
+    steps: 2500
     learning_rate: 3e-3
     final_learning_rate: 1e-4
     encoder: linear

@@ -160,11 +160,11 @@ class RuleExperiment(BaseExperiment):
 
     @functools.cached_property
     def _datasets(self) -> dict[Path, Collection]:
-        """The training set of each kind. It has as many episodes however many rules share them."""
-        plans = {}
-        for kind in self.kinds:
+        """The training sets. Each has as many episodes however many rules share them."""
+        plans, wanted = {}, [(kind, self.data.layout) for kind in self.kinds]
+        for kind, layout in wanted + [(kind, LAYOUTS[0]) for kind in self.kinds if kind in self.data.also_in_room]:
             count = min(self.data.rules, rule_count(kind, "train"))
-            tasks = tuple(RuleTask.of(Rule(kind, "train", number, self.data.layout)) for number in range(count))
+            tasks = tuple(RuleTask.of(Rule(kind, "train", number, layout)) for number in range(count))
             plan = Collection(tasks, range(self.data.episodes // count), 1, 0, 0.0, staggered=True)
             plans[self._shared / "data" / f"{name_of(kind)}-{plan.key}"] = plan
         return plans

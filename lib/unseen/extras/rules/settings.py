@@ -40,6 +40,7 @@ class RulesData:
     rules: Count
     episodes: Annotated[Count, Field(le=SPLIT_SIZE)]
     layout: LayoutName = LAYOUTS[0]
+    also_in_room: PlayedKinds = ()
 
 
 @settings
