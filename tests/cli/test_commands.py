@@ -55,7 +55,7 @@ def test_the_commands_take_a_procgen_game(capsys):
 
 def test_bench_says_what_it_needs_for_the_stories():
     assert unseen("bench jericho --out speed.csv") == 0
-    assert pd.read_csv("speed.csv")["note"].str.contains("unseen data jericho").tolist() == [True] * 7
+    assert pd.read_csv("speed.csv")["note"].str.contains("unseen data jericho").tolist() == [True] * 13
 
 
 @pytest.mark.slow

@@ -199,6 +199,7 @@ def test_rules_has_every_agent_and_trains_on_no_rule_that_it_holds_out(finished)
     table = pd.read_csv(finished / "reports/tables/rules.csv")
     counts = dict.fromkeys(["transformer", "transformer_plain", "script", "nearest_objects"], 2 * 2 * (3 + 2))
     counts |= dict.fromkeys(["homing", "hashmap", "random"], 2 * 2 * 2) | {"transformer_left_out": 2 * 2 * 3}
+    counts["transformer_left_in"] = 2 * 2
     assert table.groupby("agent").size().to_dict() == counts
     configs = map(read_config, finished.glob("artifacts/rules/shared/runs/*/checkpoint"))
     assert {len(config["origin"]["dataset"].get("parts", [0])) for config in configs} == {1, 2}

@@ -139,6 +139,7 @@ def test_every_setting_changes_a_run(finished, minilm, monkeypatch):
         "twc.finetuning.regularizers": {"other": "custom/cosine_regularizer.py:Cosine"},
         "twc.models": {"hash": "hash", "simple": "hash", "minilm": minilm, "mine": "hash"},
         "twc.paraphrase.model": minilm,
+        "twc.checks.encoder": "simple",
         "twc.checks.gru": [],
         "twc.checks.blank": [],
         "jericho.unplayed": ["tw-copy"],
