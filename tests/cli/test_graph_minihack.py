@@ -258,6 +258,7 @@ def test_every_setting_changes_a_run(finished, with_extras, monkeypatch):
         "rules.kinds": ["goal", "cue"],
         "rules.counts.kinds": ["cue"],
         "rules.data.layout": "hall",
+        "rules.data.also_in_room": ["hazard"],
         "rules.evaluation.layouts": ["hall"],
         "rules.counts.rules": [2, 3],
         "rules.transformer.layers": 5,
