@@ -35,6 +35,7 @@ def finished(tmp_path_factory, installed, warm, repro):
     before, _, after = params.rpartition("agents: {}")
     params = f"{before}agents: {{overlap: custom/word_overlap.py:WordOverlap}}{after}"
     params = params.replace("regularizers: {}", "regularizers: {cosine: custom/cosine_regularizer.py:Cosine}", 1)
+    params = params.replace("continuous_batch: 0", "continuous_batch: 2", 1)
     # One difficulty and one seed save three minutes.
     params = params.replace("difficulties: [easy, medium]", "difficulties: [easy]", 1)
     params = params.replace("seeds: [0, 1]", "seeds: [0]")
@@ -76,7 +77,8 @@ def test_every_encoder_is_searched_on_other_games_and_its_tuned_arms_and_control
     assert len(agents) > 8 and len({(each["learning_rate"], each["discount"]) for each in agents}) == 1
     assert set(sampled["variant"]) == {"none", "actor_critic", "gru", "blank", "no_memory", "blank_no_memory"}
     turned = sampled.query("variant == 'none'").groupby(["agent", "tuning"])["turned"].first()
-    assert turned["minilm_rotated", "fixed"] == turned["minilm", "finetuned"] > turned["minilm", "fixed"] == 0
+    assert turned["minilm_rotated", "fixed"] == turned["minilm_continuous", "finetuned"] > 0
+    assert turned["minilm", "finetuned"] > turned["minilm", "fixed"] == 0
 
 
 def test_only_fine_tuned_encoders_drift(finished):
@@ -141,6 +143,7 @@ def test_every_setting_changes_a_run(finished, minilm, monkeypatch):
         "twc.paraphrase.model": minilm,
         "twc.checks.encoder": "simple",
         "twc.checks.gru": [],
+        "twc.search.discounts": [0.3],
         "twc.checks.blank": [],
         "jericho.unplayed": ["tw-copy"],
         "twc.sampled.more_seeds": [1],

@@ -49,7 +49,6 @@ ONLY_WITH = {
         "twc.finetuning.regularizers": {},
     },
     "twc.sampled.at_once": {"twc.sampled.episodes": 4},
-    "twc.finetuning.continuous_refresh": {"twc.finetuning.continuous_batch": 2},
     "minihack.ablations.episodes_per_sequence": {"minihack.ablations.dataset_size": [6, 8]},
     "headline.paper.slopes": {"headline.paper.positions": "alibi"},
     "minihack.paper.slopes": {"minihack.paper.positions": "alibi"},
