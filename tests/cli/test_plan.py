@@ -108,4 +108,5 @@ def test_a_dry_run_lists_the_stages_in_a_fresh_clone(root, tmp_path, commands):
     subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
     done = subprocess.run(["dvc", "repro", "--dry"], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert all(f"Running stage '{stage}'" in done.stdout for stage in ("collect", "train", "jericho", "extras"))
+    without_outputs = ("collect", "train", "twc_games", "jericho_train")
+    assert all(f"Running stage '{stage}'" in done.stdout for stage in without_outputs)
