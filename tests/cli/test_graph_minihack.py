@@ -203,12 +203,7 @@ def test_rules_has_every_agent_and_trains_on_no_rule_that_it_holds_out(finished)
     assert table.groupby("agent").size().to_dict() == counts
     configs = map(read_config, finished.glob("artifacts/rules/shared/runs/*/checkpoint"))
     assert {len(config["origin"]["dataset"].get("parts", [0])) for config in configs} == {1, 2}
-    assert (
-        table.query("agent == 'script' and layout == 'room'")
-        .groupby("demonstrations")["success"]
-        .mean()["other_levels"]
-        == 1
-    )
+    assert table.query("agent == 'script'").groupby("demonstrations")["success"].mean()["other_levels"] == 1
     trained = {task for path in finished.glob("artifacts/rules/shared/data/[a-z]*") for task in Dataset(path).tasks}
     layouts = (("goal", ""), ("goal", "-varied"), ("hazard", "-varied"))
     assert trained == {f"rules-{kind}-train-{number}{layout}" for kind, layout in layouts for number in range(3)}
