@@ -13,14 +13,15 @@ from unseen.envs.minihack_env import Observation
 from unseen.errors import UnseenError
 from unseen.extras.rules.nearest import nearest_objects
 from unseen.extras.rules.things import Cell, cells_of
+from unseen.extras.rules.views import BARE
 from unseen.extras.rules.ways import Ways
 from unseen.in_context.agents import Act, Context, Script
 from unseen.in_context.episodes import Episode
 from unseen.in_context.minihack import scripts as minihack
-from unseen.in_context.minihack.states import CROP, DARK_FLOOR, FLOOR, MOVES, OPEN_DOORS, STAIRS_DOWN, STAIRS_UP, WALLS
+from unseen.in_context.minihack.states import CROP, MOVES, OPEN_DOORS, STAIRS_DOWN, WALLS
 
 _HERE = (CROP // 2, CROP // 2)
-_PLAIN = {*WALLS, FLOOR, DARK_FLOOR, STAIRS_UP, STAIRS_DOWN}
+_PLAIN = {*BARE, STAIRS_DOWN}
 
 
 def controls(context: Context) -> Act:
