@@ -92,7 +92,8 @@ class Params:
     def _names_models(self) -> Self:
         jericho, models = self.jericho, self.twc.models
         named = {f"{key}.encoder": [getattr(jericho, key).encoder] for key in ("compared", "probed", "unseen")}
-        for key, names in (named | {"encoders": jericho.encoders, "also_tuned": jericho.also_tuned}).items():
+        named |= {key: getattr(jericho, key) for key in ("encoders", "also_tuned", "gru", "blank")}
+        for key, names in named.items():
             for name in names:
                 if name not in models:
                     raise ValueError(f"jericho.{key}: '{name}' is not in twc.models. {suggest(name, models)}")

@@ -60,6 +60,7 @@ def test_exponents_are_numbers(edited):
         ("seeds: [0, 1, 2, 3, 4]", "seeds: [1, 1]", "seeds: lists a value twice."),
         ("split: test", "split: train", "headline.evaluation.split: should be 'validation' or 'test', not 'train'."),
         ("levels: 800", "levels: 2000000", "headline.data.levels: should be less than or equal to 1000000"),
+        ("blank: [hash]", "blank: [hsah]", "jericho.blank: 'hsah' is not in twc.models. Did you mean 'hash'?"),
         ("simple, albert,", "simple, albret,", "twc: encoders: 'albret' is not in twc.models. Did you mean 'albert'?"),
         ("once: [roberta]", "once: [hash]", "twc: finetuning: 'hash' is not a language model."),
         ("once: [roberta]", "once: [xlnet]", "twc: finetuning: 'xlnet' is not in twc.encoders."),
