@@ -38,6 +38,16 @@ def test_the_positive_control_draws_a_rewarded_states_words_together_though_noth
     assert abs(ranks["match_planted"] - ranks["match_before"]) < 0.5
 
 
+def test_the_positive_control_is_larger_than_the_margin_in_a_state_of_many_words():
+    associations, random = Associations(), np.random.default_rng(0)
+    words = ["".join(each) for each in itertools.product("bcdgj", "aiouy", "kpxz", "jq")]
+    associations.add(turn(" ".join(words[:40])), "go", turn("", reward=5))
+    associations.add(turn(" ".join(words[40:])), "go", turn(""))
+    vectors = random.standard_normal((len(associations.counts()), 20))
+    ranks = np.log2(pd.DataFrame(associations.pairs(vectors, vectors, random)).select_dtypes(int)).mean()
+    assert ranks["match_planted"] - ranks["partner_planted"] > ranks["match_after"] - ranks["partner_after"] + 0.5
+
+
 def test_with_no_reward_there_are_no_pairs():
     associations = Associations()
     associations.add(turn("A cave."), "go", turn("", "A troll."))

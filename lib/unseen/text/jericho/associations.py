@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+from sklearn.preprocessing import normalize
 
 from unseen.envs.text_game import TextGame, Turn
 from unseen.text import drift
 
 _MOST_WORDS, _MOST_PAIRS = 300, 500
-PULL = 1 / 3  # In the positive control, the share of the way by which a word moves to the middle of its states.
+PULL = 1 / 3  # In the positive control, the share of the way by which a word turns to the middle of its states.
 
 
 class Associations:
@@ -67,11 +68,17 @@ class Associations:
 
 
 def _drawn_together(vectors: np.ndarray, states: Sequence[list[int]]) -> np.ndarray:
-    moved = vectors.astype(float)
+    """Ranks go by angle, so each word is turned. A state's middle lies near that of all words, so a word that moved
+    toward it would mostly get shorter.
+    """
+    centred = vectors - vectors.mean(0, dtype=float)
+    directions = normalize(centred)
+    middles = normalize([directions[state].mean(0) for state in states if state])
+    turned = directions.copy()
     for word in set().union(*states):
-        middle = np.mean([vectors[state].mean(0) for state in states if word in state], axis=0)
-        moved[word] += PULL * (middle - vectors[word])
-    return moved
+        middle = middles[[word in state for state in states if state]].mean(0)
+        turned[word] += PULL * (middle - directions[word])
+    return np.asarray(normalize(turned) * np.linalg.norm(centred, axis=1, keepdims=True))
 
 
 def _content_words(text: str) -> Sequence[str]:
