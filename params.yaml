@@ -275,7 +275,10 @@ minihack:                       # claims A2 and A4 to A10: the whole MiniHack st
       - MiniHack-Memento-F2-v0
       - MiniHack-Memento-F4-v0
     zero_shot_levels: 4         # in place of evaluation.levels; with no demonstration, episodes are long
-    more_seeds: [5, 6, 7, 8, 9]  # for stickiness and reward tokens, which need a narrow interval
+    more_seeds: [5, 6, 7, 8, 9]  # for stickiness, which needs a narrow interval; also for reward tokens, if the next is []
+    # For reward_tokens, in place of `seeds`. Seeds 0 to 9 gave too wide an interval, and were its pilot.
+    reward_seeds:
+      [60, 61, 62, 63, 64, 65, 66, 67, 68, 69, 70, 71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82, 83, 84, 85, 86, 87, 88, 89]
     # For task_diversity, in place of `seeds`; [] takes those. Seeds 0 to 9 gave too wide an interval, and were its pilot.
     diversity_seeds: [30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51]
     burstiness: [0.0, 0.6, 1.0]
@@ -627,7 +630,9 @@ twc:                            # claims B1 to B4 and B6: TextWorld Commonsense
     games: 10                   # in each of train, valid (known objects) and test (held-out objects)
     episodes: 50                # in place of twc.episodes
     at_once: 5                  # in place of agent.at_once
-    more_seeds: [5, 6, 7]       # for fixed encoders, beside twc.seeds
+    more_seeds: []              # for fixed encoders and their checks, beside twc.seeds
+    # Fixed encoders also play these, on which alone B1 and B3 are judged; [] takes the others. Seeds 0 to 7 were their pilot.
+    claim_seeds: [30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51, 52, 53]
   search:                       # for each frozen encoder, one setting after another; [] leaves a setting as it is
     factors: [0.4, 1, 2.5]      # on agent.learning_rate, or on checks.actor_critic_rate
     discounts: [0.3, 0.5, 0.9]
@@ -713,6 +718,8 @@ jericho:                        # claims B5 and B7, and the Zork halves of B1, B
   games: [zork1, detective, pentari, inhumane, enchanter]
   unplayed: [inhumane, enchanter]  # not by the paper's agent: the published DRRN stays at 0 and 20 points there
   more_seeds: []                # for frozen encoders on the first game, beside `seeds`
+  # They also play these, on which alone B1 is judged; [] takes the others. Seeds 0 to 4 were its pilot.
+  claim_seeds: [30, 31, 32, 33, 34, 35, 36, 37, 38, 39, 40, 41, 42, 43, 44, 45]
   steps: 20000                  # commands in a run on the first game, over all episodes
   other_steps: 8000             # on each of the others
   random_steps: 2000            # in random play; 0 takes other_steps
@@ -800,6 +807,7 @@ profiles:
         steps: 4
         zero_shot_levels: 1
         more_seeds: []
+        reward_seeds: []
         diversity_seeds: []
         tasks: [MiniHack-MazeWalk-15x15-v0]
         burstiness: [0.0, 1.0]
@@ -850,7 +858,7 @@ profiles:
       evaluation_episodes: 1
       encoders: [hash, simple, minilm]
       reworded: [hash]
-      sampled: {games: 1, episodes: 2, at_once: 1, more_seeds: []}
+      sampled: {games: 1, episodes: 2, at_once: 1, claim_seeds: []}
       search: {factors: [1], discounts: [], temperatures: [], seeds: [100]}
       agent: {width: 16, at_once: 2, batch: 8}
       finetuning:
@@ -860,7 +868,7 @@ profiles:
       checks: {encoder: minilm, seeds: [0], actor_critic: [easy], gru: [easy], blank: [easy]}
     jericho:
       games: [practice, practice2]
-      more_seeds: []
+      claim_seeds: []
       steps: 30
       other_steps: 20
       random_steps: 0
@@ -927,6 +935,7 @@ profiles:
         episodes_per_sequence: 3
         zero_shot_levels: 20
         more_seeds: []
+        reward_seeds: []
         diversity_seeds: []
         architecture_steps: 0
         stochasticity: {levels: 100000, switches: {steps: 65000}}
@@ -1007,14 +1016,14 @@ profiles:
       finetuning:
         {encoders: [albert, roberta], once: [], bursts: 99, updates: 50, batch: 64, continuous_batch: 64, lora_rank: 8, anchor: 1.0}
       search: {discounts: [], temperatures: []}
-      sampled: {games: 20, episodes: 100, at_once: 1, more_seeds: []}
+      sampled: {games: 20, episodes: 100, at_once: 1, claim_seeds: []}
       paraphrase: {model: eugenesiow/bart-paraphrase, prompt: "{text}"}
       checks: {actor_critic: [easy, medium, hard], actor_critic_rate: 3e-5, actor_critic_clip: 40.0, gru: [], blank: []}
     jericho:                    # the paper's 100,000 steps are each taken in 8 episodes at once
       unplayed: []
       steps: 800000
       other_steps: 800000
-      more_seeds: []
+      claim_seeds: []
       perturbed_episodes: 100
       also_tuned: [albert]
       gru: []

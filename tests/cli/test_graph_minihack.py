@@ -260,6 +260,7 @@ def test_every_setting_changes_a_run(finished, with_extras, monkeypatch):
         "minihack.ablations.dataset_size": [4, 6],
         "minihack.ablations.more_seeds": [2],
         "minihack.ablations.diversity_seeds": [2, 3],
+        "minihack.ablations.reward_seeds": [2, 3],
         "minihack.ablations.recipe": [["wrong_actions"]],
         "minihack.ablations.stochasticity.switches": {"steps": 5},
         "procgen.bc": {"permuted_actions": 0.0},

@@ -147,7 +147,9 @@ def test_every_setting_changes_a_run(finished, minilm, monkeypatch):
         "twc.checks.blank": [],
         "jericho.unplayed": ["tw-copy"],
         "twc.sampled.more_seeds": [1],
+        "twc.sampled.claim_seeds": [2],
         "jericho.more_seeds": [1],
+        "jericho.claim_seeds": [2],
         "jericho.also_tuned": ["albert"],
         "twc.checks.actor_critic": [],
     }

@@ -31,6 +31,14 @@ def test_the_scores_decide_either_way_unless_the_agent_is_no_better_than_chance(
     assert {name: each.effect.mean for name, each in found.items()} == pytest.approx(expected)
 
 
+def test_b1_leaves_its_pilot_out(run_notebook, root):
+    table = training(root, 30)
+    table.loc[(table["agent"] == "roberta") & (table["seed"] >= 30), "score"] -= 17
+    found = claims(run_notebook("text/08_stories", {"jericho_training": table}))
+    assert (found["B1"].effect.mean, found["B4"].effect.mean) == pytest.approx((-7, 10))
+    assert "pilot" in found["B1"].reason
+
+
 def test_b7_leaves_out_a_game_in_which_the_agent_stays_at_chance(run_notebook, root):
     table = training(root, 30)
     table.loc[table["game"] == "pentari", "score"] = 5

@@ -81,6 +81,14 @@ def test_the_opposite_pattern_contradicts_every_claim(run_notebook, tables, no_f
     assert verdicts(run_notebook("text/07_results", tables)) == each_claim("contradicted") | {"B2": BY_DIFFICULTY}
 
 
+def test_b1_and_b3_leave_their_pilot_out(run_notebook, tables, no_figures):
+    sampled = tables["twc_sampled"]
+    sampled.loc[sampled["agent"].isin(MODELS) & (sampled["seed"] >= 30), "score"] -= 0.2
+    found = {claim.id: claim for claim in run_notebook("text/07_results", tables)["study"].claims}
+    assert [found[name].effect.mean for name in ("B1", "B3")] == pytest.approx([0.1, 0.1])
+    assert "pilot" in found["B1"].reason
+
+
 def test_agents_that_learned_nothing_decide_nothing(run_notebook, tables, no_figures):
     tables["twc_training"].loc[tables["twc_training"]["agent"] == "random", "score"] = 0.9
     assert verdicts(run_notebook("text/07_results", tables)) == each_claim("inconclusive")

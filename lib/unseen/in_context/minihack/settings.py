@@ -114,6 +114,7 @@ class Ablations:
     more_seeds: Annotated[tuple[Seed, ...], DISTINCT]
     recipe: tuple[Annotated[tuple[str, ...], Field(min_length=1)], ...]
     diversity_seeds: Annotated[tuple[Seed, ...], DISTINCT]
+    reward_seeds: Annotated[tuple[Seed, ...], DISTINCT] = ()
 
 
 @settings

@@ -38,6 +38,7 @@ class Jericho:
     gru: Names = ()
     blank: Names = ()
     unplayed: Names = ()
+    claim_seeds: Annotated[tuple[Seed, ...], DISTINCT] = ()
 
     @property
     def extra_agents(self) -> dict[str, Any]:

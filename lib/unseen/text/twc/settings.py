@@ -56,6 +56,7 @@ class Sampled:
     episodes: Count
     at_once: Count
     more_seeds: Annotated[tuple[Seed, ...], DISTINCT]
+    claim_seeds: Annotated[tuple[Seed, ...], DISTINCT] = ()
 
     @model_validator(mode="after")
     def _has_two_rounds(self) -> Self:
@@ -121,7 +122,7 @@ class Twc:
 
     @property
     def sampled_seeds(self) -> list[int]:
-        return list(dict.fromkeys([*self.seeds, *self.sampled.more_seeds]))
+        return list(dict.fromkeys([*self.seeds, *self.sampled.more_seeds, *self.sampled.claim_seeds]))
 
     @model_validator(mode="after")
     def _agrees(self, info: ValidationInfo) -> Self:
