@@ -32,9 +32,10 @@ def test_the_scores_decide_either_way_unless_the_agent_is_no_better_than_chance(
 
 
 def test_b1_leaves_its_pilot_out(run_notebook, root):
-    table = training(root, 30)
-    table.loc[(table["agent"] == "roberta") & (table["seed"] >= 30), "score"] -= 17
-    found = claims(run_notebook("text/08_stories", {"jericho_training": table}))
+    pilot = training(root, 30).query("seed < 30")
+    fresh = pilot.query("game == 'zork1' and tuning == 'fixed' and agent != 'random'")
+    fresh = fresh.assign(seed=fresh["seed"] + 30, score=fresh["score"] - 17 * (fresh["agent"] == "roberta"))
+    found = claims(run_notebook("text/08_stories", {"jericho_training": pd.concat([pilot, fresh])}))
     assert (found["B1"].effect.mean, found["B4"].effect.mean) == pytest.approx((-7, 10))
     assert "pilot" in found["B1"].reason
 
