@@ -84,7 +84,8 @@ def test_every_encoder_is_searched_on_other_games_and_its_tuned_arms_and_control
 def test_only_fine_tuned_encoders_drift(finished):
     drift = pd.read_csv(finished / "reports/tables/degeneration.csv").query("measure == 'cka' and game == 'twc'")
     least = drift.groupby(["encoder", "tuning"])["value"].min()
-    assert least["minilm_lr0.001", "finetuned"] < least["minilm", "finetuned"] < least["minilm", "fixed"] == 1
+    assert least["minilm_lr0.001", "finetuned"] < least["minilm", "finetuned"] < 1 - 1e-9
+    assert least["minilm", "fixed"] == pytest.approx(1, abs=1e-12)
     assert least["minilm_cosine", "finetuned"] < 1
 
 
@@ -97,7 +98,7 @@ def test_the_stories_have_every_agent_and_add_their_measures_to_degeneration(fin
     assert (scores["score"] <= scores["best"]).all()
     assert set(drift["game"]) == {"twc", "tw-mine", "tw-copy"}
     assert len(drift.query("measure == 'tsne_rank_egg_chicken'")) == 2 * 2  # t-SNE's seeds, before and after.
-    assert drift.query("measure == 'cka' and game == 'tw-mine'")["value"].min() < 1
+    assert drift.query("measure == 'cka' and game == 'tw-mine'")["value"].min() < 1 - 1e-9
     assert len(transfer.drop_duplicates(["seed", "tuning", "split"])) == 2 * 3
     claims = pd.read_csv(finished / "reports/claims.csv", index_col="id")["verdict"]
     assert claims[["B5", "B7"]].tolist() == ["inconclusive"] * 2
