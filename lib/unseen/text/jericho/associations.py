@@ -73,10 +73,11 @@ def _drawn_together(vectors: np.ndarray, states: Sequence[list[int]]) -> np.ndar
     """
     centred = vectors - vectors.mean(0, dtype=float)
     directions = normalize(centred)
-    middles = normalize([directions[state].mean(0) for state in states if state])
+    states = [state for state in states if state]
+    middles = normalize([directions[state].mean(0) for state in states])
     turned = directions.copy()
     for word in set().union(*states):
-        middle = middles[[word in state for state in states if state]].mean(0)
+        middle = middles[[word in state for state in states]].mean(0)
         turned[word] += PULL * (middle - directions[word])
     return np.asarray(normalize(turned) * np.linalg.norm(centred, axis=1, keepdims=True))
 
