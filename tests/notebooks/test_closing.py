@@ -92,9 +92,12 @@ def test_a_rule_counts_as_inferred_only_if_the_demonstrations_help(run_notebook,
     assert "it solves 80% of episodes, against 80% with none, and 0% for a script" in finding
 
 
-def test_a_findings_wording_follows_its_numbers(run_notebook, root):
+@pytest.mark.parametrize(
+    ("lead", "relation"), [(0.3, "better"), (0.03, "only slightly better"), (-0.03, "only slightly worse")]
+)
+def test_a_findings_wording_follows_its_numbers(run_notebook, root, lead, relation):
     def made_up(table):
-        gain = 0.2 * (table["tuning"] == "finetuned") - 0.3 * (table["agent"] == "simple")
+        gain = 0.2 * (table["tuning"] == "finetuned") - lead * (table["agent"] == "simple")
         return table.assign(score=0.5 + gain, games="generated")
 
     tables = only(root, twc=lambda table: table, twc_training=made_up, twc_sampled=made_up)
@@ -102,7 +105,7 @@ def test_a_findings_wording_follows_its_numbers(run_notebook, root):
     assert list(findings) == ["fine-tuning", "words"]
     assert "speeds up a text agent's learning:**" in findings["fine-tuning"]
     assert "in games of our own, it costs −0.20" in findings["fine-tuning"]
-    assert "is better than plain word vectors" in findings["words"]
+    assert f"is {relation} than plain word vectors" in findings["words"]
 
 
 def test_each_component_says_how_it_ran(run_notebook):
