@@ -14,7 +14,8 @@ def training(root, frozen, others=20):
     """The frozen language models score `frozen`, random play scores 5, and all else scores `others`."""
     table = read_table(root / "reports/tables/jericho_training.csv").query("share in [0.5, 1]")
     best = table["agent"].isin(["roberta", "albert"]) & (table["tuning"] == "fixed")
-    return table.assign(score=np.select([best, table["agent"] == "random"], [frozen, 5], others) + table["seed"] / 100)
+    spread = table["seed"] % 5 / 100  # It must not favour the agents that play later seeds than random play does.
+    return table.assign(score=np.select([best, table["agent"] == "random"], [frozen, 5], others) + spread)
 
 
 def claims(namespace):
