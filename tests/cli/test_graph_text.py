@@ -86,7 +86,7 @@ def test_only_fine_tuned_encoders_drift(finished):
     least = drift.groupby(["encoder", "tuning"])["value"].min()
     assert least["minilm_lr0.001", "finetuned"] < least["minilm", "finetuned"] < 1 - 1e-9
     assert least["minilm", "fixed"] == pytest.approx(1, abs=1e-12)
-    assert least["minilm_cosine", "finetuned"] < 1
+    assert least["minilm_cosine", "finetuned"] < 1 - 1e-9
 
 
 def test_the_stories_have_every_agent_and_add_their_measures_to_degeneration(finished):
